@@ -1,0 +1,45 @@
+# `make` leaves the program at build/offcpu-rec. Other rules live in scripts/make/.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef \
+	-Wvla -Wpointer-arith -Wwrite-strings -Wimplicit-fallthrough $(if $(WERROR),-Werror)
+PROJECT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DOFFCPU_VERSION='"$(VERSION)"' \
+	-Isrc -Iinclude -isystem skel -I$(BUILD)/generated
+PROJECT_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
+PACKAGES := libbpf libdw libelf libzstd zlib liblzma yajl
+EXTRA_LIBS :=
+
+CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c))
+CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
+CORE := $(BUILD)/liboffcpu-core.a
+PROGRAM := $(BUILD)/offcpu-rec
+
+COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP
+LIBS = -Wl,--as-needed $(EXTRA_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(PROGRAM)
+
+include $(wildcard skel/*.mk scripts/make/*.mk)
+
+$(PROGRAM): $(CLI_OBJECTS) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(CORE): $(CORE_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+clean:
+	$(RM) -r $(BUILD) skel/*.skel.h
+
+-include $(CORE_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

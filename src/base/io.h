@@ -1,0 +1,13 @@
+/* Whole reads and writes on descriptors. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* The error is "cannot write: CAUSE"; the caller adds the name. */
+struct error *write_all(int fd, const void *data, size_t size);
+struct error *pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Appends all that is left in fd, refusing more than limit bytes. */
+struct error *read_to_end(int fd, size_t limit, struct buffer *out);
+/* The same for a path that the user or the kernel names; the error names it. */
+struct error *read_file(const char *path, size_t limit, struct buffer *out);
