@@ -1,0 +1,24 @@
+/* All that the program says on standard error. Names in a message are made printable here. */
+#pragma once
+
+#include <getopt.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/log.h"
+
+extern const struct log console_log;
+
+/* The last level shown: LOG_WARNING for -q, LOG_DETAIL for -v. */
+void console_set_level(enum log_level level);
+
+/* Prints and frees the error, and gives back status. */
+int console_fail(struct error *err, int status);
+
+/* A progress bar, on a terminal and for long work only. context is its label. */
+void console_progress(void *context, uint64_t done, uint64_t total);
+void console_progress_end(void);
+
+/* For a '?' or ':' from getopt_long, whose option string has a leading ':'. */
+struct error *console_option_error(const char *command, int result, char *const *argv,
+				   const struct option *options);

@@ -1,0 +1,29 @@
+/* The source for stored recordings: perf.data in file or pipe mode, from a file or a pipe. */
+#pragma once
+
+#include "base/log.h"
+#include "perfdata/tool.h"
+
+struct reader_options {
+	const struct log *log;
+	/* Read a file that ends early up to its last whole record, and warn; else that fails. */
+	bool accept_cut;
+	/* Called now and then. total is 0 for a pipe. */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *progress_context;
+};
+
+struct reader;
+
+/* Reads the header. "-" is standard input. */
+struct error *reader_open(const char *path, const struct reader_options *options,
+			  struct reader **out);
+/* Borrows fd. name is for messages. */
+struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
+			     struct reader **out);
+/* Gives the chain every record, then finishes it. */
+struct error *reader_run(struct reader *reader, struct tool *chain);
+/* Frees the events too, so destroy the chain first. */
+void reader_free(struct reader *reader);
+
+DEFINE_CLEANUP(struct reader *, reader_free)

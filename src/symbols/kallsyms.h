@@ -1,0 +1,20 @@
+/* The kernel's symbols, with its modules'. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct kallsyms;
+
+/* Borrows fd. Fails, naming kptr_restrict, where the addresses are hidden. */
+struct error *kallsyms_load(int fd, struct kallsyms **out);
+void kallsyms_free(struct kallsyms *kallsyms);
+/* The function that holds the address, or NULL. It lives as long as kallsyms. */
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
+/* 0 where there is no such symbol. */
+uint64_t kallsyms_address(struct kallsyms *kallsyms, const char *name);
+/* The symbol `name` or the compiler's variant of it, such as name.isra.0; or NULL. */
+const char *kallsyms_variant(struct kallsyms *kallsyms, const char *name);
+
+DEFINE_CLEANUP(struct kallsyms *, kallsyms_free)
