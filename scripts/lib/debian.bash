@@ -8,10 +8,8 @@ DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 # Prints the Debian mirror: $DEBIAN_MIRROR, else apt's, else (on Ubuntu) mmdebstrap's default.
 debian_mirror() {
 	local mirror=${DEBIAN_MIRROR:-}
-	# shellcheck disable=SC2016 # apt expands these
 	[[ $mirror ]] || mirror=$(apt-get indextargets --format '$(REPO_URI)' \
 		'Origin: Debian' 'Label: Debian' | sed -n 1p)
-	# shellcheck disable=SC2016 # the hook's shell expands this
 	[[ $mirror ]] || mirror=$(mmdebstrap --variant=extract \
 		--setup-hook='cat "$1/etc/apt/sources.list" >&2; false' sid /dev/null 2>&1 |
 		sed -n 's/^deb \(\[[^]]*\] \)\?\([^ ]*\) sid .*/\2/p' | sed -n 1p)
