@@ -1,0 +1,40 @@
+/* Why a thread was off CPU, in plain words. */
+#pragma once
+
+enum reason {
+	REASON_OTHER,
+	REASON_CPU, /* running time, which is no wait */
+	REASON_RUN_QUEUE,
+	REASON_THROTTLED,
+	REASON_STOPPED,
+	REASON_FUTEX,
+	REASON_SLEEP,
+	REASON_CHILD,
+	REASON_SIGNAL,
+	REASON_POLL,
+	REASON_PIPE,
+	REASON_SOCKET,
+	REASON_ACCEPT,
+	REASON_TERMINAL,
+	REASON_EVENT,
+	REASON_IPC,
+	REASON_FILE_LOCK,
+	REASON_FSYNC,
+	REASON_DISK_READ,
+	REASON_DISK_WRITE,
+	REASON_DISK,
+	REASON_JOURNAL,
+	REASON_REMOTE_FILE,
+	REASON_ASYNC_IO,
+	REASON_PAGE_FAULT,
+	REASON_MEMORY,
+	REASON_KERNEL_LOCK,
+	REASON_RCU,
+	REASON_KERNEL_WORK,
+	REASON_KERNEL_IDLE,
+	REASON_UNEXPLAINED, /* only on a critical path */
+	REASON_COUNT,
+};
+
+/* "futex", "disk read", "run queue": scripts rely on these. */
+const char *reason_name(enum reason reason);
