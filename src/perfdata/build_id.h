@@ -14,6 +14,8 @@ struct build_id_text {
 	char text[2 * BUILD_ID_MAX_SIZE + 1];
 };
 
+/* The first `size` bytes, or as many as an id can have. NULL gives none. */
+struct build_id build_id_from(const void *bytes, size_t size);
 struct build_id_text build_id_text(const struct build_id *id);
 /* Hex digits in either case. */
 struct error *build_id_parse(const char *text, struct build_id *out);

@@ -14,6 +14,8 @@
 #define EVENT_NAME_CPU "cpu-clock"
 
 #define COMM_SIZE 16
+/* The most bytes of a perf map that fit one note. */
+#define NOTE_MAX_LINES_SIZE 60000
 
 enum wait_state {
 	WAIT_SLEEP,

@@ -38,6 +38,9 @@ struct error *sample_build(struct buffer *scratch, const struct event *event, ui
 			   const struct sample *sample, struct record *out);
 /* Of a sample, or of another kernel record's trailer. False where it has none. */
 bool record_sample_id(const struct record *rec, struct sample_id *out);
+/* Appends such a trailer, between record_begin and record_end. */
+void sample_id_append(struct buffer *scratch, const struct event *event,
+		      const struct sample_id *who);
 
 static inline size_t sample_depth(const struct sample *sample)
 {

@@ -50,6 +50,3 @@ struct error *comm_build(struct buffer *scratch, const struct event *event,
 struct error *task_build(struct buffer *scratch, const struct event *event, uint32_t type,
 			 const struct task_fields *fields, const struct sample_id *who,
 			 struct record *out);
-/* For other kernel record types, between record_begin and record_end. */
-void sample_id_append(struct buffer *scratch, const struct event *event,
-		      const struct sample_id *who);
