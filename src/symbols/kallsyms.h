@@ -12,6 +12,8 @@ struct error *kallsyms_load(int fd, struct kallsyms **out);
 void kallsyms_free(struct kallsyms *kallsyms);
 /* The function that holds the address, or NULL. It lives as long as kallsyms. */
 const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
+/* The module of that function, such as "ext4" or "bpf"; "" for the kernel itself, or for none. */
+const char *kallsyms_module(struct kallsyms *kallsyms, uint64_t address);
 /* 0 where there is no such symbol. */
 uint64_t kallsyms_address(struct kallsyms *kallsyms, const char *name);
 /* The symbol `name` or the compiler's variant of it, such as name.isra.0; or NULL. */
