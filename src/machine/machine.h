@@ -1,34 +1,9 @@
 /* Which thread had which mapping of which file, at this point of the stream. */
 #pragma once
 
-#include "perfdata/sideband.h"
-#include "perfdata/tool.h"
+#include "machine/address_space.h"
 
-enum file_kind {
-	FILE_REGULAR,
-	FILE_ANONYMOUS, /* also heap, stack and hugetlb: where JITs put code */
-	FILE_VDSO,
-	FILE_KERNEL,
-	FILE_MODULE,
-};
-
-/* One version of one file. It lives as long as the machine, so its address identifies it. */
-struct file {
-	const char *path; /* without " (deleted)"; "[kernel.kallsyms]" for the kernel */
-	enum file_kind kind;
-	unsigned cpumode;
-	struct inode_id inode;
-	struct build_id id; /* as far as the stream has given one */
-	size_t index;	    /* from 0 with no gaps, for other rooms' side tables */
-};
-
-/* Valid until the machine's next record. */
-struct mapping {
-	uint64_t start, end;
-	uint64_t file_offset; /* for the kernel, the address of the symbol that its record names */
-	struct file *file;
-};
-
+/* Valid until the machine's next record; keep the pid or the image instead. */
 struct process {
 	uint32_t pid;
 	uint64_t image; /* unique in the machine; new at each fork and exec */
@@ -39,6 +14,7 @@ struct thread {
 	uint32_t tid;
 	struct process *process;
 	char comm[17];
+	bool exited;
 };
 
 struct machine;
@@ -54,13 +30,30 @@ struct process *machine_find_process(struct machine *machine, uint32_t pid);
 /* process may be NULL. */
 const struct mapping *machine_find_mapping(struct machine *machine, struct process *process,
 					   unsigned cpumode, uint64_t address);
+/* The same where the pid may be that of a guest, of which there is no process. */
+const struct mapping *machine_find_mapping_of(struct machine *machine, struct process *process,
+					      uint32_t pid, unsigned cpumode, uint64_t address);
+/* The file that an mmap record names. */
+struct error *machine_intern_file(struct machine *machine, const struct mmap_fields *mmap,
+				  struct file **out);
 
-/* From the feature section, as uname names it; "" until then. */
 const char *machine_arch(const struct machine *machine);
 
 /* Gives the chain the records from which another machine would learn of the live process. */
 struct error *machine_describe_process(struct machine *machine, struct process *process,
 				       const struct event *event, const struct sample_id *who,
 				       struct tool *chain);
+/*
+ * The same for all that is known: build ids, the kernel and its modules, and every process and
+ * thread that is live or has only just exited. The chain must not update this machine.
+ */
+struct error *machine_describe(struct machine *machine, const struct event *event,
+			       const struct sample_id *who, struct tool *chain);
+/* The fields of a record that would make the mapping. A kernel's path lacks its symbol. */
+struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid);
+/* Gives the chain such a record: a PERF_RECORD_MMAP2, unless it is the kernel's and has no id. */
+struct error *mapping_describe(const struct mapping *mapping, const struct mmap_fields *fields,
+			       const struct event *event, const struct sample_id *who,
+			       struct tool *chain);
 
 DEFINE_CLEANUP(struct machine *, machine_free)

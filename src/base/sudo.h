@@ -1,0 +1,15 @@
+/* The user who ran sudo, who should own what we leave behind. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sudo_user {
+	uid_t uid;
+	gid_t gid;
+};
+
+/* False unless we are root on behalf of another user. */
+bool sudo_user(struct sudo_user *out);
+/* Hands them a file that we have just made. Does nothing without sudo. */
+void sudo_give(int fd);

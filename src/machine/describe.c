@@ -1,0 +1,164 @@
+/* Turns a machine back into records. */
+#include "base/units.h"
+#include "machine/state.h"
+
+/* A task's last waits come this soon after its exit record. */
+#define JUST_EXITED_NS NS_PER_S
+
+struct narrator {
+	const struct event *event;
+	struct sample_id who;
+	struct tool *chain;
+	struct buffer scratch;
+};
+
+static void narrator_release(struct narrator *narrator)
+{
+	buffer_release(&narrator->scratch);
+}
+
+#define AUTO_NARRATOR __attribute__((cleanup(narrator_release)))
+
+struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid)
+{
+	const struct file *file = mapping->file;
+
+	if (cpumode_is_kernel(file->cpumode))
+		pid = (uint32_t)file->machine_pid;
+	return (struct mmap_fields){
+		.pid = pid,
+		.tid = cpumode_is_kernel(file->cpumode) ? 0 : pid,
+		.start = mapping->start,
+		.size = mapping->end - mapping->start,
+		.file_offset = mapping->file_offset,
+		.inode = file->inode,
+		.id = file->id_in_mapping || file->shares_path ? file->id : (struct build_id){ 0 },
+		.prot = mapping->prot,
+		.flags = mapping->flags,
+		.cpumode = file->cpumode,
+		.path = file->path,
+	};
+}
+
+struct error *mapping_describe(const struct mapping *mapping, const struct mmap_fields *fields,
+			       const struct event *event, const struct sample_id *who,
+			       struct tool *chain)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	AUTO_BUFFER struct buffer path = { 0 };
+	bool plain = cpumode_is_kernel(fields->cpumode) && !fields->id.size;
+	struct mmap_fields named = *fields;
+	struct record rec;
+
+	buffer_printf(&path, "%s%s", fields->path, mapping->file->reference_symbol);
+	named.path = buffer_string(&path);
+	TRY(buffer_check(&path));
+	TRY(mmap_build(&scratch, event, plain ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2, &named, who,
+		       &rec));
+	return chain->record(chain, &rec);
+}
+
+static struct error *describe_space(struct narrator *narrator, struct address_space *space,
+				    uint32_t pid)
+{
+	const struct mapping *mapping;
+
+	for (size_t i = 0; (mapping = address_space_at(space, i)); i++) {
+		struct mmap_fields fields = mapping_fields(mapping, pid);
+
+		narrator->who.pid = fields.pid;
+		narrator->who.tid = fields.tid;
+		TRY(mapping_describe(mapping, &fields, narrator->event, &narrator->who,
+				     narrator->chain));
+	}
+	return NULL;
+}
+
+static struct error *describe_fork(struct narrator *narrator, const struct thread *thread)
+{
+	uint32_t pid = thread->process->pid;
+	uint32_t parent = thread->tid == pid ? process_state(thread->process)->parent_pid : pid;
+	struct task_fields task = { .pid = pid,
+				    .tid = thread->tid,
+				    .parent_pid = parent,
+				    .parent_tid = parent,
+				    .time = narrator->who.time,
+				    .made_up = true };
+	struct record rec;
+
+	narrator->who.pid = pid;
+	narrator->who.tid = thread->tid;
+	TRY(task_build(&narrator->scratch, narrator->event, PERF_RECORD_FORK, &task, &narrator->who,
+		       &rec));
+	return narrator->chain->record(narrator->chain, &rec);
+}
+
+static struct error *describe_thread(struct narrator *narrator, const struct thread *thread)
+{
+	struct comm_fields comm = { .pid = thread->process->pid,
+				    .tid = thread->tid,
+				    .comm = thread->comm };
+	struct record rec;
+
+	TRY(describe_fork(narrator, thread));
+	if (!thread->comm[0])
+		return NULL;
+	TRY(comm_build(&narrator->scratch, narrator->event, &comm, &narrator->who, &rec));
+	return narrator->chain->record(narrator->chain, &rec);
+}
+
+static bool matters(const struct narrator *narrator, const struct thread_state *thread)
+{
+	return !thread->thread.exited ||
+	       (thread->exit_time && thread->exit_time + JUST_EXITED_NS > narrator->who.time);
+}
+
+static struct error *describe_process(struct narrator *narrator, struct machine *machine,
+				      struct process_state *process)
+{
+	const struct thread *leader = machine_find_thread(machine, process->process.pid);
+
+	if (leader && leader->process == &process->process)
+		TRY(describe_thread(narrator, leader));
+	for (const struct thread_state *thread = LIST_FIRST(&process->threads); thread;
+	     thread = LIST_NEXT(thread, sibling))
+		if (&thread->thread != leader && matters(narrator, thread))
+			TRY(describe_thread(narrator, &thread->thread));
+	return describe_space(narrator, process->space, process->process.pid);
+}
+
+struct error *machine_describe_process(struct machine *machine, struct process *process,
+				       const struct event *event, const struct sample_id *who,
+				       struct tool *chain)
+{
+	AUTO_NARRATOR struct narrator narrator = { .event = event, .who = *who, .chain = chain };
+
+	return describe_process(&narrator, machine, process_state(process));
+}
+
+static bool any_thread_matters(const struct narrator *narrator, const struct process_state *process)
+{
+	const struct thread_state *thread = LIST_FIRST(&process->threads);
+
+	while (thread && !matters(narrator, thread))
+		thread = LIST_NEXT(thread, sibling);
+	return thread;
+}
+
+struct error *machine_describe(struct machine *machine, const struct event *event,
+			       const struct sample_id *who, struct tool *chain)
+{
+	AUTO_NARRATOR struct narrator narrator = { .event = event, .who = *who, .chain = chain };
+
+	TRY(file_set_describe(&machine->files, event->swap, chain));
+	TRY(describe_space(&narrator, machine->kernel, UINT32_MAX));
+	TABLE_FOR_EACH(space_pointer, space, &machine->guests) {
+		const struct guest_key *key = table_key(space, NULL);
+
+		TRY(describe_space(&narrator, *space, key->pid));
+	}
+	TABLE_FOR_EACH(process_pointer, process, &machine->processes)
+		if (any_thread_matters(&narrator, *process))
+			TRY(describe_process(&narrator, machine, *process));
+	return NULL;
+}

@@ -1,0 +1,71 @@
+/* The files that a stream's mappings name, and the build ids that it gives them. */
+#pragma once
+
+#include "base/table.h"
+#include "perfdata/sideband.h"
+#include "perfdata/tool.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define VDSO_PATH "[vdso]"
+#define HOST_MACHINE_PID (-1)
+
+enum file_kind {
+	FILE_REGULAR,
+	FILE_ANONYMOUS, /* also heap, stack and hugetlb: where JITs put code */
+	FILE_VDSO,
+	FILE_KERNEL,
+	FILE_MODULE,
+};
+
+/* Where the stream was recorded, from its feature sections, as uname has it; "" until then. */
+struct origin {
+	char arch[65], hostname[65], release[65];
+};
+
+/* One version of one file. It lives as long as the machine, so its address identifies it. */
+struct file {
+	const char *path; /* without " (deleted)"; "[kernel.kallsyms]" for the kernel */
+	enum file_kind kind;
+	unsigned cpumode;
+	int32_t machine_pid; /* HOST_MACHINE_PID, or the guest's */
+	const struct origin *origin;
+	struct inode_id inode;
+	struct build_id id; /* as far as the stream has given one */
+	bool id_in_mapping; /* its mmap records carry the id, so it needs no entry */
+	bool shares_path;   /* an earlier file has this path, and an entry would name that one */
+	size_t index;	    /* from 0 with no gaps, for other rooms' side tables */
+	/* For the kernel, the symbol whose address is the mapping's file_offset: "_text". */
+	const char *reference_symbol;
+	/* Its first executable mapping. For the kernel, the offset is that symbol's address. */
+	uint64_t code_offset, code_size;
+};
+
+struct file_set {
+	struct table files, paths;
+	struct origin origin;
+	struct buffer key;
+};
+
+enum file_kind file_kind_of(const struct mmap_fields *mmap);
+/* Of the path without a final " (deleted)". */
+size_t file_path_length(const char *path);
+
+struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mmap,
+			      struct file **out);
+/* Gives the id to the files at the entry's path that have none, now and later. */
+struct error *file_set_add_entry(struct file_set *set, const struct build_id_entry *entry);
+/* For a tool that found the id of this one file, and has told its delegate. */
+void file_set_id(struct file *file, const struct build_id *id);
+/* Gives the chain an entry for each path that has an id. */
+struct error *file_set_describe(const struct file_set *set, bool swap, struct tool *chain);
+void file_set_release(struct file_set *set);
+
+static inline bool cpumode_is_guest(unsigned cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static inline bool cpumode_is_kernel(unsigned cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
