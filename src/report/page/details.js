@@ -1,0 +1,179 @@
+// The side panel: the figures, wakers and stack of the selected frame or wait.
+
+import { byId, element, shareCells } from "./dom.js";
+import { changeClass, formatChange, formatCount, formatDuration, formatShare } from "./format.js";
+import { sumBy, threadName } from "./profile.js";
+
+/** @import {App} from "./app.js" */
+/** @import {Profile, Span, Stack, Wait, Waker} from "./profile.js" */
+/** @import {TreeNode} from "./tree.js" */
+
+const LISTED_WAKERS = 6;
+
+/** @param {App} app */
+export function showDetails(app) {
+  const parts = app.span ? spanDetails(app.profile, app.span) : nodeDetails(app, app.selected);
+  byId("details").replaceChildren(...parts);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Span} span
+ */
+function spanDetails(profile, { wait, begin, woken, end, weight, sampled, waker }) {
+  /** @type {[string, string][]} */
+  const facts = [
+    ["State", wait.state + (wait.idle ? ", idle" : "")],
+    ["Began at", formatDuration(begin, 1e3)],
+    ["Waiting for a CPU", formatDuration(end - woken)],
+  ];
+  if (sampled) facts.push(["A sample; it stands for", formatDuration(weight)]);
+  return [
+    element("h2", "", threadName(wait.thread)),
+    headline(formatDuration(end - begin), wait.reason),
+    factList(facts),
+    ...wakerSection(profile, waker ? [waker] : [], true),
+    element("h3", "", "Stack"),
+    stackList(profile, wait.stack),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {TreeNode} node
+ */
+function nodeDetails({ profile, tree, filter }, node) {
+  const title = element("h2", "", node.parent ? tree.nameOf(node) : "All shown waits");
+  const all = tree.waitsUnder(node);
+  if (!all.length) return [title, element("p", "muted", "There are none.")];
+
+  // A diff describes the later run, unless the waits are gone from it.
+  const waits = profile.isDiff ? all.filter((wait) => wait.before === !node.after) : all;
+  const heaviest = waits.reduce((a, b) => (tree.weights[b.index] > tree.weights[a.index] ? b : a));
+  /** @param {Wait} wait */
+  const shareOf = (wait) => tree.weights[wait.index] / wait.ns;
+  const facts = waitFacts(waits, shareOf, Boolean(filter.range));
+  const change = node.after - node.before;
+  if (profile.isDiff) {
+    facts.unshift(["Before", formatDuration(node.before)], ["After", formatDuration(node.after)]);
+  }
+  return [
+    title,
+    profile.isDiff
+      ? headline(formatChange(change, formatDuration), "", changeClass(change))
+      : headline(formatDuration(node.weight), formatShare(node.weight, tree.root.weight)),
+    factList(facts),
+    ...wakerSection(profile, mergeWakers(waits, shareOf), node.parent !== null),
+    element("h3", "", waits.length > 1 ? "Heaviest stack" : "Stack"),
+    stackList(profile, heaviest.stack),
+  ];
+}
+
+/**
+ * @param {Wait[]} waits
+ * @param {(wait: Wait) => number} shareOf how much of a wait is within the range
+ * @param {boolean} ranged
+ * @returns {[string, string][]}
+ */
+function waitFacts(waits, shareOf, ranged) {
+  const threads = new Set();
+  let [count, longest, runqueue] = [0, 0, 0];
+  for (const wait of waits) {
+    threads.add(wait.thread);
+    count += wait.count;
+    longest = Math.max(longest, wait.longest);
+    runqueue += wait.runqueue * shareOf(wait);
+  }
+  const suffix = ranged ? ", at any time" : "";
+  return [
+    [`Waits${suffix}`, formatCount(count)],
+    [`Longest${suffix}`, formatDuration(longest)],
+    ["Threads", formatCount(threads.size)],
+    ["Waiting for a CPU", formatDuration(runqueue)],
+  ];
+}
+
+/**
+ * One for each name, with the stack that ended the most waiting.
+ * @param {Wait[]} waits
+ * @param {(wait: Wait) => number} shareOf
+ * @returns {Waker[]}
+ */
+function mergeWakers(waits, shareOf) {
+  /** @type {Map<string, {ns: number, stacks: {stack: Stack, ns: number}[]}>} */
+  const byName = new Map();
+  for (const wait of waits) {
+    for (const { name, stack, ns: whole } of wait.wakers) {
+      const ns = whole * shareOf(wait);
+      const merged = byName.get(name) ?? { ns: 0, stacks: [] };
+      merged.ns += ns;
+      merged.stacks.push({ stack, ns });
+      byName.set(name, merged);
+    }
+  }
+  return [...byName]
+    .sort((a, b) => b[1].ns - a[1].ns)
+    .slice(0, LISTED_WAKERS)
+    .map(([name, { ns, stacks }]) => {
+      const totals = sumBy(
+        stacks,
+        (one) => one.stack,
+        (one) => one.ns,
+      );
+      const [stack] = totals.find(([one]) => one.labels.length) ?? totals[0];
+      return { name, ns, stack };
+    });
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Waker[]} wakers largest first
+ * @param {boolean} open whether the first one's stack shows at once
+ */
+function wakerSection(profile, wakers, open) {
+  const whole = wakers.reduce((sum, waker) => sum + waker.ns, 0) || 1;
+  const rows = wakers.map(({ name, ns, stack }, i) => {
+    const row = { name, figure: formatDuration(ns), share: ns / whole, color: "var(--accent)" };
+    const summary = element("summary", "share", ...shareCells(row));
+    const details = element("details", "", summary, stackList(profile, stack));
+    details.open = open && i === 0;
+    return details;
+  });
+  if (!rows.length) return [];
+  return [element("h3", "", "Woken by"), element("div", "wakers", ...rows)];
+}
+
+/**
+ * @param {string} figure
+ * @param {string} note
+ * @param {string} [className]
+ */
+function headline(figure, note, className = "") {
+  return element("p", "muted", element("span", `figure ${className}`, figure), note);
+}
+
+/** @param {[string, string][]} facts */
+function factList(facts) {
+  const cells = facts.flatMap(([name, value]) => [
+    element("dt", "", name),
+    element("dd", "", value),
+  ]);
+  return element("dl", "facts", ...cells);
+}
+
+/**
+ * Root first, as in the flame graph.
+ * @param {Profile} profile
+ * @param {Stack} stack
+ */
+function stackList(profile, stack) {
+  const list = element("ol", "stack");
+  for (const label of stack.labels) {
+    const { name, kind } = profile.labels[label];
+    const item = element("li", `name ${label === stack.site ? "site" : kind}`, name);
+    item.title = name;
+    list.append(item);
+  }
+  if (!stack.labels.length) list.append(element("li", "muted", "No stack was taken"));
+  return list;
+}

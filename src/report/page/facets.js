@@ -1,0 +1,87 @@
+// The lists of reasons, states and threads: each is a legend, a breakdown and a filter.
+
+import { byId, element, shareCells } from "./dom.js";
+import { formatChange, formatCount, formatDuration } from "./format.js";
+import { sumBy } from "./profile.js";
+
+/** @import {App} from "./app.js" */
+/** @import {FacetKey} from "./filter.js" */
+
+const FACET_ROWS = 7;
+
+export class Facet {
+  #expanded = false;
+  #list = element("div", "");
+  #more = element("button", "link");
+  /** @type {Map<string, HTMLButtonElement>} Kept, so that one with the focus can get it back. */
+  #buttons = new Map();
+
+  /**
+   * @param {App} app
+   * @param {FacetKey} key
+   * @param {string} title
+   */
+  constructor(app, key, title) {
+    this.app = app;
+    this.key = key;
+    const section = element("section", "", element("h3", "", title), this.#list, this.#more);
+    section.id = `facet-${key}`;
+    byId("facets").append(section);
+    this.#more.addEventListener("click", () => {
+      this.#expanded = !this.#expanded;
+      this.update();
+    });
+  }
+
+  update() {
+    const { key } = this;
+    const { profile, filter, theme } = this.app;
+    const chosen = filter.chosen[key];
+    const waits = profile.waits.filter((wait) => filter.keeps(wait, key));
+    const totals = sumBy(
+      waits,
+      (wait) => wait[key],
+      ({ index, before }) => {
+        return before ? -filter.times[index] : filter.times[index];
+      },
+    ).filter(([value, total]) => total || chosen.has(value));
+    for (const value of chosen) if (!totals.some(([one]) => one === value)) totals.push([value, 0]);
+    totals.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+
+    const whole = totals.reduce((sum, [, total]) => sum + Math.abs(total), 0) || 1;
+    const listed = totals.filter(([one], i) => this.#expanded || i < FACET_ROWS || chosen.has(one));
+    const focused = document.activeElement;
+    this.#list.replaceChildren();
+    for (const [name, total] of listed) {
+      const button = this.#buttonFor(name);
+      const row = {
+        name,
+        share: Math.abs(total) / whole,
+        figure: formatDuration(total),
+        color: "",
+      };
+      if (profile.isDiff) {
+        row.figure = formatChange(total, formatDuration);
+        row.color = total > 0 ? "var(--grew)" : "var(--shrank)";
+      } else if (key === "reason") {
+        row.color = theme.solid(profile.reasons.indexOf(name));
+      }
+      button.replaceChildren(...shareCells(row));
+      button.ariaPressed = String(chosen.has(name));
+      this.#list.append(button);
+      if (button === focused) button.focus();
+    }
+    this.#more.hidden = totals.length <= FACET_ROWS;
+    this.#more.textContent = this.#expanded ? "Fewer" : `All ${formatCount(totals.length)}`;
+  }
+
+  /** @param {string} value */
+  #buttonFor(value) {
+    let button = this.#buttons.get(value);
+    if (!button) {
+      this.#buttons.set(value, (button = element("button", "share")));
+      button.addEventListener("click", () => this.app.toggleChoice(this.key, value));
+    }
+    return button;
+  }
+}

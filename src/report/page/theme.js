@@ -1,0 +1,70 @@
+// Light and dark, and the colours that the canvases paint with.
+
+/** Reasons take these hues in the order of their size. */
+const HUES = [24, 212, 152, 282, 46, 342, 186, 96, 250, 2];
+
+export class Theme {
+  dark = false;
+  /** What page.css says, for the canvases. */
+  css = { card: "", line: "", wash: "", text: "", muted: "", accent: "", sans: "", mono: "" };
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    this.#apply(system.matches);
+    this.onChange = onChange;
+    system.addEventListener("change", () => this.set(system.matches));
+  }
+
+  /** @param {boolean} dark */
+  set(dark) {
+    this.#apply(dark);
+    this.onChange();
+  }
+
+  /** @param {boolean} dark */
+  #apply(dark) {
+    this.dark = dark;
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    const style = getComputedStyle(document.documentElement);
+    for (const key of /** @type {(keyof Theme["css"])[]} */ (Object.keys(this.css))) {
+      this.css[key] = style.getPropertyValue(`--${key}`);
+    }
+  }
+
+  /**
+   * A reason's colour in bars and on the timeline.
+   * @param {number} rank
+   */
+  solid(rank) {
+    return `hsl(${HUES[rank % HUES.length]} ${this.dark ? "62% 56%" : "72% 54%"})`;
+  }
+
+  /**
+   * A frame's colour, behind text.
+   * @param {number} rank of its reason, or -1 where it has several
+   * @param {boolean} kernel
+   */
+  frame(rank, kernel) {
+    if (rank < 0) return this.#neutral(kernel);
+    const [user, system] = this.dark ? ["50% 35%", "28% 23%"] : ["84% 75%", "70% 90%"];
+    return `hsl(${HUES[rank % HUES.length]} ${kernel ? system : user})`;
+  }
+
+  /**
+   * Red for growth and blue for shrinkage.
+   * @param {number} change from -1 to 1
+   */
+  change(change) {
+    const strength = Math.abs(change);
+    if (strength < 0.05) return this.#neutral(false);
+    const lightness = this.dark ? 25 + 17 * strength : 90 - 18 * strength;
+    return `hsl(${change > 0 ? 4 : 212} ${this.dark ? 30 + 30 * strength : 85}% ${lightness}%)`;
+  }
+
+  /** @param {boolean} faint */
+  #neutral(faint) {
+    const [strong, weak] = this.dark ? [29, 21] : [85, 92];
+    return `hsl(222 ${this.dark ? 14 : 22}% ${faint ? weak : strong}%)`;
+  }
+}
