@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# Under load nothing is lost; where something must be, it is counted.
+# shellcheck disable=SC2154 # the helpers set variables
+
+load recording
+
+# assert_every_thread SITE COUNT: each is there, with its own time within 5% (or 2 ms).
+assert_every_thread() {
+	assert_equal "$(grep -c "^$1 " truth)" "$2" 'threads that ran'
+	assert_equal "$(waits_at "$1" | awk 'NR == FNR { truth[$2] += $4; next } { ns[$3] += $6 }
+		END { for (tid in truth) wrong += !ns[tid] ||
+			(ns[tid] - truth[tid]) ^ 2 > (truth[tid] * 0.05 + 2e6) ^ 2
+		print wrong }' truth -)" 0 'threads that are missing or wrong'
+}
+
+@test "2,000 threads are recorded with 1,024 descriptors" {
+	ulimit -Sn 1024
+	record -- "$WORKLOADS/crowd" 2000 1 1000000
+	assert_equal "$(query '[.threads[] | select(.comm == "member" and .off_cpu_ns > 0.99e9)] | length')" 2000
+	assert_every_thread crowd_sleep 2000
+	assert_nothing_lost
+}
+
+@test "5,000 threads that sleep five times are all there" {
+	record -- "$WORKLOADS/crowd" 5000 5 200000
+	assert_nothing_lost
+	assert_site crowd_sleep
+	assert_every_thread crowd_sleep 5000
+}
+
+@test "attaching to 2,000 sleeping threads finds every stack" {
+	background "$WORKLOADS/crowd" 2000 1 600000000
+	wait_until grep -qx 'Threads:.2001' "/proc/$started/status"
+	wait_until is_asleep "$started"
+	ulimit -Sn 1024
+	record -p "$started" --duration 1s
+	assert_equal "$(waits_at crowd_sleep | cut -f3 | sort -u | wc -l)" 2000
+	assert_near "$(recorded_at crowd_sleep)" $((2000 * $(query .duration_ns))) 5
+}
+
+@test "a storm of 20,000 short processes keeps its time and its stacks" {
+	count=20000
+	[[ ! ${GUEST:-} ]] || count=1000
+	record -- "$WORKLOADS/storm" $count
+	assert_nothing_lost
+	assert_site brief_life
+	assert_equal "$(query '[.threads[] | select(.comm == "storm")] | length >= '$count)" true
+}
+
+@test "two recorders at once each see all of it" {
+	record -- "$OFFCPU" -o inner.data -- "$WORKLOADS/sleeps" 40 10000 0 200000
+	assert_site 'first_site|last_site' 2
+	read_samples inner.data
+	assert_site 'first_site|last_site' 2
+}
+
+@test "while the recorder is stopped time is lost, and recorded plus lost time is the truth" {
+	start_recorder -m 8 --off-cpu-thresh 0 --call-graph fp -- "$WORKLOADS/pingpong" 2500
+	sleep 0.1
+	kill -STOP "$recorder"
+	sleep 2
+	kill -CONT "$recorder"
+	wait_for_status "$recorder" 0
+	read -r samples lost recorded < <(query '"\(.lost.samples) \(.lost.ns) \([.waits[].ns] | add)"')
+	((samples > 1000))
+	grep -Eq '[1-9].* lost|lost.* [1-9]' messages
+	# The first thread waits for the other two throughout.
+	assert_near $((recorded + lost)) $(($(measured 'ping|pong') + $(measured ping 5))) 5
+}
+
+@test "a ring too small for stack dumps costs detail, not time" {
+	record -m 1 -- "$WORKLOADS/crowd" 300 3 50000
+	assert_near "$(query '([.waits[].ns] | add) + .lost.ns')" "$(query '[.threads[].off_cpu_ns] | add')" 5
+	(($(query '([.waits[].ns] | add) + .lost.ns') >= $(measured crowd_sleep) * 95 / 100))
+}

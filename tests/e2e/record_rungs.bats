@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# Every fallback gives the same answers, wherever this kernel can run it.
+# shellcheck disable=SC2154 # the helpers set variables
+
+load recording
+
+# A rung that `doctor` rules out must be refused in one message.
+need_rung() {
+	"$OFFCPU" doctor --rung "$1" >/dev/null && return
+	assert_refusal 125 "${1%,*}" "$OFFCPU" --rung "$1" -- touch ran
+	skip "this kernel lacks $1"
+}
+
+# check_rung RUNG WORKLOADS
+check_rung() {
+	need_rung "$1"
+	# shellcheck disable=SC2016 # the inner shell expands these
+	record --rung "$1" -- sh -c '"$0/sleeps" 20 10000 0 200000 & "$0/states" & "$0/wakes" mutex
+		wait; "$0/pingpong" 500' "$WORKLOADS"
+	grep -qa "${1%,*}" perf.data
+	assert_thread ping
+	assert_nothing_lost
+	assert_equal "$(query '[.waits[] | select(.comm == "waiter").woken_by[]] | max_by(.ns).comm')" holder
+	if [[ $1 == switch-out* ]]; then
+		judge_without_unwinding
+	else
+		assert_site 'first_site|last_site' 2
+		judge_whole_stack
+		judge_states
+		judge_mutex_waker
+	fi
+	start_deadlock
+	record --rung "$1" -p "$started" --duration 500ms
+	judge_deadlock $((500 * MS))
+}
+
+@test "doctor names the rungs and the features" {
+	run -0 "$OFFCPU" doctor -f json
+	jq -e '.version == 1 and .can_record and
+		(.rungs.resume | IN("sched_exit_tp", "fentry", "kprobe", "switch-out")) and
+		(.rungs.state | IN("task-storage", "hash")) and
+		(.features | length > 0 and all(.name and (.available | type == "boolean")))' <<<"$output"
+	assert_contains "$("$OFFCPU" doctor)" "$(jq -r .rungs.resume <<<"$output")"
+	assert_equal "$("$OFFCPU" doctor -f json --rung switch-out,hash | jq -r '.rungs | .resume + .state')" \
+		switch-outhash
+}
+
+@test "sched_exit_tp with task storage" {
+	check_rung sched_exit_tp,task-storage
+}
+
+@test "the best resume hook with a hash" {
+	check_rung hash
+}
+
+@test "fentry" {
+	check_rung fentry
+}
+
+@test "kprobe" {
+	check_rung kprobe
+}
+
+@test "switch-out" {
+	check_rung switch-out
+}
+
+@test "switch-out with a hash" {
+	check_rung switch-out,hash
+}
+
+@test "events opened on several threads record the same" {
+	OFFCPU_OPEN_THREADS=4 record -- "$WORKLOADS/sleeps" 20 10000
+	assert_site first_site 2
+}
+
+@test "--btf takes a copy of the type information, and refuses another file" {
+	cp /sys/kernel/btf/vmlinux types
+	record --btf types -- "$WORKLOADS/sleeps" 20 10000
+	assert_site first_site 2
+	assert_refusal 125 truth "$OFFCPU" --btf truth -- touch ran
+}

@@ -1,0 +1,168 @@
+#!/usr/bin/env bats
+# Which tasks are recorded, and for how long.
+# shellcheck disable=SC2016,SC2154 # inner shells expand their own; the helpers set variables
+
+load recording
+
+# Sets $family to a process that goes on when a line is written to the FIFO `gate`.
+start_family() {
+	mkfifo gate
+	background "$WORKLOADS/family" <>gate >family.truth
+	family=$started
+	wait_until tid_of "$family" elder
+}
+
+# record_family OPTIONS...
+record_family() {
+	record "$@" -- sh -c 'echo >gate; until [ $(wc -l <family.truth) = 3 ]; do sleep 0.1; done'
+	cp family.truth truth
+}
+
+@test "a command is followed into its descendants, and nothing else is recorded" {
+	background "$WORKLOADS/crowd" 1 10000 5000
+	record -- sh -c '"$0/sleeps" 5 20000 | cat; (exec "$0/states")' "$WORKLOADS"
+	assert_site first_site
+	assert_site in_sleep
+	assert_equal "$(recorded_at crowd_sleep)" 0
+	refute_contains "$(perf script --show-task-events --show-mmap-events -F comm)" crowd
+	assert_equal "$(query '[.threads[] | select(.comm == "offcpu-rec")] | length')" 0
+}
+
+@test "a deadlock that began earlier fills the whole recording, with its stacks" {
+	start_deadlock
+	sleep 1
+	record -p "$started" --duration 2s
+	judge_deadlock $((2 * SECOND))
+	assert_contains "$(perf buildid-list)" "$(build_id_of "$WORKLOADS/deadlock")"
+	is_asleep "$started"
+}
+
+@test "a sleep that outlasts the recording is clipped to it" {
+	background "$WORKLOADS/sleeps" 0 0 0 600000000
+	wait_until tid_of "$started" sleeps
+	wait_until is_asleep "$started"
+	record -p "$started" --duration 1s
+	assert_near "$(recorded_at 'main;last_site')" "$(query .duration_ns)" 5
+	assert_between "$(query .duration_ns)" "$SECOND" $((1300 * MS))
+}
+
+@test "--duration ends the recording of a command, whose open wait is clipped" {
+	record --duration 1s -- "$WORKLOADS/sleeps" 0 0 0 2500000
+	assert_between "$(recorded_at 'main;last_site')" $((600 * MS)) $((1300 * MS))
+}
+
+@test "a wait that began earlier and ends in the recording counts from its start" {
+	start_family
+	sleep 1
+	record -p "$family" -- sh -c 'sleep 0.4; echo >gate; sleep 0.1'
+	assert_between "$(recorded_at 'main;.*pipe_read')" $((400 * MS)) "$(query .duration_ns)"
+}
+
+@test "-p follows old threads, new threads and children" {
+	start_family
+	record_family -p "$family"
+	assert_site in_old_thread
+	assert_site in_new_thread
+	assert_site in_new_process
+	assert_equal "$(cut -f2 samples | sort -u | wc -l)" 2 processes
+}
+
+@test "-t leaves out the thread's siblings" {
+	start_family
+	record_family -t "$(tid_of "$family" elder)"
+	assert_site in_old_thread
+	assert_equal "$(waits_at '.*' | cut -f3 | sort -u)" "$(measured_tid in_old_thread)"
+}
+
+@test "-t follows what the thread starts" {
+	start_family
+	record_family -t "$family"
+	assert_site in_new_thread
+	assert_site in_new_process
+	assert_equal "$(recorded_at in_old_thread)" 0
+}
+
+@test "-p takes a list, and the recording ends when the last of them does" {
+	start_family
+	start_deadlock
+	deadlock=$started
+	background "$OFFCPU" -p "$family,$deadlock" 2>messages
+	wait_until grep -qa backward perf.data
+	kill "$deadlock"
+	sleep 0.3
+	echo >gate
+	wait_for_status "$started" 0
+	cp family.truth truth
+	read_samples
+	assert_site in_new_process
+	(($(recorded_at lock_a_then_b) > 0))
+}
+
+@test "SIGINT and SIGTERM end a recording that has no command, and leave the target alone" {
+	start_deadlock
+	target=$started
+	for signal in INT TERM; do
+		rm -f perf.data
+		background env --default-signal=INT "$OFFCPU" -p "$target" 2>messages
+		wait_until grep -qa backward perf.data
+		sleep 0.3
+		kill -$signal "$started"
+		wait_for_status "$started" 0
+		read_samples
+		assert_near "$(recorded_at lock_a_then_b)" "$(query .duration_ns)" 5
+		is_asleep "$target"
+	done
+}
+
+@test "-a records the whole pid namespace but the recorder, and nothing outside it" {
+	background "$WORKLOADS/crowd" 1 10000 5000
+	in_pid_namespace "$OFFCPU" -a -- "$WORKLOADS/sleeps" 40 10000 0 700000 >truth
+	read_samples
+	assert_site first_site 2
+	assert_site last_site 2
+	assert_contains "$(perf buildid-list)" "$(build_id_of "$WORKLOADS/sleeps")"
+	assert_equal "$(waits_at '.*' | cut -f3 | sort -u)" "$(measured_tid last_site)"
+	refute_contains "$(perf script --show-task-events --show-mmap-events -F comm)" crowd
+}
+
+@test "-a finds what already runs" {
+	in_pid_namespace sh -c '"$WORKLOADS/deadlock" & sleep 0.5; "$OFFCPU" -a --duration 1s'
+	read_samples
+	judge_deadlock "$SECOND"
+}
+
+@test "pids are those of the recorder's namespace" {
+	in_pid_namespace sh -c '"$WORKLOADS/deadlock" & echo $! >pid; sleep 0.5; "$OFFCPU" -p $! --duration 1s'
+	read_samples
+	judge_deadlock "$SECOND"
+	assert_equal "$(cut -f2 samples | sort -u)" "$(<pid)"
+
+	record -- unshare -fp sh -c 'read -r pid _ </proc/self/stat; echo $pid >pid; exec "$0" 1' \
+		"$WORKLOADS/sleeps"
+	assert_equal "$(measured_tid first_site)" 1
+	assert_equal "$(waits_at first_site | cut -f2 | sort -u)" "$(<pid)"
+	assert_site first_site
+}
+
+@test "-u records one user, from the moment a task becomes theirs" {
+	for user in nobody 65534; do
+		in_pid_namespace "$OFFCPU" -u $user -- sh -c '"$WORKLOADS/sleeps" 1 100000 >/dev/null
+			setpriv --reuid 65534 /proc/self/fd/5 1 0 200000 5<"$WORKLOADS/sleeps"' >truth
+		read_samples
+		assert_site second_site
+		assert_equal "$(recorded_at first_site)" 0
+	done
+}
+
+@test "-C records the waits that began on those CPUs" {
+	(($(nproc) >= 2)) || skip 'this machine has one CPU'
+	in_pid_namespace "$OFFCPU" -C 1 -- sh -c 'taskset -c 0 "$0" 10 10000 & taskset -c 1 "$0" 10 0 10000
+		wait' "$WORKLOADS/sleeps" >truth
+	read_samples
+	assert_site second_site
+	assert_equal "$(recorded_at first_site)" 0
+
+	in_pid_namespace "$OFFCPU" -C 0 -- "$WORKLOADS/migrate" 60 >truth
+	read_samples
+	assert_near "$(recorded_at moved_sleep)" $(($(measured moved_sleep) / 2)) 30
+}

@@ -1,0 +1,234 @@
+# For the tests of recording: `load recording`. Stock perf is the reader wherever it has a field
+# for what is tested, and the workload's own measurements, in the file `truth`, are the answer.
+# shellcheck shell=bash
+
+load common
+
+MS=1000000
+SECOND=$((1000 * MS))
+# Everything takes longer in an emulated machine.
+PATIENCE_SECONDS=${GUEST:+300}
+PATIENCE_SECONDS=${PATIENCE_SECONDS:-60}
+
+teardown() {
+	end_background
+}
+
+# background COMMAND...: sets $started. Teardown ends it, if the test has not waited for it.
+background() {
+	"$@" <&0 3>&- &
+	started=$!
+}
+
+end_background() {
+	local pid
+	for pid in $(jobs -pr) $(jobs -ps) $(cat "$BATS_TEST_TMPDIR/orphans" 2>/dev/null); do
+		# Bats has a job of its own where tests have a time limit.
+		[[ /proc/$pid/exe -ef $BASH ]] || kill -KILL "$pid" 2>/dev/null || true
+	done
+}
+
+wait_until() {
+	local deadline=$((SECONDS + PATIENCE_SECONDS))
+	until "$@" 2>/dev/null; do
+		((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
+		sleep 0.02
+	done
+}
+
+has_ended() {
+	[[ ! -e /proc/$1 ]] || grep -q '^State:.*Z' "/proc/$1/status"
+}
+
+# wait_for_status PID STATUS
+wait_for_status() {
+	local status=0
+	wait_until has_ended "$1"
+	wait "$1" || status=$?
+	((status == $2)) || fail "exit status $status, not $2: $(cat messages 2>/dev/null)"
+}
+
+# tid_of PID THREAD_NAME
+tid_of() {
+	grep -lx "$2" "/proc/$1"/task/*/comm | cut -d/ -f5 | grep .
+}
+
+is_asleep() {
+	! grep -h '^State:' "/proc/$1"/task/*/status | grep -qv sleeping
+}
+
+# Sets $started to a process whose threads "forward" and "backward" are deadlocked.
+start_deadlock() {
+	background "$WORKLOADS/deadlock"
+	wait_until tid_of "$started" forward >/dev/null
+	wait_until tid_of "$started" backward >/dev/null
+	wait_until is_asleep "$started"
+}
+
+# start_recorder OPTIONS... -- COMMAND...: returns once COMMAND runs. Sets $recorder and $command.
+start_recorder() {
+	local options=()
+	while [[ $1 != -- ]]; do
+		options+=("$1") && shift
+	done
+	rm -f command.pid
+	# A shell starts its background jobs with SIGINT ignored.
+	# shellcheck disable=SC2016 # the command's shell expands these
+	background env --default-signal=INT,QUIT "$OFFCPU" "${options[@]}" -- \
+		sh -c 'echo $$ >>orphans; echo $$ >command.pid; exec "$@"' sh "${@:2}" >truth 2>messages
+	wait_until test -s command.pid
+	# shellcheck disable=SC2034 # for the caller
+	recorder=$started command=$(<command.pid)
+}
+
+# Prints one line a sample, tab-separated: event, pid, tid, CPU, time, period, root;...;leaf
+perf_samples() {
+	"${PERF:-perf}" script -i "${1:-perf.data}" --no-inline --ns --max-stack 512 \
+		-F event,pid,tid,cpu,time,period,ip,sym | awk -v OFS='\t' '
+		function flush() { if (head != "") print head, stack; head = stack = "" }
+		/^\t/ { sub(/^[\t ]*[0-9a-f]+ /, ""); stack = stack == "" ? $0 : $0 ";" stack; next }
+		NF { flush(); gsub(/[][:\/]/, " "); head = $6 OFS $1 OFS $2 OFS $3 + 0 OFS $4 OFS $5 }
+		END { flush() }'
+}
+
+# read_samples [FILE]: fills the file `samples`. perf must not complain.
+read_samples() {
+	perf_samples "$@" >samples 2>perf.messages
+	[[ ! -s perf.messages ]] || fail "perf says: $(<perf.messages)"
+}
+
+# record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples.
+record() {
+	"$OFFCPU" "$@" >truth 2>messages || fail "exit status $?: $(<messages)" || return
+	read_samples
+}
+
+# Tests record whole machines only inside a pid namespace, where all tasks are their own.
+in_pid_namespace() {
+	unshare --fork --pid --mount-proc --kill-child "$@"
+}
+
+# waits_at FRAMES: the waits whose stack has FRAMES, a regular expression for whole names.
+waits_at() {
+	awk -F'\t' -v frames="(^|;)($1)(;|\$)" '$1 == "offcpu-time" && $7 ~ frames' samples
+}
+
+waits_of_thread() {
+	awk -F'\t' -v tid="$1" '$1 == "offcpu-time" && $3 == tid' samples
+}
+
+total_period() {
+	awk -F'\t' '{ ns += $6 } END { printf "%.0f\n", ns }'
+}
+
+recorded_at() {
+	waits_at "$1" | total_period
+}
+
+# measured SITES [COLUMN]: the sum over the workload's lines, of the time off CPU by default.
+measured() {
+	awk -v site="^($1)\$" -v column="${2:-4}" \
+		'$1 ~ site { sum += $column } END { printf "%.0f\n", sum }' truth
+}
+
+measured_tid() {
+	measured "$1" 2
+}
+
+# assert_site SITES [PERCENT]
+assert_site() {
+	(($(measured "$1") > 0)) || fail "the workload measured nothing at $1" || return
+	assert_near "$(recorded_at "$1")" "$(measured "$1")" "${2:-5}" "time at $1"
+}
+
+# assert_thread SITE [PERCENT]: for a thread that spends its life in SITE. Needs no stack.
+assert_thread() {
+	(($(measured "$1") > 0)) || fail "the workload measured nothing at $1" || return
+	assert_near "$(waits_of_thread "$(measured_tid "$1")" | total_period)" "$(measured "$1")" \
+		"${2:-5}" "time of the thread in $1"
+}
+
+# assert_equal ACTUAL EXPECTED [WHAT]
+assert_equal() {
+	[[ $1 == "$2" ]] || fail "${3:-value} is '$1', not '$2'"
+}
+
+# assert_between ACTUAL LOW HIGH [WHAT]
+assert_between() {
+	awk -v a="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(a != "" && a >= low && a <= high) }' ||
+		fail "${4:-value} is '$1', not between $2 and $3"
+}
+
+# query FILTER [REPORT ARGUMENTS]: asks our own report for what perf has no field for.
+query() {
+	local json
+	json=$("$OFFCPU" report -f json "${@:2}") || return
+	jq -r "def at(frame): .waits[] | select(any(.stack[]; . == frame)); $1" <<<"$json"
+}
+
+# Prints one field of whatever woke SITE from most of its time.
+main_waker() {
+	query "[at(\"$1\").woken_by[]] | max_by(.ns).$2 | if type == \"array\" then join(\";\") else . end"
+}
+
+assert_nothing_lost() {
+	assert_equal "$(query '"\(.lost.samples) \(.lost.ns)"' "$@")" '0 0' 'lost samples and time'
+}
+
+# assert_refusal STATUS PATTERN COMMAND...: one short message, and the file `ran` is not made.
+# shellcheck disable=SC2154 # run sets status, output and lines
+assert_refusal() {
+	run "${@:3}"
+	assert_equal "$status" "$1" "the status of '${*:3}', which said '$output',"
+	grep -Eqi -e "$2" <<<"$output" || fail "no /$2/ in: $output" || return
+	((${#lines[@]} <= 2)) || fail "more than a cause and a remedy: $output" || return
+	[[ ! -e ran ]] || fail 'the command was run'
+}
+
+# Prints the kernel's ids of what a process holds, as "prog ID", "map ID" and "link ID".
+bpf_objects_of() {
+	cat "/proc/$1"/fdinfo/* 2>/dev/null | sed -nE 's/^(prog|map|link)_id:\s*/\1 /p' | sort -u
+}
+
+# The judges below are shared by the tests on this kernel and those of recordings made in guests.
+
+judge_deadlock() {
+	local duration site
+	duration=$(query .duration_ns)
+	assert_between "$duration" "$1" $(($1 + ${2:-300} * MS)) duration
+	for site in lock_a_then_b lock_b_then_a; do
+		assert_near "$(recorded_at "$site")" "$duration" 5 "time at $site"
+		assert_equal "$(query "[at(\"$site\").reason] | unique[]")" futex
+	done
+}
+
+judge_states() {
+	local pair
+	for pair in in_vfork:uninterruptible in_sleep:sleep in_stop:stopped; do
+		assert_site "${pair%:*}"
+		assert_equal "$(query "[at(\"${pair%:*}\")] | max_by(.ns).state")" "${pair#*:}"
+	done
+}
+
+judge_mutex_waker() {
+	assert_site wait_for_mutex
+	assert_equal "$(main_waker wait_for_mutex comm)" holder
+	assert_contains "$(main_waker wait_for_mutex stack)" hold_then_unlock
+}
+
+# Kernel frames come last, end in the scheduler, and none is the tracer's.
+judge_whole_stack() {
+	local stack
+	stack=$(waits_at last_site | sort -k6,6n | tail -n 1 | cut -f7)
+	[[ $stack == *'main;last_site;sleep_at;'*usleep*do_nanosleep*schedule* ]] || fail "stack: $stack"
+	assert_equal "$(cut -f7 samples | tr ';' '\n' | sort -u |
+		grep -E '^_*(bpf_prog_|bpf_trace_run|bpf_trampoline|bpf_perf_event|bpf_get_stack|traceiter_sched|kprobe_)')" '' \
+		'tracing frames'
+}
+
+# With frame pointers alone, programs built without them have kernel frames and little else.
+judge_without_unwinding() {
+	assert_near "$(waits_of_thread "$(measured_tid last_site)" | grep do_nanosleep | total_period)" \
+		"$(measured 'first_site|last_site')" 5 'time asleep'
+	assert_near "$(query '[.waits[] | select(.state == "stopped").ns] | add')" "$(measured in_stop)" 5
+}
