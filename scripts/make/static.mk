@@ -1,4 +1,5 @@
-# `make static` links $(BUILD)/static/offcpu-rec, which needs no file at run time.
+# `make static` links $(BUILD)/static/offcpu-rec, which needs no file at run time, and writes
+# the licence notices that go with it.
 
 STATIC := $(BUILD)/static
 # Only the sources that ask whether they are static are compiled again. Their objects come before
@@ -10,7 +11,10 @@ STATIC_LIBS = $(EXTRA_LIBS) \
 	-lbz2 -lm -pthread
 
 .PHONY: static
-static: $(STATIC)/offcpu-rec
+static: $(STATIC)/offcpu-rec $(STATIC)/NOTICE
+
+$(STATIC)/NOTICE: $(STATIC)/offcpu-rec packaging/static-notices
+	packaging/static-notices $(STATIC)
 
 $(STATIC_OBJECTS): $(STATIC)/%.o: %.c $(BUILD)/%.o
 	@mkdir -p $(@D)
