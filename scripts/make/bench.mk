@@ -1,0 +1,7 @@
+# `make bench` prints every benchmark's table; `make bench-docs` also writes them into the manual.
+# BENCH names some of scripts/bench.
+
+.PHONY: bench bench-docs
+bench bench-docs: all workloads
+	@scripts/setup bench
+	@scripts/run-benchmarks $(if $(filter bench-docs,$@),--write) $(BENCH)
