@@ -11,24 +11,13 @@ need_rung() {
 	skip "this kernel lacks $1"
 }
 
-# check_rung RUNG WORKLOADS
+# check_rung RUNG
 check_rung() {
 	need_rung "$1"
 	# shellcheck disable=SC2016 # the inner shell expands these
 	record --rung "$1" -- sh -c '"$0/sleeps" 20 10000 0 200000 & "$0/states" & "$0/wakes" mutex
 		wait; "$0/pingpong" 500' "$WORKLOADS"
-	grep -qa "${1%,*}" perf.data
-	assert_thread ping
-	assert_nothing_lost
-	assert_equal "$(query '[.waits[] | select(.comm == "waiter").woken_by[]] | max_by(.ns).comm')" holder
-	if [[ $1 == switch-out* ]]; then
-		judge_without_unwinding
-	else
-		assert_site 'first_site|last_site' 2
-		judge_whole_stack
-		judge_states
-		judge_mutex_waker
-	fi
+	judge_mixed_waits "$1"
 	start_deadlock
 	record --rung "$1" -p "$started" --duration 500ms
 	judge_deadlock $((500 * MS))

@@ -232,3 +232,19 @@ judge_without_unwinding() {
 		"$(measured 'first_site|last_site')" 5 'time asleep'
 	assert_near "$(query '[.waits[] | select(.state == "stopped").ns] | add')" "$(measured in_stop)" 5
 }
+
+# judge_mixed_waits RUNG: of sleeps, states, a mutex and a ping-pong.
+judge_mixed_waits() {
+	grep -qa "${1%,*}" perf.data
+	assert_thread ping
+	assert_nothing_lost
+	assert_equal "$(query '[.waits[] | select(.comm == "waiter").woken_by[]] | max_by(.ns).comm')" holder
+	if [[ $1 == switch-out* ]]; then
+		judge_without_unwinding
+	else
+		assert_site 'first_site|last_site' 2
+		judge_whole_stack
+		judge_states
+		judge_mutex_waker
+	fi
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+
+load guest
+
+setup_file() {
+	MAKEFLAGS='' make -s -C "$ROOT" arm64 CFLAGS=-O1
+	boot 6.1-arm64 -- doctor waits deadlock
+}
+
+@test "6.1-arm64: doctor names the rungs" {
+	check_doctor 'kprobe task-storage'
+}
+
+@test "6.1-arm64: times, whole stacks, states and wakers" {
+	check_waits
+}
+
+@test "6.1-arm64: a deadlock that began earlier" {
+	check_deadlock
+}
