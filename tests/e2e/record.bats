@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Recorded time is the time that the workload measured, and stock perf reads it.
+# shellcheck disable=SC2154 # the helpers set variables
 
 load recording
 
@@ -40,7 +41,6 @@ load recording
 			assert_site first_site 2
 			run -0 --separate-stderr "$PERF" report -i $form --stdio --no-inline
 			assert_contains "$output" first_site
-			# shellcheck disable=SC2154 # run sets it
 			assert_equal "$stderr" ''
 		done
 	done

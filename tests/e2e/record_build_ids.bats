@@ -18,7 +18,7 @@ setup() {
 
 @test "every style gives the program's id, and none gives no id" {
 	for style in --inject-buildid --inject-buildid={lazy,all}; do
-		record $style -- ./sleeps 1 20000
+		record "$style" -- ./sleeps 1 20000
 		assert_contains "$(perf buildid-list)" "$id $PWD/sleeps"
 	done
 	for style in mmap2 mmap2-all; do

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The wrapped command runs as if the recorder were not there, and trouble gets one clear message.
-# shellcheck disable=SC2016,SC2154 # inner shells expand their own; the helpers set variables
+# shellcheck disable=SC2154 # the helpers set variables
 
 load recording
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Whatever happens to the recorder, the command is not harmed and what was written reads.
-# shellcheck disable=SC2016,SC2154 # inner shells expand their own; the helpers set variables
+# shellcheck disable=SC2154 # the helpers set variables
 
 load recording
 

@@ -73,3 +73,22 @@ assert_every_thread() {
 	assert_near "$(query '([.waits[].ns] | add) + .lost.ns')" "$(query '[.threads[].off_cpu_ns] | add')" 5
 	(($(query '([.waits[].ns] | add) + .lost.ns') >= $(measured crowd_sleep) * 95 / 100))
 }
+
+@test "memory, descriptors and BPF maps stay flat as waits and processes go by" {
+	[[ ! ${GUEST:-} ]] || skip 'an emulated machine makes too few waits to tell'
+	source "$ROOT/scripts/lib/footprint.bash"
+	mkfifo go finished
+	exec {go}<>go {finished}<>finished
+	start_recorder --off-cpu-thresh 0 -o /dev/null -- sh -c 'while read -r _; do
+		"$0/storm" 1000 && "$0/crowd" 20 2500 300 && sleep 0.4; echo >finished; done' "$WORKLOADS" <go
+	for step in 1 2 3 4 5; do
+		echo >&"$go"
+		read -r -t "$PATIENCE_SECONDS" _ <&"$finished"
+		footprint "$recorder" | tee "step$step"
+	done
+	read -r memory descriptors maps <step2
+	read -r last_memory last_descriptors last_maps <step5
+	assert_between "$last_memory" 100 $((memory + 3072)) 'KiB after 150,000 more waits'
+	assert_between "$last_descriptors" 5 $((descriptors + 2)) descriptors
+	assert_between "$last_maps" 1 $((maps + 64)) 'KiB of BPF maps'
+}

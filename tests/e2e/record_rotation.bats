@@ -102,7 +102,6 @@ read_pieces() {
 	"$OFFCPU" --flight 2s --trigger 400ms -- "$WORKLOADS/sleeps" 50 10000
 	assert_equal "$(pieces | wc -l)" 1 'files without a long wait'
 	rm perf.data*
-	# shellcheck disable=SC2016 # the inner shell expands these
 	"$OFFCPU" --flight 1s --trigger 400ms -- sh -c '"$0/wakes" mutex; exec "$0/sleeps" 200 10000' \
 		"$WORKLOADS" >truth
 	(($(pieces | wc -l) >= 2))

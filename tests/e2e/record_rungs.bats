@@ -14,7 +14,6 @@ need_rung() {
 # check_rung RUNG
 check_rung() {
 	need_rung "$1"
-	# shellcheck disable=SC2016 # the inner shell expands these
 	record --rung "$1" -- sh -c '"$0/sleeps" 20 10000 0 200000 & "$0/states" & "$0/wakes" mutex
 		wait; "$0/pingpong" 500' "$WORKLOADS"
 	judge_mixed_waits "$1"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Which tasks are recorded, and for how long.
-# shellcheck disable=SC2016,SC2154 # inner shells expand their own; the helpers set variables
+# shellcheck disable=SC2154 # the helpers set variables
 
 load recording
 

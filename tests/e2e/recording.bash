@@ -5,6 +5,7 @@
 load common
 
 MS=1000000
+# shellcheck disable=SC2034 # for the tests
 SECOND=$((1000 * MS))
 # Everything takes longer in an emulated machine.
 PATIENCE_SECONDS=${GUEST:+300}
@@ -73,7 +74,6 @@ start_recorder() {
 	done
 	rm -f command.pid
 	# A shell starts its background jobs with SIGINT ignored.
-	# shellcheck disable=SC2016 # the command's shell expands these
 	background env --default-signal=INT,QUIT "$OFFCPU" "${options[@]}" -- \
 		sh -c 'echo $$ >>orphans; echo $$ >command.pid; exec "$@"' sh "${@:2}" >truth 2>messages
 	wait_until test -s command.pid
@@ -100,7 +100,7 @@ read_samples() {
 # record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples.
 record() {
 	"$OFFCPU" "$@" >truth 2>messages || fail "exit status $?: $(<messages)" || return
-	read_samples
+	read_samples perf.data
 }
 
 # Tests record whole machines only inside a pid namespace, where all tasks are their own.
@@ -172,7 +172,7 @@ main_waker() {
 }
 
 assert_nothing_lost() {
-	assert_equal "$(query '"\(.lost.samples) \(.lost.ns)"' "$@")" '0 0' 'lost samples and time'
+	assert_equal "$(query '"\(.lost.samples) \(.lost.ns)"')" '0 0' 'lost samples and time'
 }
 
 # assert_refusal STATUS PATTERN COMMAND...: one short message, and the file `ran` is not made.

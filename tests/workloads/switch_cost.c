@@ -8,7 +8,12 @@
  */
 #include "measure.h"
 
-enum { SLICE_MS = 10, MAX_SLICES = 6000, ROUNDS = 128, YARDSTICK_ROUNDS = 32 };
+enum {
+	SLICE_MS = 10,
+	MAX_SLICES = 6000,
+	ROUNDS = 128,
+	YARDSTICK_ROUNDS = 32
+};
 
 static int to_pong[2], to_ping[2], to_self[2];
 
@@ -76,7 +81,8 @@ int main(void)
 		MUST(slices > 0 && slices <= MAX_SLICES);
 		for (long i = 0; i < slices; i++)
 			switches += run_slice(&costs[i], &yardsticks[i]);
-		printf("%ld %.4f %.1f\n", switches, median(costs, slices), median(yardsticks, slices));
+		printf("%ld %.4f %.1f\n", switches, median(costs, slices),
+		       median(yardsticks, slices));
 		fflush(stdout);
 	}
 	return 0;
