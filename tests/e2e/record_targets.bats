@@ -166,3 +166,45 @@ record_family() {
 	read_samples
 	assert_near "$(recorded_at moved_sleep)" $(($(measured moved_sleep) / 2)) 30
 }
+
+@test "a process is followed through an exec by its second thread" {
+	record -- "$WORKLOADS/lifetimes" exec "$WORKLOADS/sleeps" 5 20000
+	assert_site first_site
+	assert_equal "$(waits_at first_site | cut -f3 | sort -u)" "$(measured_tid first_site)"
+	assert_nothing_lost
+}
+
+@test "-p finds the stacks of a process whose first thread has ended" {
+	background "$WORKLOADS/lifetimes" leaderless
+	wait_until tid_of "$started" survivor
+	wait_until grep -q '^State:.*Z' "/proc/$started/status"
+	record -p "$started" --duration 500ms
+	assert_between "$(recorded_at outlive_leader)" $((475 * MS)) "$(query .duration_ns)"
+	assert_equal "$(total_period <samples)" "$(recorded_at outlive_leader)" 'all the time'
+}
+
+@test "-p catches threads that come and go while it attaches" {
+	background "$WORKLOADS/lifetimes" relay
+	record -p "$started" --duration 500ms
+	assert_between "$(recorded_at run_one_leg)" $((250 * MS)) $((2 * SECOND))
+}
+
+@test "-p of the shell that started the recorder leaves the recorder out" {
+	sh -c '"$OFFCPU" -p $$ --duration 300ms; true'
+	assert_equal "$(query '[.threads[].comm] | unique[]')" sh
+}
+
+@test "a recorder that may use one CPU records the others too" {
+	(($(nproc) >= 2)) || skip 'this machine has one CPU'
+	taskset -c 0 "$OFFCPU" -- taskset -c 1 "$WORKLOADS/sleeps" 5 20000 >truth
+	read_samples
+	assert_site first_site
+}
+
+@test "a time namespace changes no length" {
+	unshare --time true || skip 'this kernel has no time namespaces'
+	start_deadlock
+	unshare --fork --time --monotonic 100000 "$OFFCPU" -p "$started" --duration 500ms
+	read_samples
+	judge_deadlock $((500 * MS))
+}
