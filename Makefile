@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef \
 	-Wvla -Wpointer-arith -Wwrite-strings -Wimplicit-fallthrough $(if $(WERROR),-Werror)
 PROJECT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DOFFCPU_VERSION='"$(VERSION)"' \
-	-Isrc -Iinclude -isystem skel -I$(BUILD)/generated
+	-Isrc -Iinclude -I$(BUILD)/generated
 PROJECT_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
 PACKAGES := libbpf libdw libelf libzstd zlib liblzma yajl
 EXTRA_LIBS :=
@@ -40,6 +40,6 @@ $(BUILD)/%.o: %.c
 	$(COMPILE) -c -o $@ $<
 
 clean:
-	$(RM) -r $(BUILD) skel/*.skel.h
+	$(RM) -r $(BUILD) skel/*/
 
 -include $(CORE_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

@@ -1,0 +1,97 @@
+/* What is particular to each architecture, on the kernel's side. */
+#pragma once
+
+#include "maps.h"
+
+/* The registers that the task entered the kernel with. */
+static __always_inline struct pt_regs *user_regs_of(struct task_struct *task)
+{
+	return (struct pt_regs *)((__u64)BPF_CORE_READ(task, stack) + regs_offset);
+}
+
+static __always_inline __u64 user_reg(const struct pt_regs *regs, int index)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)regs + index);
+	return value;
+}
+
+/* Of a hook's arguments, which are on the kernel stack. Going through memory makes it a number. */
+static __always_inline __u64 address_of_context(void *ctx, struct cpu_state *cpu)
+{
+	*(volatile __u64 *)&cpu->scratch = (__u64)ctx;
+	return *(volatile __u64 *)&cpu->scratch;
+}
+
+#if defined(__TARGET_ARCH_x86)
+
+#define REG_COUNT 21
+#define REG_IP 16
+#define REG_SP 19
+#define SYSCALL_BPF 321
+
+enum bpf_func_id___regs {
+	BPF_FUNC_task_pt_regs___regs
+};
+
+static __always_inline long syscall_number(struct pt_regs *regs)
+{
+	return (long)BPF_CORE_READ(regs, orig_ax);
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread.fsbase);
+}
+
+/*
+ * The preempt count is out of reach where data symbols are not in kallsyms. But an interrupt of the
+ * kernel runs on a stack of its own, and one of user code leaves no system call number.
+ */
+static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct task_struct *current)
+{
+	struct cpu_state *cpu = this_cpu_state();
+	if (!cpu)
+		return false;
+
+	*(volatile __u64 *)&cpu->scratch = (__u64)FIELD(typed, current, stack);
+	__u64 stack = *(volatile __u64 *)&cpu->scratch;
+	if (address_of_context(ctx, cpu) - stack >= regs_offset)
+		return true;
+	if (FIELD(typed, current, flags) & (PF_KTHREAD | PF_IO_WORKER))
+		return false;
+	if (typed &&
+	    bpf_core_enum_value_exists(enum bpf_func_id___regs, BPF_FUNC_task_pt_regs___regs))
+		return (long)((struct pt_regs *)bpf_task_pt_regs(current))->orig_ax < 0;
+	return syscall_number((struct pt_regs *)(stack + regs_offset)) < 0;
+}
+
+#elif defined(__TARGET_ARCH_arm64)
+
+#define REG_COUNT 34
+#define REG_SP 31
+#define REG_IP 32
+#define SYSCALL_BPF 280
+/* Serving a soft interrupt, a hard one or an NMI. */
+#define IN_INTERRUPT_BITS 0xff0100
+
+static __always_inline long syscall_number(struct pt_regs *regs)
+{
+	return BPF_CORE_READ(regs, syscallno);
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread.uw.tp_value);
+}
+
+static __always_inline bool seems_in_interrupt(bool typed, void *ctx __attribute__((unused)),
+					       struct task_struct *current)
+{
+	return FIELD(typed, current, thread_info.preempt_count) & IN_INTERRUPT_BITS;
+}
+
+#else
+#error "offcpu-rec records on x86-64 and arm64"
+#endif

@@ -1,0 +1,135 @@
+/* The kernel's types, cut down to the fields that we read. CO-RE finds where they really are. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define TASK_RTLOCK_WAIT 0x1000
+#define TASK_FROZEN 0x8000
+
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+struct pt_regs {
+	unsigned long orig_ax; /* x86 */
+	int syscallno;	       /* arm64 */
+} RELOCATED;
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+} RELOCATED;
+
+struct mm_struct {
+	unsigned long end_code, start_stack;
+} RELOCATED;
+
+typedef struct {
+	unsigned int val;
+} RELOCATED kuid_t;
+
+struct cred {
+	kuid_t uid, euid;
+} RELOCATED;
+
+struct kernfs_node {
+	__u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
+} RELOCATED;
+
+enum cgroup_subsys_id {
+	perf_event_cgrp_id
+}; /* NOLINT: the kernel's name */
+
+struct thread_info {
+	__u32 cpu;
+	__u64 preempt_count; /* arm64 */
+} RELOCATED;
+
+struct thread_struct {
+	unsigned long fsbase; /* x86 */
+	struct {
+		unsigned long tp_value;
+	} RELOCATED uw; /* arm64 */
+} RELOCATED;
+
+struct cfs_rq {
+	int throttle_count;
+} RELOCATED;
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int __state;
+	void *stack;
+	unsigned int flags;
+	int on_cpu;
+	struct sched_entity se;
+	struct mm_struct *mm;
+	int pid;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	const struct cred *real_cred;
+	char comm[16];
+	struct css_set *cgroups;
+	struct thread_struct thread;
+} RELOCATED;
+
+/* Before 5.14 and 5.16. */
+struct task_struct___old {
+	long state;
+	unsigned int cpu;
+} RELOCATED;
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+} RELOCATED;
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+} RELOCATED;
+
+/*
+ * Each hook exists in two forms, from one source. A `typed` one has its types from the kernel's
+ * BTF: it loads fields directly and keeps its threads in task storage. The other reads through a
+ * helper and uses a hash. `typed` is always a constant.
+ */
+#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
+/* Hides from the compiler what it knows of a value, so that the bounds check after it stays. */
+#define OPAQUE(value) asm volatile("" : "+r"(value))

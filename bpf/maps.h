@@ -1,0 +1,144 @@
+/* All that the program keeps. The loader sizes the maps that have no max_entries here. */
+#pragma once
+
+#include "kernel.h"
+#include "offcpu_wire.h"
+#include "sampling.h"
+
+#define PAGE_STEP 4096
+#define SAVED_FRAMES 64
+
+/* What a common switch touches comes first. */
+struct thread {
+	__u64 left_ns; /* 0 while it runs, and in a wait that is not wanted */
+	__u64 woken_ns;
+	struct strata strata;
+	struct wire_totals totals; /* cpu_ns is the kernel's count when we met the thread */
+	__u32 pid, tid;		   /* in the recorder's pid namespace */
+	__u32 left_cpu;
+	__u8 state, flags;
+	__u8 running;
+	__u8 totals_sent;
+	struct wire_waker waker;
+	__u64 judged_cgroups; /* the css_set that in_cgroup is the answer for */
+	__u64 in_cgroup;
+};
+
+struct saved_frames {
+	__u64 kernel[SAVED_FRAMES], user[SAVED_FRAMES];
+	__u32 kernel_size, user_size;
+};
+
+/* Tells the wakes of one broadcast, which can share a stack. */
+struct wake_site {
+	__u64 task, kernel_sp, user_sp, user_ip;
+};
+
+struct cpu_state {
+	__u64 resuming_task; /* whose wait is in the slot, to be written when it runs */
+	__u64 scratch;
+	struct rate rate;
+	struct wake_site last_wake;
+	__u64 last_wake_ns, last_waker_id, wakers_written;
+};
+
+/* An interrupt can come while a wait is being written, so waits have a slot of their own. */
+enum slot_kind {
+	SLOT_WAIT,
+	SLOT_OTHER,
+	SLOTS_PER_CPU
+};
+
+#define SLOT_MAX_HEAD ((WIRE_MAX_KERNEL_FRAMES + WIRE_MAX_USER_FRAMES + WIRE_MAX_REGS) * 8)
+#define SLOT_MAX_DATA (SLOT_MAX_HEAD + WIRE_PART_SIZE)
+
+struct slot {
+	struct wire_record record;
+	__u8 data[SLOT_MAX_DATA +
+		  PAGE_STEP]; /* the verifier cannot see that a last step is short */
+};
+
+const volatile struct wire_settings settings = { 0 };
+
+/* The recorder sets these two. */
+__u64 started_ns, stopped_ns;
+struct wire_loss loss;
+__u64 threads_seeded;
+struct wire_listing listing;
+/* learn_layout sets these. */
+__u64 pid_namespace, regs_offset;
+__u32 pid_level;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} thread_storage SEC(".maps");
+
+/* This and the next are keyed by the task's address, which an exec does not change. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 65536);
+	__type(key, __u64);
+	__type(value, struct thread);
+} thread_hash SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, struct saved_frames);
+} frames_at_switch_out SEC(".maps");
+
+/* Whether a process or thread that already runs is wanted. A thread's entry wins. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u8);
+} targets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct wire_cpu);
+} cpus SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_state);
+} cpu_states SEC(".maps");
+
+/* Indexed by CPU, since a per-CPU value cannot be this large. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct slot));
+} slots SEC(".maps");
+
+static __always_inline struct cpu_state *this_cpu_state(void)
+{
+	__u32 only = 0;
+
+	return bpf_map_lookup_elem(&cpu_states, &only);
+}
+
+static __always_inline struct slot *this_cpu_slot(enum slot_kind kind)
+{
+	__u32 index = bpf_get_smp_processor_id() * SLOTS_PER_CPU + kind;
+
+	return bpf_map_lookup_elem(&slots, &index);
+}
+
+static __always_inline void count_lost(__u64 ns)
+{
+	__sync_fetch_and_add(&loss.samples, 1);
+	__sync_fetch_and_add(&loss.ns, ns);
+}

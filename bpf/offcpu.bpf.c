@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause)
+/* The hooks. The loader picks those that the kernel can run; docs/architecture.md has the why. */
+#include "waits.h"
+#include "wakers.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+static __always_inline void on_new_task(bool typed, struct task_struct *task)
+{
+	struct task_struct *parent = current_task(typed);
+	bool wanted = thread_find(typed, parent) || (settings.everyone && task_is_target(task)) ||
+		      (settings.adopt_at_switch && task_is_target(parent));
+
+	if (!wanted || stopped_ns)
+		return;
+
+	/* Its first wake skips sched_waking. */
+	struct thread *thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
+	if (thread)
+		waker_note(typed, parent, &thread->waker);
+	else
+		__sync_fetch_and_add(&loss.threads, 1);
+}
+
+static __always_inline void on_exec(bool typed, struct task_struct *task)
+{
+	struct thread *thread = thread_find(typed, task);
+
+	if (thread) /* a thread that execs takes its leader's id */
+		thread->tid = thread->pid;
+	else if (settings.command_pid && task_visible_tid(task) == settings.command_pid &&
+		 !thread_adopt(typed, task, 0, 0))
+		__sync_fetch_and_add(&loss.threads, 1);
+}
+
+static __always_inline void on_tick(bool typed, void *ctx)
+{
+	struct task_struct *task = current_task(typed);
+	struct thread *thread = thread_find(typed, task);
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+
+	if (!thread || !slot || stopped_ns ||
+	    !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
+		return;
+	record_begin(&slot->record, WIRE_TICK, bpf_ktime_get_ns(), thread->pid, thread->tid);
+	slot->record.tick_ns = settings.tick_ns;
+	if (!write_with_stacks(ctx, slot, true))
+		count_lost(settings.tick_ns);
+}
+
+static __always_inline void on_seed(bool typed, struct task_struct *task)
+{
+	if (task && !thread_find(typed, task))
+		thread_adopt_old(typed, task);
+}
+
+/* Fills `listing`, but for the kernel frames. False where the task is not followed. */
+static __always_inline bool list_thread(bool typed, struct task_struct *task)
+{
+	struct thread *thread = thread_find(typed, task);
+	if (!thread || (task_state_bits(false, task) & TASK_DEAD && thread->totals_sent))
+		return false;
+
+	__u64 begin =
+		task_is_on_cpu(task) && thread->flags & WIRE_CLIPPED_BEGIN ? 0 : thread->left_ns;
+	wait_describe(thread, begin, bpf_ktime_get_ns(), &listing.record);
+	thread_totals(thread, task, &listing.totals);
+	listing.threshold_ns = thread->strata.threshold_ns;
+	listing.stack_size = 0;
+	if (stopped_ns)
+		thread->totals_sent = true;
+	if (begin && task_has_user_stack(task)) {
+		struct pt_regs *regs = user_regs_of(task);
+
+		listing.record.regs_size = REG_COUNT * 8;
+		bpf_probe_read_kernel(listing.regs, REG_COUNT * 8, regs);
+		listing.stack_address = listing.regs[REG_SP];
+		listing.stack_size = task_stack_in_use(task, listing.stack_address);
+	}
+	return true;
+}
+
+static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+
+	if (!task || !list_thread(typed, task))
+		return;
+	if (listing.record.wait.begin_ns) {
+		long size = bpf_get_task_stack(task, listing.kernel_frames,
+					       sizeof(listing.kernel_frames), 0);
+
+		listing.record.kernel_size = size > 0 ? size : 0;
+	}
+	bpf_seq_write(ctx->meta->seq, &listing, sizeof(listing));
+}
+
+#define TASK_ARGUMENT(n) ((struct task_struct *)ctx[n])
+
+#define HOOK(section, name, context_type, body) \
+	SEC(section) int name(context_type ctx) \
+	{                                       \
+		body;                           \
+		return 0;                       \
+	}
+
+#define TRACEPOINT(event, name, handler, ...)                                    \
+	HOOK("tp_btf/" event, name##_typed, __u64 *, handler(true, __VA_ARGS__)) \
+	HOOK("raw_tp/" event, name##_plain, __u64 *, handler(false, __VA_ARGS__))
+
+TRACEPOINT("sched_switch", switch, on_switch, ctx, ctx[0], TASK_ARGUMENT(1), TASK_ARGUMENT(2))
+TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
+TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
+TRACEPOINT("sched_process_exec", exec, on_exec, TASK_ARGUMENT(0))
+
+HOOK("raw_tp/sched_exit_tp", resume_exit_tp, void *, on_resume(ctx))
+HOOK("fentry", resume_fentry, void *, on_resume(ctx))
+HOOK("kprobe", resume_kprobe, void *, on_resume(ctx))
+
+HOOK("perf_event", tick_typed, void *, on_tick(true, ctx))
+HOOK("perf_event", tick_plain, void *, on_tick(false, ctx))
+
+HOOK("iter/task", seed_typed, struct bpf_iter__task *, on_seed(true, ctx->task))
+HOOK("iter/task", seed_plain, struct bpf_iter__task *, on_seed(false, ctx->task))
+HOOK("iter/task", list_typed, struct bpf_iter__task *, on_list(true, ctx))
+HOOK("iter/task", list_plain, struct bpf_iter__task *, on_list(false, ctx))
+
+/* The recorder runs the last two itself. This one stands in for the iterator without BTF. */
+SEC("raw_tp")
+int list_one(__u64 *ctx)
+{
+	return list_thread(false, TASK_ARGUMENT(0));
+}
+
+/* Learns from the recorder's own task what no type says. Gives 0 where it cannot. */
+SEC("raw_tp")
+int learn_layout(void *ctx __attribute__((unused)))
+{
+	struct task_struct *task = current_task(false);
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+	pid_level = BPF_CORE_READ(pid, level);
+	pid_namespace = (__u64)BPF_CORE_READ(pid_at_level(pid, pid_level), ns);
+
+	/* The kernel stack has 16 to 64 KiB, and FRED leaves a gap above the registers. */
+	for (int i = 0; i < 6; i++) {
+		regs_offset = (16384 << i / 2) - i % 2 * 16 - bpf_core_type_size(struct pt_regs);
+		if (syscall_number(user_regs_of(task)) == SYSCALL_BPF)
+			return 1;
+	}
+	return 0;
+}

@@ -1,0 +1,194 @@
+/* Writes a slot's record to this CPU's ring, with the stacks of the task that is running. */
+#pragma once
+
+#include "task.h"
+
+static __always_inline void record_begin(struct wire_record *record, enum wire_kind kind,
+					 __u64 time_ns, __u32 pid, __u32 tid)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct wire_cpu *entry = bpf_map_lookup_elem(&cpus, &cpu);
+
+	record->time_ns = time_ns;
+	record->sample_id = entry ? entry->sample_id : 0;
+	record->pid = pid;
+	record->tid = tid;
+	record->cpu = cpu;
+	record->dump_size = 0;
+	record->kernel_size = record->user_size = record->regs_size = 0;
+	record->kind = kind;
+	record->dump_lost = false;
+}
+
+static __noinline bool slot_write(void *ctx, struct slot *slot)
+{
+	const struct wire_record *record = &slot->record;
+	__u64 size = (__u64)record->kernel_size + record->user_size + record->regs_size +
+		     record->dump_size;
+
+	OPAQUE(size);
+	return size <= SLOT_MAX_DATA &&
+	       !bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, slot, sizeof(*record) + size);
+}
+
+/*
+ * Gives the bytes up to the last page that is present. A large frame may have pages that were never
+ * touched, which read as zeros. Not static, so that the verifier walks its loop only once.
+ */
+__noinline int copy_user_stack(__u32 slot_kind, __u64 at, __u64 from, __u64 size)
+{
+	struct slot *slot = this_cpu_slot(slot_kind);
+	__u64 done = 0;
+
+	if (!slot || at > SLOT_MAX_HEAD || size > WIRE_PART_SIZE)
+		return 0;
+	if (!bpf_probe_read_user(slot->data + at, size, (void *)from))
+		return (int)size;
+
+	slot->record.dump_size = 0;
+	for (int i = 0; i <= WIRE_PART_SIZE / PAGE_STEP && done < size; i++) {
+		__u64 step = PAGE_STEP - (from + done) % PAGE_STEP;
+
+		if (step > size - done)
+			step = size - done;
+		OPAQUE(step);
+		OPAQUE(done);
+		if (step > PAGE_STEP || done > WIRE_PART_SIZE)
+			break;
+		if (!bpf_probe_read_user(slot->data + at + done, step, (void *)(from + done)))
+			slot->record.dump_size = done + step;
+		done += step;
+	}
+	return (int)slot->record.dump_size;
+}
+
+/* Writes all of a large dump but its first part, which goes with the record. */
+static __noinline void write_later_parts(void *ctx, struct slot *slot, __u64 sp, __u64 size)
+{
+	struct wire_record *record = &slot->record;
+	__u8 kind = record->kind;
+
+	record->kind = kind == WIRE_WAIT ? WIRE_WAIT_PART : WIRE_OTHER_PART;
+	for (__u64 at = WIRE_PART_SIZE; at < WIRE_MAX_DUMP_SIZE && at < size;
+	     at += WIRE_PART_SIZE) {
+		__u64 part = size - at < WIRE_PART_SIZE ? size - at : WIRE_PART_SIZE;
+
+		copy_user_stack(kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, 0, sp + at, part);
+		record->dump_size = part;
+		if (!slot_write(ctx, slot)) {
+			record->dump_lost = true;
+			break;
+		}
+	}
+	record->kind = kind;
+	record->dump_size = 0;
+}
+
+static __always_inline __u64 walk_stack(void *ctx, void *frames, __u32 size, __u64 flags)
+{
+	long walked = bpf_get_stack(ctx, frames, size, flags);
+
+	return walked > 0 ? walked : 0;
+}
+
+/* The kernel's walk by frame pointers, then the registers and bytes for our own unwinder. */
+static __always_inline void add_user_stack(void *ctx, struct slot *slot, struct pt_regs *regs,
+					   __u64 dump_size)
+{
+	struct wire_record *record = &slot->record;
+	__u64 at = record->kernel_size;
+
+	OPAQUE(at);
+	if (at > WIRE_MAX_KERNEL_FRAMES * 8)
+		return;
+	record->user_size =
+		walk_stack(ctx, slot->data + at, WIRE_MAX_USER_FRAMES * 8, BPF_F_USER_STACK);
+	at += record->user_size;
+	OPAQUE(at);
+	if (!settings.max_dump_size || at > SLOT_MAX_HEAD - REG_COUNT * 8)
+		return;
+
+	record->regs_size = REG_COUNT * 8;
+	bpf_probe_read_kernel(slot->data + at, REG_COUNT * 8, regs);
+	record->dump_size = copy_user_stack(
+		record->kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, at + REG_COUNT * 8,
+		user_reg(regs, REG_SP), dump_size < WIRE_PART_SIZE ? dump_size : WIRE_PART_SIZE);
+	if (dump_size > WIRE_PART_SIZE)
+		record->dump_size = WIRE_PART_SIZE;
+}
+
+/* Gives its cost, in samples, or 0 where the ring had no room even without the dump. */
+static __noinline __u32 write_with_stacks(void *ctx, struct slot *slot, bool user_too)
+{
+	struct task_struct *task = current_task(false);
+	struct pt_regs *regs = NULL;
+	__u64 dump_size = 0;
+
+	if (user_too && task_has_user_stack(task)) {
+		regs = user_regs_of(task);
+		__u64 sp = user_reg(regs, REG_SP);
+
+		dump_size = task_stack_in_use(task, sp);
+		if (dump_size > settings.max_dump_size)
+			dump_size = settings.max_dump_size;
+		if (dump_size > WIRE_PART_SIZE)
+			write_later_parts(ctx, slot, sp, dump_size);
+	}
+	slot->record.kernel_size = walk_stack(ctx, slot->data, WIRE_MAX_KERNEL_FRAMES * 8, 0);
+	if (regs)
+		add_user_stack(ctx, slot, regs, dump_size);
+
+	if (!slot_write(ctx, slot)) {
+		slot->record.dump_size = 0;
+		slot->record.dump_lost = true;
+		if (!dump_size || !slot_write(ctx, slot))
+			return 0;
+	}
+	return 1 + dump_size / RATE_BYTES_PER_SAMPLE;
+}
+
+/* Without a hook at resume, frames are walked at every switch, and there is no dump. */
+static __noinline void save_frames(void *ctx)
+{
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+	__u64 task = bpf_get_current_task();
+	if (!slot)
+		return;
+
+	struct saved_frames *saved = bpf_map_lookup_elem(&frames_at_switch_out, &task);
+	if (!saved) {
+		bpf_map_update_elem(&frames_at_switch_out, &task, slot->data, BPF_NOEXIST);
+		saved = bpf_map_lookup_elem(&frames_at_switch_out, &task);
+	}
+	if (!saved)
+		return;
+	saved->kernel_size = walk_stack(ctx, saved->kernel, sizeof(saved->kernel), 0);
+	saved->user_size = 0;
+	if (task_has_user_stack((struct task_struct *)task))
+		saved->user_size =
+			walk_stack(ctx, saved->user, sizeof(saved->user), BPF_F_USER_STACK);
+}
+
+static __noinline __u32 write_with_saved_frames(void *ctx, struct slot *slot,
+						struct task_struct *task)
+{
+	__u64 address = (__u64)task;
+	struct saved_frames *saved = bpf_map_lookup_elem(&frames_at_switch_out, &address);
+	__u64 at = saved ? saved->kernel_size : 0;
+
+	OPAQUE(at);
+	if (saved && at <= sizeof(saved->kernel)) {
+		bpf_probe_read_kernel(slot->data, sizeof(saved->kernel), saved->kernel);
+		bpf_probe_read_kernel(slot->data + at, sizeof(saved->user), saved->user);
+		slot->record.kernel_size = at;
+		slot->record.user_size = saved->user_size;
+	}
+	return slot_write(ctx, slot);
+}
+
+/* No threshold would have spared a wait of the largest one, so such waits do not count. */
+static __always_inline void charge_rate(struct cpu_state *cpu, __u32 cost, __u64 length_ns)
+{
+	if (length_ns < SAMPLING_MAX_THRESHOLD_NS)
+		cpu->rate.spent += cost;
+}

@@ -1,0 +1,104 @@
+/*
+ * Which waits are written, and what each weighs. Plain arithmetic, so that unit tests can run it.
+ *
+ * A wait at or over its thread's threshold is exact. The time of all shorter ones is laid end to
+ * end and cut into strata, each with one random point; the wait that covers a point stands for the
+ * whole stratum. The sum is within one stratum of the truth, and no period can alias with it.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define SAMPLING_MAX_THRESHOLD_NS 128000000ULL
+/* A thread's threshold stays under this share of its time off CPU, which bounds its error. */
+#define SAMPLING_ERROR_DIVISOR 32
+/* The cap: one sample's worth of work in this time, on each CPU. */
+#define RATE_NS_PER_SAMPLE 1000000ULL
+#define RATE_WINDOW_SAMPLES 100
+#define RATE_WINDOW_NS 200000000ULL
+/* A stack dump of this size costs about as much as the rest of a sample. */
+#define RATE_BYTES_PER_SAMPLE 16384
+
+struct strata {
+	__u64 threshold_ns; /* also the length of the strata still to be drawn */
+	__u64 until_point_ns, after_point_ns, length_ns;
+};
+
+struct weight {
+	__u64 period_ns, runqueue_ns;
+};
+
+struct rate {
+	__u64 threshold_ns, window_begin_ns, spent;
+};
+
+static inline __attribute__((always_inline)) void strata_draw(struct strata *s, __u64 random)
+{
+	__u64 point = s->threshold_ns ? random % s->threshold_ns : 0;
+
+	s->until_point_ns += s->after_point_ns + point;
+	s->after_point_ns = s->threshold_ns - point;
+	s->length_ns = s->threshold_ns;
+}
+
+/* Whether a wait that has lasted this long will be written, however it goes on. */
+static inline __attribute__((always_inline)) int strata_will_write(const struct strata *s,
+								   __u64 length_ns)
+{
+	return length_ns >= s->threshold_ns || length_ns > s->until_point_ns;
+}
+
+/* For a wait that will not be written. */
+static inline __attribute__((always_inline)) void strata_pass(struct strata *s, __u64 length_ns)
+{
+	s->until_point_ns -= length_ns;
+}
+
+/*
+ * For a short wait that covers a point. Being shorter than a stratum, it covers two at most. Each
+ * stratum counts as blocked or as runnable by where its point fell.
+ */
+static inline __attribute__((always_inline)) struct weight
+strata_weigh(struct strata *s, __u64 length_ns, __u64 blocked_ns, __u64 random)
+{
+	struct weight weight = { 0, 0 };
+
+	for (int i = 0; i < 2 && length_ns > s->until_point_ns; i++) {
+		weight.period_ns += s->length_ns;
+		if (s->until_point_ns >= blocked_ns)
+			weight.runqueue_ns += s->length_ns;
+		strata_draw(s, random);
+		random = (random >> 32 | random << 32) * 0x9e3779b97f4a7c15ULL;
+	}
+	strata_pass(s, length_ns);
+	return weight;
+}
+
+/* Moves a CPU's threshold towards the one that holds the cap. It falls at once and rises slowly. */
+static inline __attribute__((always_inline)) void rate_update(struct rate *rate, __u64 now_ns,
+							      __u64 lowest_ns)
+{
+	__u64 elapsed = now_ns - rate->window_begin_ns;
+	__u64 old = rate->threshold_ns > lowest_ns ? rate->threshold_ns : lowest_ns;
+
+	if (rate->spent < RATE_WINDOW_SAMPLES && elapsed < RATE_WINDOW_NS)
+		return;
+
+	__u64 wanted = old * rate->spent * RATE_NS_PER_SAMPLE / (elapsed + 1);
+	if (wanted > 2 * old)
+		wanted = 2 * old;
+	rate->threshold_ns =
+		wanted < SAMPLING_MAX_THRESHOLD_NS ? wanted : SAMPLING_MAX_THRESHOLD_NS;
+	rate->window_begin_ns = now_ns;
+	rate->spent = 0;
+}
+
+static inline __attribute__((always_inline)) __u64
+rate_threshold_for(const struct rate *rate, __u64 thread_off_cpu_ns, __u64 lowest_ns)
+{
+	__u64 threshold = thread_off_cpu_ns / SAMPLING_ERROR_DIVISOR;
+
+	if (threshold > rate->threshold_ns)
+		threshold = rate->threshold_ns;
+	return threshold > lowest_ns ? threshold : lowest_ns;
+}

@@ -1,0 +1,124 @@
+/* Which tasks are followed. Having a `struct thread` is what it means to be followed. */
+#pragma once
+
+#include "task.h"
+
+static __always_inline __u64 random_u64(void)
+{
+	return (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
+}
+
+static __always_inline struct thread *thread_find(bool typed, struct task_struct *task)
+{
+	__u64 address = (__u64)task;
+
+	if (typed)
+		return bpf_task_storage_get(&thread_storage, task, NULL, 0);
+	return bpf_map_lookup_elem(&thread_hash, &address);
+}
+
+static __always_inline void thread_forget(bool typed, struct task_struct *task)
+{
+	__u64 address = (__u64)task;
+
+	/* Task storage goes with its task, and is not safe to free under the scheduler's locks. */
+	if (!typed)
+		bpf_map_delete_elem(&thread_hash, &address);
+	if (settings.stacks_at_switch_out)
+		bpf_map_delete_elem(&frames_at_switch_out, &address);
+}
+
+static __always_inline bool cpu_is_selected(__u32 cpu)
+{
+	struct wire_cpu *entry = bpf_map_lookup_elem(&cpus, &cpu);
+
+	return entry && entry->selected;
+}
+
+/* A task can change its user, cgroup and CPU at any time, so these are asked at every switch. */
+static __always_inline bool thread_passes_filters(bool typed, struct thread *thread,
+						  struct task_struct *task, __u32 cpu)
+{
+	if (settings.by_uid && !task_has_uid(typed, task, settings.uid))
+		return false;
+	if (settings.by_cpu && !cpu_is_selected(cpu))
+		return false;
+	if (!settings.cgroup_id)
+		return true;
+
+	struct css_set *set = FIELD(typed, task, cgroups);
+	if ((__u64)set != thread->judged_cgroups) {
+		thread->in_cgroup = cgroups_are_under_target(set);
+		thread->judged_cgroups = (__u64)set;
+	}
+	return thread->in_cgroup;
+}
+
+static __always_inline bool wait_is_wanted(bool typed, struct thread *thread,
+					   struct task_struct *task)
+{
+	return settings.states >> thread->state & 1 &&
+	       thread_passes_filters(typed, thread, task, thread->left_cpu);
+}
+
+static __noinline bool task_is_target(struct task_struct *task)
+{
+	__u32 tid = task_visible_tid(task);
+	if (!tid || !started_ns || stopped_ns)
+		return false;
+
+	__u32 key = tid | WIRE_TARGET_THREAD;
+	__u8 *wanted = bpf_map_lookup_elem(&targets, &key);
+	if (!wanted) {
+		key = task_visible_pid(task);
+		wanted = bpf_map_lookup_elem(&targets, &key);
+	}
+	return wanted ? *wanted : settings.everyone;
+}
+
+/* Starts to follow a task: as one that waits since left_ns, or with 0 as one that runs. */
+static __always_inline struct thread *thread_adopt(bool typed, struct task_struct *task,
+						   __u64 left_ns, __u8 flags)
+{
+	__u64 address = (__u64)task;
+	struct thread new = {
+		.left_ns = left_ns,
+		.strata.threshold_ns = settings.threshold_ns,
+		.totals.cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime),
+		.pid = task_visible_pid(task),
+		.tid = task_visible_tid(task),
+		.left_cpu = task_last_cpu(task),
+		.state = flags & WIRE_FIRST_RUN ? WIRE_PREEMPTED
+						: state_from_bits(task_state_bits(false, task)),
+		.flags = flags,
+	};
+	struct thread *thread;
+
+	strata_draw(&new.strata, random_u64());
+	if (!wait_is_wanted(false, &new, task))
+		new.left_ns = 0;
+	if (typed) {
+		thread = bpf_task_storage_get(&thread_storage, task, &new,
+					      BPF_LOCAL_STORAGE_GET_F_CREATE);
+	} else {
+		bpf_map_update_elem(&thread_hash, &address, &new, BPF_NOEXIST);
+		thread = bpf_map_lookup_elem(&thread_hash, &address);
+	}
+	return thread;
+}
+
+/* For a task that ran before the recording did. If it is running, its next switch says so. */
+static __always_inline struct thread *thread_adopt_old(bool typed, struct task_struct *task)
+{
+	if (!task_is_target(task) || task_state_bits(false, task) & TASK_DEAD)
+		return NULL;
+	__sync_fetch_and_add(&threads_seeded, 1);
+	return thread_adopt(typed, task, started_ns, WIRE_CLIPPED_BEGIN);
+}
+
+static __always_inline void thread_totals(const struct thread *thread, struct task_struct *task,
+					  struct wire_totals *out)
+{
+	*out = thread->totals;
+	out->cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime) - thread->totals.cpu_ns;
+}

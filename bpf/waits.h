@@ -1,0 +1,174 @@
+/* A wait, from the switch that begins it to the sample that is written when its task runs again. */
+#pragma once
+
+#include "output.h"
+#include "threads.h"
+
+static __noinline void write_totals(void *ctx, struct thread *thread, __u64 now)
+{
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+
+	if (!slot || thread->totals_sent)
+		return;
+	thread->totals_sent = true;
+	record_begin(&slot->record, WIRE_TOTALS, now, thread->pid, thread->tid);
+	thread_totals(thread, current_task(false), &slot->record.totals);
+	slot_write(ctx, slot);
+}
+
+static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thread,
+				       struct task_struct *task, bool preempted, __u64 now)
+{
+	/* A racing wake may have changed the state, but only of a wait that is all run queue. */
+	__u32 bits = preempted ? 0 : task_state_bits(typed, task);
+
+	/* Before 6.2 a lookup in task storage can fail, so that a switch-in goes unseen. */
+	if (thread->left_ns && !(thread->flags & WIRE_CLIPPED_BEGIN))
+		count_lost(now - thread->left_ns);
+	thread->left_ns = 0;
+	thread->running = false;
+	if (bits & TASK_DEAD) {
+		write_totals(ctx, thread, now);
+		thread_forget(typed, task);
+		return;
+	}
+
+	thread->state = state_from_bits(bits);
+	thread->flags = !bits && task_is_throttled(typed, task) ? WIRE_THROTTLED : 0;
+	thread->left_cpu = bpf_get_smp_processor_id();
+	if (stopped_ns || !wait_is_wanted(typed, thread, task))
+		return;
+	if (settings.stacks_at_switch_out)
+		save_frames(ctx);
+	thread->left_ns = now;
+}
+
+/* When the wait that is open became runnable, or 0 if that is not known to have happened. */
+static __always_inline __u64 wait_woken_ns(const struct thread *thread, __u64 begin, __u64 end)
+{
+	__u64 woken = thread->woken_ns;
+
+	if (thread->state == WIRE_PREEMPTED || (woken && woken < begin))
+		return begin;
+	return woken <= end ? woken : 0;
+}
+
+/* Fills in an exact wait. */
+static __always_inline void wait_describe(const struct thread *thread, __u64 begin, __u64 end,
+					  struct wire_record *record)
+{
+	struct wire_wait *wait = &record->wait;
+
+	record_begin(record, WIRE_WAIT, end, thread->pid, thread->tid);
+	record->cpu = thread->left_cpu;
+	wait->begin_ns = begin;
+	wait->woken_ns = wait_woken_ns(thread, begin, end);
+	wait->period_ns = end - begin;
+	wait->runqueue_ns = wait->woken_ns ? end - wait->woken_ns : 0;
+	wait->state = thread->state;
+	wait->flags = thread->flags;
+	wait->waker = thread->waker;
+	if (!wait->woken_ns ||
+	    (thread->state == WIRE_PREEMPTED && !(thread->flags & WIRE_FIRST_RUN)))
+		wait->waker.flags = 0;
+}
+
+static __always_inline void wait_account(struct cpu_state *cpu, const struct slot *slot, __u32 cost)
+{
+	if (!cost)
+		count_lost(slot->record.wait.period_ns);
+	charge_rate(cpu, cost ? cost : 1, slot->record.time_ns - slot->record.wait.begin_ns);
+}
+
+/* Weighs a wait that is to be written, and leaves it for the hook that runs in its task. */
+static __noinline void wait_prepare(void *ctx, struct thread *thread, struct task_struct *task,
+				    __u64 begin, __u64 end)
+{
+	struct cpu_state *cpu = this_cpu_state();
+	struct slot *slot = this_cpu_slot(SLOT_WAIT);
+	if (!cpu || !slot)
+		return;
+
+	struct wire_wait *wait = &slot->record.wait;
+	if (cpu->resuming_task)
+		count_lost(wait->period_ns);
+	wait_describe(thread, begin, end, &slot->record);
+	if (end == stopped_ns) {
+		wait->flags |= WIRE_CLIPPED_END;
+	} else if (end - begin < thread->strata.threshold_ns) {
+		struct weight weight = strata_weigh(&thread->strata, end - begin,
+						    end - begin - wait->runqueue_ns, random_u64());
+
+		wait->period_ns = weight.period_ns;
+		wait->runqueue_ns = weight.runqueue_ns;
+		wait->flags |= WIRE_SAMPLED;
+	}
+	if (settings.adaptive) {
+		rate_update(&cpu->rate, end, settings.threshold_ns);
+		thread->strata.threshold_ns = rate_threshold_for(
+			&cpu->rate, thread->totals.off_cpu_ns, settings.threshold_ns);
+	}
+
+	if (settings.stacks_at_switch_out)
+		wait_account(cpu, slot, write_with_saved_frames(ctx, slot, task));
+	else
+		cpu->resuming_task = (__u64)task;
+}
+
+static __always_inline void wait_end(void *ctx, struct thread *thread, struct task_struct *task,
+				     __u64 now)
+{
+	__u64 begin = thread->left_ns, stopped = stopped_ns;
+	__u64 end = stopped && stopped < now ? stopped : now;
+
+	if (thread->running) /* its switch-out went unseen */
+		count_lost(0);
+	thread->running = true;
+	thread->left_ns = 0;
+	if (begin && end > begin) {
+		__u64 woken = wait_woken_ns(thread, begin, end);
+
+		thread->totals.waits++;
+		thread->totals.off_cpu_ns += end - begin;
+		thread->totals.runqueue_ns += woken ? end - woken : 0;
+		if (end == stopped || strata_will_write(&thread->strata, end - begin))
+			wait_prepare(ctx, thread, task, begin, end);
+		else
+			strata_pass(&thread->strata, end - begin);
+	}
+	thread->woken_ns = 0;
+}
+
+static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
+				      struct task_struct *prev, struct task_struct *next)
+{
+	struct thread *leaving = thread_find(typed, prev);
+
+	if (!typed && settings.adopt_at_switch && !leaving)
+		leaving = thread_adopt_old(typed, prev);
+
+	struct thread *arriving = thread_find(typed, next);
+	if (!leaving && !arriving)
+		return;
+
+	__u64 now = bpf_ktime_get_ns();
+	if (leaving)
+		wait_begin(typed, ctx, leaving, prev, preempted, now);
+	if (arriving)
+		wait_end(ctx, arriving, next, now);
+}
+
+/* A sleeping task's stacks do not change, so they are taken now that the wait's weight is known. */
+static __always_inline void on_resume(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu_state();
+	if (!cpu || !cpu->resuming_task)
+		return;
+
+	struct slot *slot = this_cpu_slot(SLOT_WAIT);
+	bool is_that_task = cpu->resuming_task == bpf_get_current_task();
+
+	cpu->resuming_task = 0;
+	if (slot)
+		wait_account(cpu, slot, is_that_task ? write_with_stacks(ctx, slot, true) : 0);
+}

@@ -1,0 +1,92 @@
+/* Who ends a wait. */
+#pragma once
+
+#include "output.h"
+#include "threads.h"
+
+#define BROADCAST_GAP_NS 50000
+
+static __always_inline void waker_note(bool typed, struct task_struct *current,
+				       struct wire_waker *waker)
+{
+	struct thread *thread = thread_find(typed, current);
+
+	waker->id = 0;
+	waker->flags = WIRE_WAKER_KNOWN;
+	if (typed) {
+		waker->comm[0] = ((__u64 *)current->comm)[0];
+		waker->comm[1] = ((__u64 *)current->comm)[1];
+	} else {
+		bpf_get_current_comm(waker->comm, sizeof(waker->comm));
+	}
+	if (thread) {
+		waker->pid = thread->pid;
+		waker->tid = thread->tid;
+		if (thread_passes_filters(typed, thread, current,
+					  settings.by_cpu ? bpf_get_smp_processor_id() : 0))
+			waker->flags |= WIRE_WAKER_RECORDED;
+	} else if (FIELD(typed, current, pid)) {
+		waker->pid = task_visible_pid(current);
+		waker->tid = task_visible_tid(current);
+		if (FIELD(typed, current, flags) & PF_KTHREAD)
+			waker->flags |= WIRE_WAKER_KERNEL_THREAD;
+	} else { /* the idle task wakes nobody of its own accord */
+		waker->pid = waker->tid = 0;
+		waker->flags |= WIRE_WAKER_KERNEL_THREAD | WIRE_WAKER_IN_INTERRUPT;
+	}
+}
+
+/* Sets the waker's id. A broadcast wakes many with interrupts off, so they share one stack. */
+static __noinline void waker_write(void *ctx, struct thread *woken, __u64 now, __u64 blocked_ns)
+{
+	struct wire_waker *waker = &woken->waker;
+	struct cpu_state *cpu = this_cpu_state();
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+	if (!cpu || !slot)
+		return;
+
+	struct pt_regs *regs = user_regs_of(current_task(false));
+	struct wake_site site = { bpf_get_current_task(), address_of_context(ctx, cpu),
+				  user_reg(regs, REG_SP), user_reg(regs, REG_IP) };
+	struct wake_site *last = &cpu->last_wake;
+
+	if (now - cpu->last_wake_ns > BROADCAST_GAP_NS || site.task != last->task ||
+	    site.kernel_sp != last->kernel_sp || site.user_sp != last->user_sp ||
+	    site.user_ip != last->user_ip) {
+		record_begin(&slot->record, WIRE_WAKER, now, woken->pid, woken->tid);
+		waker->id = (__u64)slot->record.cpu << 48 | ++cpu->wakers_written;
+		slot->record.waker = *waker;
+
+		__u32 cost = write_with_stacks(ctx, slot, waker->flags & WIRE_WAKER_RECORDED);
+		charge_rate(cpu, cost, blocked_ns);
+		cpu->last_waker_id = cost ? waker->id : 0;
+		*last = site;
+	}
+	waker->id = cpu->last_waker_id;
+	cpu->last_wake_ns = bpf_ktime_get_ns();
+}
+
+static __always_inline void on_waking(bool typed, void *ctx, struct task_struct *task)
+{
+	struct thread *thread = thread_find(typed, task);
+
+	if (!typed && settings.adopt_at_switch && !thread)
+		thread = thread_adopt_old(typed, task);
+	if (!thread)
+		return;
+
+	struct task_struct *current = current_task(typed);
+	__u64 left_ns = thread->left_ns;
+	if (current == task || (left_ns && thread->state == WIRE_PREEMPTED))
+		return;
+
+	/* With no left_ns it may be just about to switch out, so the wake is noted all the same. */
+	__u64 now = bpf_ktime_get_ns();
+	thread->woken_ns = now;
+	waker_note(typed, current, &thread->waker);
+	if (seems_in_interrupt(typed, ctx, current))
+		thread->waker.flags |= WIRE_WAKER_IN_INTERRUPT;
+	if (left_ns && now > left_ns && strata_will_write(&thread->strata, now - left_ns) &&
+	    !stopped_ns)
+		waker_write(ctx, thread, now, now - left_ns);
+}

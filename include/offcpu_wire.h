@@ -1,0 +1,120 @@
+/*
+ * What the BPF program and the recorder say to each other. Both are built together, so none of this
+ * is stable, and none of it is stored: src/perfdata/offcpu.h has the file's layouts.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define WIRE_MAX_KERNEL_FRAMES 128
+#define WIRE_MAX_USER_FRAMES 256
+#define WIRE_MAX_REGS 34
+/* A perf record ends at 64 KiB, so a larger dump travels in parts. */
+#define WIRE_PART_SIZE (56 * 1024)
+#define WIRE_MAX_PARTS 4
+#define WIRE_MAX_DUMP_SIZE (WIRE_MAX_PARTS * WIRE_PART_SIZE)
+/* Marks a key of the map `targets` as a thread's id. Other keys are processes'. */
+#define WIRE_TARGET_THREAD 0x80000000U
+
+/* Constant once loaded, so that the verifier removes what is not in use. */
+struct wire_settings {
+	__u64 threshold_ns;
+	__u64 cgroup_id; /* 0: any */
+	__u64 tick_ns;
+	__u32 uid;
+	__u32 command_pid; /* is followed from its exec; 0 for none */
+	__u32 max_dump_size;
+	__u32 states; /* a mask of 1 << enum wire_state */
+	__u8 adaptive;
+	__u8 everyone; /* what the map `targets` does not name is wanted */
+	__u8 by_uid, by_cpu;
+	__u8 cgroup_is_v1;
+	__u8 stacks_at_switch_out;
+	__u8 adopt_at_switch; /* where no iterator can find what already runs */
+};
+
+struct wire_cpu {
+	__u64 sample_id;
+	__u64 selected;
+};
+
+struct wire_loss {
+	__u64 samples, ns, threads;
+};
+
+enum wire_state {
+	WIRE_SLEEP,
+	WIRE_UNINTERRUPTIBLE,
+	WIRE_PREEMPTED,
+	WIRE_STOPPED
+};
+
+enum wire_wait_flag {
+	WIRE_SAMPLED = 1 << 0,
+	WIRE_CLIPPED_BEGIN = 1 << 1,
+	WIRE_CLIPPED_END = 1 << 2,
+	WIRE_FIRST_RUN = 1 << 3,
+	WIRE_THROTTLED = 1 << 4,
+};
+
+enum wire_waker_flag {
+	WIRE_WAKER_KNOWN = 1 << 0,
+	WIRE_WAKER_RECORDED = 1 << 1,
+	WIRE_WAKER_KERNEL_THREAD = 1 << 2,
+	/* A good guess, which the waker's kernel frames overrule. */
+	WIRE_WAKER_IN_INTERRUPT = 1 << 3,
+};
+
+/* The task that was on the CPU at the wake. */
+struct wire_waker {
+	__u64 id; /* of its WIRE_WAKER record, or 0 */
+	__u64 comm[2];
+	__u32 pid, tid;
+	__u32 flags;
+};
+
+struct wire_wait {
+	__u64 begin_ns, woken_ns, period_ns, runqueue_ns;
+	struct wire_waker waker;
+	__u32 state, flags;
+};
+
+struct wire_totals {
+	__u64 waits, off_cpu_ns, runqueue_ns, cpu_ns;
+};
+
+enum wire_kind {
+	WIRE_WAIT,
+	WIRE_WAKER, /* the record's own ids are the woken task's */
+	WIRE_TICK,
+	WIRE_TOTALS,
+	/* The second or a later part of a dump. These come in order, before their record. */
+	WIRE_WAIT_PART,
+	WIRE_OTHER_PART,
+};
+
+/* Is followed by kernel frames, user frames, the kernel's pt_regs and the dump, in that order. */
+struct wire_record {
+	__u64 time_ns, sample_id;
+	__u32 pid, tid, cpu;
+	__u32 dump_size;
+	__u16 kernel_size, user_size, regs_size;
+	__u8 kind;
+	__u8 dump_lost; /* the ring had no room for it, or for a part of it */
+	union {
+		struct wire_wait wait;
+		struct wire_waker waker;
+		struct wire_totals totals;
+		__u64 tick_ns;
+	};
+};
+
+/* A followed thread, as the iterator finds it. record.wait.begin_ns is 0 unless it is waiting. */
+struct wire_listing {
+	struct wire_record record;
+	struct wire_totals totals;
+	__u64 threshold_ns;
+	__u64 stack_address, stack_size;
+	__u64 kernel_frames[WIRE_MAX_KERNEL_FRAMES];
+	__u64 regs[WIRE_MAX_REGS];
+};
