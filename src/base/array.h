@@ -21,8 +21,8 @@
 	 ((array).items[(array).count] = (__VA_ARGS__), (array).count++, true))
 
 /* Declares `item`, a pointer to each element in turn. */
-#define ARRAY_FOR_EACH(item, array)                          \
-	for (__typeof__((array).items) item = (array).items; \
+#define ARRAY_FOR_EACH(item, array)                            \
+	for (__typeof__(&*(array).items) item = (array).items; \
 	     item && item < (array).items + (array).count; item++)
 
 #define ARRAY_SORT(array, compare) \

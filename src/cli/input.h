@@ -69,6 +69,7 @@ struct input {
 	ARRAY(const char *) paths;
 	const char *output;
 	struct profile_options options; /* a command sets what it needs before it loads */
+	ARRAY(char *) joined;		/* the values of filters that were given twice */
 };
 
 void input_release(struct input *input);
@@ -81,11 +82,15 @@ void input_release(struct input *input);
 struct error *input_option(struct input *input, const char *command, int option, char *const *argv,
 			   const struct option *options);
 
+/* Takes what follows the options as recordings, so that `-i part.*` reads them all. */
+struct error *input_operands(struct input *input, int argc, char *const *argv);
+
 /* Merges every -i, with progress and warnings on the console. */
 struct error *input_load(const struct input *input, struct profile **out);
 /* Reads one other recording with the same options, such as a baseline. */
 struct error *input_load_path(const struct input *input, const char *path, struct profile **out);
 
+bool input_writes_to_terminal(const struct input *input);
 /* The width and colours that suit where the output goes. */
 struct format_options input_format_options(const struct input *input);
 /* Opens the output, calls write, checks the stream, and gives the file its name. */

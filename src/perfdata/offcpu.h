@@ -30,6 +30,7 @@ enum wait_flag {
 	WAIT_CLIPPED_BEGIN = 1 << 1, /* began before the recording, or goes on from a checkpoint */
 	WAIT_CLIPPED_END = 1 << 2,   /* still open at the sample's time */
 	WAIT_FIRST_RUN = 1 << 3,     /* from the fork to the first run; the waker is the parent */
+	WAIT_THROTTLED = 1 << 4,     /* preempted because its cgroup had used up its CPU quota */
 };
 
 enum waker_kind {

@@ -21,8 +21,9 @@ struct profile_source {
 	const char *host;    /* the label: its host name, else its path */
 	const char *command; /* the recorder's command line, or "" */
 	uint64_t duration_ns;
-	uint32_t command_pid; /* 0 without a command */
-	unsigned states;      /* the mask that the recorder kept */
+	uint64_t wall_clock_ns; /* the Unix time of its beginning; 0 if it does not say */
+	uint32_t command_pid;	/* 0 without a command */
+	unsigned states;	/* the mask that the recorder kept */
 	uint64_t threshold_ns;
 	bool ours;	/* has wakers, states and exact totals */
 	bool cut_short; /* the recorder did not end it */
@@ -30,7 +31,7 @@ struct profile_source {
 	size_t index;
 };
 
-/* A mapped file. Those of several sources are one where path and build id are the same. */
+/* A mapped file. Those with the same build id are one; without an id, those with the same path. */
 struct profile_file {
 	const char *path;
 	struct build_id id;
@@ -48,6 +49,8 @@ struct profile_frame {
 	bool kernel;
 	bool named;
 	bool inlined; /* into the frame before it, whose offset it shares */
+	bool runtime; /* part of the C library or of a language's runtime */
+	struct clues clues;
 	size_t index;
 };
 
@@ -56,8 +59,8 @@ struct profile_stack {
 	size_t depth;	   /* may be 0 */
 	size_t user_depth; /* the frames from here on are the kernel's */
 	bool cut;	   /* frames[0] is "[cut]" */
-	/* The innermost function outside the kernel and the C library, else the nearest; or NULL.
-	 */
+	struct clues clues;
+	/* The innermost frame outside the kernel and the runtime, else the nearest; or NULL. */
 	const struct profile_frame *site;
 	const struct profile_frame *const *frames; /* root first */
 };
@@ -73,8 +76,9 @@ struct profile_thread {
 		bool known;
 		uint64_t waits, off_cpu_ns, runqueue_ns, cpu_ns;
 	} exact;
-	uint64_t begin_ns, end_ns;	     /* fork and exit, else the ends of the recording */
-	bool forked, exited;		     /* within the recording */
+	uint64_t begin_ns, end_ns; /* fork and exit, else the ends of the recording */
+	bool forked, exited;	   /* within the recording */
+	bool bystander;		   /* the recording has a command, and this is no part of it */
 	const struct profile_thread *parent; /* which forked it, or NULL */
 	size_t index;
 };
@@ -97,6 +101,7 @@ struct profile_wait {
 	enum wait_state state; /* see profile_wait_state */
 	enum reason reason;    /* REASON_CPU: running time */
 	bool idle;
+	bool bystander; /* as its threads are */
 	const struct profile_stack *stack;
 	uint64_t ns, runqueue_ns;
 	uint64_t count; /* estimated where short waits were sampled */
@@ -162,6 +167,8 @@ struct profile_options {
 	bool inlines;
 	/* Put running time among the waits. That of a recording without waits always is. */
 	bool running;
+	/* In bounded memory: no threads, only the innermost frames, and at last none. */
+	bool brief;
 	size_t max_spans; /* of the timeline: 0 for none, SIZE_MAX for all */
 	const char *symfs;
 	const char *cache_dir; /* NULL: the default */
@@ -174,6 +181,9 @@ struct profile_options {
 struct error *profile_load(const char *const *paths, size_t count,
 			   const struct profile_options *options, struct profile **out);
 void profile_free(struct profile *profile);
+
+/* Whether a name needs its host to be told apart. */
+bool profile_has_several_hosts(const struct profile *profile);
 
 /* The state's name, or "running". */
 static inline const char *profile_wait_state(const struct profile_wait *wait)

@@ -1,6 +1,11 @@
 /* Why a thread was off CPU, in plain words. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "perfdata/offcpu.h"
+
 enum reason {
 	REASON_OTHER,
 	REASON_CPU, /* running time, which is no wait */
@@ -38,3 +43,24 @@ enum reason {
 
 /* "futex", "disk read", "run queue": scripts rely on these. */
 const char *reason_name(enum reason reason);
+
+/* What else a function on the stack gives away. The idle rule reads these. */
+enum mark {
+	MARK_PARKED = 1 << 0,	     /* a condition variable, or a runtime's parking place */
+	MARK_LOCK = 1 << 1,	     /* a lock, even if it is built on one of those */
+	MARK_JOIN = 1 << 2,	     /* a wait for a thread's end */
+	MARK_EVENT_LOOP = 1 << 3,    /* epoll */
+	MARK_EXIT = 1 << 4,	     /* the thread is ending */
+	MARK_KERNEL_THREAD = 1 << 5, /* has no program to answer to */
+};
+
+/* What function names say of a wait. Zeroed says nothing. */
+struct clues {
+	uint8_t strength; /* of the reason: the strongest on a stack wins */
+	uint8_t reason;
+	uint8_t marks;
+};
+
+struct clues clues_of_function(const char *name, bool kernel);
+void clues_add(struct clues *sum, struct clues more);
+enum reason reason_of_wait(struct clues clues, enum wait_state state, unsigned wait_flags);

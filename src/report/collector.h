@@ -1,0 +1,28 @@
+/* Adds the records of one stream to a profile. */
+#pragma once
+
+#include "report/filter.h"
+#include "symbols/locator.h"
+
+struct collector_setup {
+	struct profile *profile;
+	const char *path;
+	const struct profile_options *options;
+	struct filter *filter;
+	struct machine *machine; /* which a track tool keeps up to date */
+	struct locator *locator;
+};
+
+struct collector;
+
+/* Borrows all that the setup points to. */
+struct error *collector_new(const struct collector_setup *setup, struct collector **out);
+void collector_free(struct collector *collector);
+struct error *collector_record(struct collector *collector, const struct record *rec);
+/* Settles the source's duration and its threads' times. */
+struct error *collector_finish(struct collector *collector);
+
+/* The wait that the last record was a sample of; `wait` is NULL if it was none. */
+const struct profile_span *collector_last_span(const struct collector *collector);
+
+DEFINE_CLEANUP(struct collector *, collector_free)

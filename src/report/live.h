@@ -1,0 +1,15 @@
+/* A brief profile of a stream that is being recorded. */
+#pragma once
+
+#include "report/collector.h"
+
+struct live_profile {
+	struct profile *profile;
+	struct filter *filter;
+	struct collector *collector;
+};
+
+/* Borrows machine and locator. Release it after a failure too. */
+struct error *live_profile_start(struct live_profile *live, struct machine *machine,
+				 struct locator *locator);
+void live_profile_release(struct live_profile *live);

@@ -1,0 +1,38 @@
+/* What each sample of a stream stands for, whether we or perf recorded it. */
+#pragma once
+
+#include "base/array.h"
+#include "perfdata/offcpu.h"
+
+enum meaning_kind {
+	MEANS_NOTHING, /* that is time */
+	MEANS_WAIT,
+	MEANS_WAKER,
+	MEANS_RUNNING,
+};
+
+struct meaning {
+	enum meaning_kind kind;
+	struct sample sample;	  /* its period is nanoseconds */
+	struct wait_payload wait; /* of another's wait, only begin_ns is known */
+	uint64_t waker_id;	  /* with MEANS_WAKER */
+	bool undated;		  /* a sum of waits, whose time stamp is made up */
+};
+
+/* Zeroed is empty. */
+struct event_roles {
+	ARRAY(struct event_role) events;
+	bool settled;
+	bool has_waits, has_running; /* once settled */
+};
+
+/* For each RECORD_ATTR. */
+struct error *event_roles_add(struct event_roles *roles, const struct event *event);
+/* Decides what each event measures. Names can come late, so the first sample does this. */
+void event_roles_settle(struct event_roles *roles);
+/* Says which events there are, if none of them measures time. */
+struct error *event_roles_check(struct event_roles *roles);
+void event_roles_release(struct event_roles *roles);
+
+struct error *meaning_of_sample(struct event_roles *roles, const struct record *rec,
+				struct meaning *out);

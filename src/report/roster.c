@@ -1,0 +1,193 @@
+#include "report/roster.h"
+
+#include "report/store.h"
+
+#define MAX_GENERATIONS 64
+#define FIRST_PRUNE 16384
+
+void roster_release(struct roster *roster)
+{
+	table_release(&roster->tasks);
+}
+
+struct task *roster_find(struct roster *roster, uint32_t tid)
+{
+	return table_find(&roster->tasks, &tid, sizeof(tid));
+}
+
+static bool rename_task(struct roster *roster, struct task *task)
+{
+	const struct thread *thread = machine_find_thread(roster->machine, task->tid);
+	char number[16];
+	const char *comm = number;
+
+	if (store_is_full(roster->profile))
+		comm = task->comm ? NULL : "[others]";
+	else if (thread && thread->comm[0])
+		comm = thread->comm;
+	else if (!task->tid)
+		comm = "swapper";
+	else
+		snprintf(number, sizeof(number), ":%d", (int32_t)task->tid);
+	if (comm)
+		task->comm = store_string(roster->profile, comm);
+	task->thread->comm = task->comm;
+	return task->comm != NULL;
+}
+
+static struct profile_thread *new_thread(struct roster *roster, uint32_t pid, uint32_t tid)
+{
+	struct profile *profile = roster->profile;
+
+	if (profile->store->brief)
+		return &roster->nobody;
+
+	AUTO_FREE struct profile_thread *thread = malloc(sizeof(*thread));
+	if (!thread)
+		return NULL;
+	*thread = (struct profile_thread){
+		.source = roster->source, .pid = pid, .tid = tid, .index = profile->threads.count
+	};
+	return ARRAY_PUSH(profile->threads, thread) ? TAKE(thread) : NULL;
+}
+
+/* Takes the tid over from any earlier task. */
+static struct task *add_task(struct roster *roster, uint32_t pid, uint32_t tid)
+{
+	const struct task *leader = pid != tid ? roster_find(roster, pid) : NULL;
+	struct task model = {
+		.thread = new_thread(roster, pid, tid),
+		.pid = pid,
+		.tid = tid,
+		.parent_pid = leader ? leader->parent_pid : 0,
+		.of_command = leader && leader->of_command,
+	};
+
+	if (!model.thread || !rename_task(roster, &model))
+		return NULL;
+
+	struct task *task = table_intern(&roster->tasks, &tid, sizeof(tid), sizeof(*task), NULL);
+	if (task)
+		*task = model;
+	return task;
+}
+
+/* The threads that already ran come before the note that says which is the command. */
+static void recognise_command(struct roster *roster, struct task *task)
+{
+	if (!roster->command_recorded && task->pid && task->pid == roster->source->command_pid)
+		task->of_command = roster->command_recorded = true;
+	task->thread->bystander = !task->of_command;
+}
+
+struct task *roster_intern(struct roster *roster, uint32_t pid, uint32_t tid)
+{
+	struct task *task = roster_find(roster, tid);
+
+	if (!task || task->pid != pid)
+		task = add_task(roster, pid, tid);
+	if (task)
+		recognise_command(roster, task);
+	return task;
+}
+
+static void prune(struct roster *roster)
+{
+	if (table_count(&roster->tasks) < MAX(roster->prune_at, FIRST_PRUNE))
+		return;
+	TABLE_FOR_EACH(struct task, task, &roster->tasks)
+		if (!machine_find_thread(roster->machine, task->tid))
+			table_remove(&roster->tasks, task);
+	roster->prune_at = 2 * table_count(&roster->tasks);
+}
+
+static struct error *on_fork(struct roster *roster, const struct record *rec)
+{
+	struct task_fields fields;
+	TRY(task_parse(rec, &fields));
+
+	bool born = !fields.made_up && (rec->time || fields.time);
+	prune(roster);
+
+	struct task *found = roster_find(roster, fields.parent_tid);
+	if (found)
+		recognise_command(roster, found);
+
+	struct task parent = found ? *found : (struct task){ 0 };
+	struct task *child = born ? add_task(roster, fields.pid, fields.tid)
+				  : roster_intern(roster, fields.pid, fields.tid);
+	if (!child)
+		return error_no_memory();
+	if (fields.pid == fields.tid)
+		child->parent_pid = fields.parent_pid;
+	if (!born)
+		return NULL;
+	child->of_command |= parent.of_command;
+	recognise_command(roster, child);
+	if (child->thread != &roster->nobody) {
+		child->thread->forked = true;
+		child->thread->begin_ns = rec->time ?: fields.time;
+		child->thread->parent = parent.thread;
+	}
+	return NULL;
+}
+
+static struct error *on_exit_record(struct roster *roster, const struct record *rec)
+{
+	struct task_fields fields;
+	TRY(task_parse(rec, &fields));
+
+	struct task *task = roster_find(roster, fields.tid);
+	if (task) {
+		task->thread->exited = true;
+		task->thread->end_ns = rec->time ?: fields.time;
+	}
+	return NULL;
+}
+
+static struct error *on_comm(struct roster *roster, const struct record *rec)
+{
+	struct comm_fields fields;
+	TRY(comm_parse(rec, &fields));
+
+	struct task *task = roster_intern(roster, fields.pid, fields.tid);
+	if (!task || !rename_task(roster, task))
+		return error_no_memory();
+	if (!fields.exec)
+		return NULL;
+	/* The command's time counts from its exec: before that it waits for the recorder. */
+	if (!task->ran_exec && task->pid == roster->source->command_pid)
+		task->thread->begin_ns = rec->time;
+	task->ran_exec = true;
+	task->thread->exited = false; /* where another thread has taken the leader's place */
+	return NULL;
+}
+
+struct error *roster_update(struct roster *roster, const struct record *rec)
+{
+	switch (rec->type) {
+	case PERF_RECORD_FORK:
+		return on_fork(roster, rec);
+	case PERF_RECORD_EXIT:
+		return on_exit_record(roster, rec);
+	case PERF_RECORD_COMM:
+		return on_comm(roster, rec);
+	default:
+		return NULL;
+	}
+}
+
+bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid)
+{
+	for (int i = 0; task && task->parent_pid && i < MAX_GENERATIONS; i++) {
+		if (task->parent_pid == ancestor_pid)
+			return true;
+		task = roster_find(roster, task->parent_pid);
+	}
+	return false;
+}
+
+bool roster_is_bystander(const struct roster *roster, const struct task *task)
+{
+	return roster->command_recorded && !task->of_command;
+}

@@ -1,0 +1,45 @@
+#include "report/runtime.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+static const char *const library_prefixes[] = {
+	"libc.so",    "libc-2.", "libc.musl", "ld-linux", "ld-musl",  "ld-2.",
+	"libpthread", "librt",	 "libstdc++", "libc++",	  "libgcc_s", "[vdso]",
+};
+
+static const char *const function_prefixes[] = {
+	"__",	       "_IO_",	   "pthread_",	      "std::",	   "<std::",
+	"core::",      "runtime.", "runtime/",	      "syscall.",  "internal/",
+	"sync.",       "os.",	   "uv_cond_",	      "uv_mutex_", "uv_sem_",
+	"parking_lot", "sem_",	   "clock_nanosleep", "epoll_",	   "futex_",
+};
+
+static const char *const system_calls[] = {
+	"accept",    "accept4", "connect", "fcntl",    "fdatasync", "flock",  "fsync",
+	"nanosleep", "open",	"open64",  "pause",    "poll",	    "ppoll",  "pread",
+	"pread64",   "pselect", "pwrite",  "pwrite64", "read",	    "readv",  "recv",
+	"recvfrom",  "recvmsg", "select",  "send",     "sendmsg",   "sendto", "sleep",
+	"syscall",   "usleep",	"wait",	   "wait4",    "waitpid",   "write",  "writev",
+};
+
+static bool has_prefix_among(const char *text, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+bool is_runtime_code(const char *function, const char *path)
+{
+	if (path && has_prefix_among(basename(path), library_prefixes, COUNT_OF(library_prefixes)))
+		return true;
+	if (!function)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(system_calls); i++)
+		if (strcmp(function, system_calls[i]) == 0)
+			return true;
+	return has_prefix_among(function, function_prefixes, COUNT_OF(function_prefixes));
+}

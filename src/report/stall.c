@@ -1,0 +1,40 @@
+#include "report/stall.h"
+
+#include "report/live.h"
+
+struct stall_watch {
+	struct live_profile live;
+	uint64_t trigger_ns;
+};
+
+struct error *stall_watch_new(struct machine *machine, struct locator *locator, uint64_t trigger_ns,
+			      struct stall_watch **out)
+{
+	AUTO(stall_watch_free) struct stall_watch *watch = malloc(sizeof(*watch));
+
+	if (!watch)
+		return error_no_memory();
+	watch->trigger_ns = trigger_ns;
+	TRY(live_profile_start(&watch->live, machine, locator));
+	*out = TAKE(watch);
+	return NULL;
+}
+
+void stall_watch_free(struct stall_watch *watch)
+{
+	if (watch)
+		live_profile_release(&watch->live);
+	free(watch);
+}
+
+struct error *stall_watch_record(struct stall_watch *watch, const struct record *rec, bool *stalled)
+{
+	TRY(collector_record(watch->live.collector, rec));
+
+	/* Even an idle thread stalls if it has been given work and gets no CPU. */
+	const struct profile_span *span = collector_last_span(watch->live.collector);
+	*stalled =
+		span->wait && span->end_ns - (span->wait->idle ? span->woken_ns : span->begin_ns) >=
+				      watch->trigger_ns;
+	return NULL;
+}
