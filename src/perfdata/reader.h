@@ -21,6 +21,8 @@ struct error *reader_open(const char *path, const struct reader_options *options
 /* Borrows fd. name is for messages. */
 struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
 			     struct reader **out);
+/* The zstd level that a file-mode recording says it has, or 0. */
+int reader_zstd_level(const struct reader *reader);
 /* Gives the chain every record, then finishes it. */
 struct error *reader_run(struct reader *reader, struct tool *chain);
 /* Frees the events too, so destroy the chain first. */

@@ -1,5 +1,21 @@
 #include "perfdata/record.h"
 
+#include <inttypes.h>
+
+#define BLAME "at byte "
+
+bool error_blames_record(const struct error *err)
+{
+	return strncmp(err->message, BLAME, strlen(BLAME)) == 0;
+}
+
+struct error *record_blame(struct error *err, uint64_t offset)
+{
+	if (err->os_code || !offset || error_blames_record(err))
+		return err;
+	return error_wrap(err, BLAME "%" PRIu64, offset);
+}
+
 void record_begin(struct buffer *scratch, bool swap, uint32_t type, uint16_t misc)
 {
 	buffer_clear(scratch);
@@ -34,4 +50,11 @@ struct error *record_end(struct buffer *scratch, const struct event *event, uint
 	out->type = cursor_u32(&header);
 	out->misc = cursor_u16(&header);
 	return NULL;
+}
+
+void record_append_header(struct buffer *out, uint32_t type, size_t body_size)
+{
+	buffer_u32(out, type);
+	buffer_u16(out, 0);
+	buffer_u16(out, (uint16_t)(RECORD_HEADER_SIZE + body_size));
 }

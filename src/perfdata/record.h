@@ -7,7 +7,8 @@
  *   - RECORD_FEATURE for each feature section, at any point, with the section in `payload`. A
  *     later one replaces an earlier one.
  *   - RECORD_BUILD_ID for each entry of the build-id table.
- *   - Everything else as it was recorded, decompressed.
+ *   - Everything else as it was recorded, decompressed. A sample whose id no event has comes
+ *     with a NULL `event`: pass it on or skip it.
  * Bytes stay in the producer's order, so that what we do not understand passes unchanged.
  */
 #pragma once
@@ -37,6 +38,7 @@ enum {
 
 #define RECORD_HEADER_SIZE 8
 #define RECORD_MAX_SIZE 65528 /* in a file */
+#define RECORD_MAX_BODY_SIZE (RECORD_MAX_SIZE - RECORD_HEADER_SIZE)
 
 struct record {
 	uint32_t type;
@@ -66,7 +68,16 @@ static inline unsigned record_cpumode(const struct record *rec)
 	return rec->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
+/*
+ * Says where in the input a failure to handle the record lies, unless that is said already or the
+ * system is at fault. Takes err.
+ */
+ERROR_RESULT struct error *record_blame(struct error *err, uint64_t offset);
+bool error_blames_record(const struct error *err);
+
 /* To make a record: begin, which clears scratch; append the fields; end, which pads to 8. */
 void record_begin(struct buffer *scratch, bool swap, uint32_t type, uint16_t misc);
 struct error *record_end(struct buffer *scratch, const struct event *event, uint64_t time,
 			 struct record *out);
+/* For a record that is written straight into a stream's bytes. The body must fit. */
+void record_append_header(struct buffer *out, uint32_t type, size_t body_size);

@@ -1,6 +1,7 @@
 /* The sink that writes perf.data. */
 #pragma once
 
+#include "base/log.h"
 #include "perfdata/tool.h"
 
 struct writer_options {
@@ -11,6 +12,7 @@ struct writer_options {
 	/* At each finished round, leave the output whole: with its header, names and build ids. */
 	bool live;
 	uint64_t *bytes_written; /* kept up to date; may be NULL */
+	const struct log *log;
 };
 
 struct error *writer_new(const struct writer_options *options, struct tool **out);

@@ -1,0 +1,91 @@
+/*
+ * Copies of records, kept as runs: stretches of the input whose times never fall. A heap holds the
+ * runs, so what arrives in order is never sorted.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "perfdata/record.h"
+
+struct queued_record {
+	uint64_t time, offset;
+	const struct event *event;
+	uint32_t type, size, payload_size;
+	uint16_t misc;
+	bool swap;
+	uint8_t bytes[] __attribute__((aligned(8)));
+};
+
+/* A record's place in the order: its time, then the run that it came in. */
+struct rank {
+	uint64_t time, serial;
+};
+
+struct run {
+	struct rank rank; /* of its first record */
+	uint64_t last_time;
+	uint8_t *at, *end;
+	struct chunk *chunk;
+};
+
+/* Zeroed is empty. */
+struct run_queue {
+	ARRAY(struct run) heap;
+	struct run open; /* takes the next record, and is not in the heap yet */
+	uint8_t *room_end;
+	struct chunk *oldest, *newest, *spare;
+	size_t bytes; /* of memory in use */
+};
+
+static inline bool rank_before(struct rank a, struct rank b)
+{
+	return a.time != b.time ? a.time < b.time : a.serial < b.serial;
+}
+
+static inline size_t queued_size(size_t size, size_t payload_size)
+{
+	return sizeof(struct queued_record) + ALIGN_UP(size + payload_size, sizeof(uint64_t));
+}
+
+static inline bool run_queue_continues(const struct run_queue *queue, const struct record *rec)
+{
+	return queue->open.chunk && rec->time >= queue->open.last_time &&
+	       queued_size(rec->size, rec->payload_size) <=
+		       (size_t)(queue->room_end - queue->open.end);
+}
+
+/* Needs an open run that the record continues. */
+static inline void run_queue_append(struct run_queue *queue, const struct record *rec)
+{
+	struct queued_record *copy = (void *)queue->open.end;
+
+	queue->open.end += queued_size(rec->size, rec->payload_size);
+	queue->open.last_time = rec->time;
+	copy->time = rec->time;
+	copy->offset = rec->offset;
+	copy->event = rec->event;
+	copy->type = rec->type;
+	copy->size = rec->size;
+	copy->payload_size = (uint32_t)rec->payload_size;
+	copy->misc = rec->misc;
+	copy->swap = rec->swap;
+	if (rec->payload_size)
+		memcpy(copy->bytes + rec->size, rec->payload, rec->payload_size);
+	memcpy(copy->bytes, rec->data, rec->size);
+}
+
+/* Closes the open run, and opens an empty one that the record continues. */
+struct error *run_queue_open(struct run_queue *queue, const struct record *rec, uint64_t serial);
+/* Puts the open run in the heap. Taking runs out needs this first. */
+void run_queue_close(struct run_queue *queue);
+/* The first run, or NULL. */
+static inline struct run *run_queue_first(const struct run_queue *queue)
+{
+	return queue->heap.count ? queue->heap.items : NULL;
+}
+struct run run_queue_pop(struct run_queue *queue);
+/* Takes back a run that was popped, with `at` moved past the records that are done with. */
+void run_queue_put_back(struct run_queue *queue, struct run run);
+/* Once all records up to this time are gone, the oldest 1/share of the memory is free. */
+uint64_t run_queue_time_to_free(const struct run_queue *queue, size_t share);
+void run_queue_release(struct run_queue *queue);
