@@ -18,9 +18,11 @@ DOCUMENTS := $(wildcard README.md docs/*.* docs/images/* examples/*.* examples/*
 .PHONY: manual install uninstall
 manual: $(MAN_PAGES) $(COMPLETIONS)
 
-$(BUILD)/man/%: docs/man/%.scd
+# scdoc cannot include a file, so a comment "; include NAME" stands for one.
+$(BUILD)/man/%: docs/man/%.scd $(wildcard docs/man/*.part)
 	@mkdir -p $(@D)
-	scdoc <$< >$@
+	awk '/^; include / { while ((getline line < ("docs/man/" $$3)) > 0) print line; next } 1' $< | \
+		scdoc >$@
 
 $(BUILD)/completions/offcpu-rec: SHELL_NAME := bash
 $(BUILD)/completions/_offcpu-rec: SHELL_NAME := zsh
