@@ -7,7 +7,7 @@ offcpu-rec-check - fail when a recording waits longer than it may
 # SYNOPSIS
 
 *offcpu-rec check* [*-i* _file_] [*--max* _pattern_=_duration_]... [*--budget* _file_]
-[*--baseline* _file_]
+\[*--baseline* _file_]
 
 # DESCRIPTION
 
