@@ -1,0 +1,23 @@
+#include "symbols/arch.h"
+
+#include <sys/utsname.h>
+
+const struct arch *arch_named(const char *name)
+{
+	struct utsname host;
+
+	if (!name[0] && uname(&host) == 0)
+		name = host.machine;
+	if (strcmp(name, "x86_64") == 0)
+		return &arch_x86_64;
+	if (strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0)
+		return &arch_arm64;
+	return NULL;
+}
+
+const struct arch *arch_of_elf(unsigned machine)
+{
+	if (machine == arch_x86_64.elf_machine)
+		return &arch_x86_64;
+	return machine == arch_arm64.elf_machine ? &arch_arm64 : NULL;
+}

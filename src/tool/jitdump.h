@@ -1,0 +1,11 @@
+/*
+ * `inject --jit`: gives each function of a process's jitdump file a small ELF file of its own,
+ * beside the dump, and maps it from the time that the function was compiled.
+ */
+#pragma once
+
+#include "symbols/locator.h"
+
+/* Goes after the order tool and before the track tool. Borrows locator and log. */
+struct error *jitdump_tool_push(struct tool **chain, struct locator *locator,
+				const struct log *log);
