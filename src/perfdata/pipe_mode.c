@@ -3,8 +3,6 @@
 #include "base/units.h"
 
 #define WORD sizeof(uint64_t)
-/* perf 6.1 takes no other number as the end of the features. Later ones take any. */
-#define FEATURE_LIST_END 32
 
 static struct error *append_event(const struct event *event, struct buffer *out)
 {
@@ -61,25 +59,17 @@ struct error *pipe_mode_add_last_event(const struct metadata *meta, struct buffe
 	return NULL;
 }
 
+/* perf ends its features with a marker. There is none here: each perf wants another number. */
 struct error *pipe_mode_begin(struct metadata *meta, const struct log *log, struct buffer *out)
 {
-	size_t list_end = FEATURE_LIST_END;
-
 	TRY(metadata_refresh(meta));
 	buffer_u64(out, PERF_MAGIC);
 	buffer_u64(out, PIPE_HEADER_SIZE);
 	ARRAY_FOR_EACH(event, meta->events)
 		TRY(append_event(*event, out));
-	for (size_t number = FEATURE_TRACING_DATA + 1; number < FEATURE_COUNT; number++) {
-		if (!meta->has_feature[number])
-			continue;
-		pipe_mode_add_feature(meta, number, log, out);
-		list_end = MAX(list_end, number + 1);
-	}
-	record_append_header(out, RECORD_FEATURE, WORD);
-	buffer_u64(out, list_end);
-	if (meta->has_feature[FEATURE_TRACING_DATA])
-		pipe_mode_add_feature(meta, FEATURE_TRACING_DATA, log, out);
+	for (size_t number = 0; number < FEATURE_COUNT; number++)
+		if (meta->has_feature[number])
+			pipe_mode_add_feature(meta, number, log, out);
 	metadata_append_names(meta, 0, out);
 	return NULL;
 }
