@@ -66,8 +66,23 @@ int staged_file_publish(struct staged_file *file, const char *name)
 
 void staged_file_release(struct staged_file *file)
 {
+	int saved = errno;
+
 	if (file->temporary_name[0])
 		unlinkat(file->directory, file->temporary_name, 0);
+	errno = saved;
 	file->temporary_name[0] = '\0';
 	fd_close(&file->fd);
+}
+
+int staged_link(int directory, const char *name, const char *target)
+{
+	AUTO_STAGED_FILE struct staged_file link = { .fd = -1, .directory = directory };
+
+	if (symlinkat(target, directory, name) == 0)
+		return 0;
+	invent_name(&link);
+	if (symlinkat(target, directory, link.temporary_name) < 0)
+		return -1;
+	return staged_file_publish(&link, name);
 }

@@ -27,6 +27,9 @@ void staged_file_release(struct staged_file *file);
 
 #define AUTO_STAGED_FILE __attribute__((cleanup(staged_file_release)))
 
+/* Replaces whatever has the name with a symbolic link, in one step. */
+int staged_link(int directory, const char *name, const char *target);
+
 struct fd_path {
 	char text[32];
 };

@@ -13,3 +13,5 @@ struct sudo_user {
 bool sudo_user(struct sudo_user *out);
 /* Hands them a file that we have just made. Does nothing without sudo. */
 void sudo_give(int fd);
+/* Their home directory, for the caller to free. NULL without sudo, or where they have none. */
+char *sudo_home(void);

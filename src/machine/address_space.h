@@ -11,6 +11,7 @@ struct mapping {
 	uint64_t file_offset; /* for the kernel, the address of the symbol that its record names */
 	struct file *file;
 	uint32_t prot, flags;
+	bool marked; /* by machine_mark_mapping */
 };
 
 struct address_space;

@@ -32,7 +32,7 @@ struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid)
 		.size = mapping->end - mapping->start,
 		.file_offset = mapping->file_offset,
 		.inode = file->inode,
-		.id = file->id_in_mapping || file->shares_path ? file->id : (struct build_id){ 0 },
+		.id = file->id_in_mapping ? file->id : (struct build_id){ 0 },
 		.prot = mapping->prot,
 		.flags = mapping->flags,
 		.cpumode = file->cpumode,
@@ -50,7 +50,8 @@ struct error *mapping_describe(const struct mapping *mapping, const struct mmap_
 	struct mmap_fields named = *fields;
 	struct record rec;
 
-	buffer_printf(&path, "%s%s", fields->path, mapping->file->reference_symbol);
+	buffer_printf(&path, "%s%s", fields->path,
+ mapping->file->renamed ? OTHER_FILE_SUFFIX : mapping->file->reference_symbol);
 	named.path = buffer_string(&path);
 	TRY(buffer_check(&path));
 	TRY(mmap_build(&scratch, event, plain ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2, &named, who,

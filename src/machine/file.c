@@ -9,6 +9,7 @@
 struct path {
 	struct build_id id;
 	bool from_entry; /* so it holds for later versions too */
+	bool claimed;	 /* by the first file to be settled, with an id or without */
 	struct version *newest;
 };
 
@@ -30,6 +31,7 @@ struct version_key {
 	const struct path *path;
 	struct inode_id inode;
 	struct build_id id;
+	bool narrow;
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -109,7 +111,7 @@ static void add_version(struct version *version, struct path *path, const struct
 	file->inode = id->inode;
 	file->id = id->id;
 	file->id_in_mapping = id->id.size;
-	file->shares_path = path->newest;
+	file->narrow = id->narrow;
 	file->reference_symbol = version->reference_symbol;
 	if (!file->id.size && path->from_entry) {
 		file->id = path->id;
@@ -136,6 +138,7 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 		key.inode = mmap->inode;
 	if (kind != FILE_ANONYMOUS)
 		key.id = mmap->id;
+	key.narrow = kind == FILE_VDSO && mmap->start <= UINT32_MAX;
 
 	bool added;
 	struct version *version =
@@ -150,6 +153,8 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 		file->origin = &set->origin;
 		file->index = table_count(&set->files) - 1;
 	}
+	if (kind == FILE_KERNEL && mmap->cpumode == PERF_RECORD_MISC_KERNEL && mmap->id.size)
+		set->origin.kernel_id = mmap->id;
 	if (added && kind == FILE_KERNEL)
 		snprintf(version->reference_symbol, sizeof(version->reference_symbol), "%s",
 			 mmap->path + length);
@@ -171,6 +176,8 @@ struct error *file_set_add_entry(struct file_set *set, const struct build_id_ent
 	if (entry->cpumode == PERF_RECORD_MISC_KERNEL && strstr(name, "vmlinu") &&
 	    kernel_file_kind(name) != FILE_MODULE)
 		name = KERNEL_PATH;
+	if (entry->cpumode == PERF_RECORD_MISC_KERNEL && strcmp(name, KERNEL_PATH) == 0)
+		set->origin.kernel_id = entry->id;
 
 	struct path *path =
 		intern_path(set, entry->machine_pid, entry->cpumode, name, file_path_length(name));
@@ -186,17 +193,24 @@ struct error *file_set_add_entry(struct file_set *set, const struct build_id_ent
 			if (!version->file.id.size)
 				version->file.id = entry->id;
 	path->id = entry->id;
-	path->from_entry = true;
+	path->from_entry = path->claimed = true;
 	return NULL;
 }
 
-void file_set_id(struct file *file, const struct build_id *id)
+enum file_claim file_claim_path(struct file *file)
 {
 	struct path *path = container_of(file, struct version, file)->path;
 
-	file->id = *id;
-	if (!file->shares_path)
-		path->id = *id;
+	if (!path->claimed) {
+		path->claimed = true;
+		path->id = file->id;
+		return file->id.size ? FILE_CLAIM_ENTRY : FILE_CLAIM_NOTHING;
+	}
+	if (build_id_equal(&path->id, &file->id))
+		return FILE_CLAIM_NOTHING;
+	file->id_in_mapping = file->id.size;
+	file->renamed = !file->id.size;
+	return FILE_CLAIM_MAPPINGS;
 }
 
 struct error *file_set_describe(const struct file_set *set, bool swap, struct tool *chain)

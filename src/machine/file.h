@@ -7,6 +7,8 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
+/* Ends the path of a file with no id, where the bare path would give it another file's. */
+#define OTHER_FILE_SUFFIX " (other)"
 #define HOST_MACHINE_PID (-1)
 
 enum file_kind {
@@ -20,6 +22,7 @@ enum file_kind {
 /* Where the stream was recorded, from its feature sections, as uname has it; "" until then. */
 struct origin {
 	char arch[65], hostname[65], release[65];
+	struct build_id kernel_id; /* once the stream gives one */
 };
 
 /* One version of one file. It lives as long as the machine, so its address identifies it. */
@@ -32,7 +35,8 @@ struct file {
 	struct inode_id inode;
 	struct build_id id; /* as far as the stream has given one */
 	bool id_in_mapping; /* its mmap records carry the id, so it needs no entry */
-	bool shares_path;   /* an earlier file has this path, and an entry would name that one */
+	bool renamed;	    /* its mmap records need OTHER_FILE_SUFFIX */
+	bool narrow;	    /* the vdso of a 32-bit process */
 	size_t index;	    /* from 0 with no gaps, for other rooms' side tables */
 	/* For the kernel, the symbol whose address is the mapping's file_offset: "_text". */
 	const char *reference_symbol;
@@ -54,8 +58,16 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 			      struct file **out);
 /* Gives the id to the files at the entry's path that have none, now and later. */
 struct error *file_set_add_entry(struct file_set *set, const struct build_id_entry *entry);
-/* For a tool that found the id of this one file, and has told its delegate. */
-void file_set_id(struct file *file, const struct build_id *id);
+/*
+ * An entry gives its id to every file at a path, so only one file can have it. For a tool that has
+ * settled this file's id, or its lack of one: what must it tell its delegate?
+ */
+enum file_claim {
+	FILE_CLAIM_NOTHING,
+	FILE_CLAIM_ENTRY,
+	FILE_CLAIM_MAPPINGS, /* as mapping_fields gives them, since the path means another file */
+};
+enum file_claim file_claim_path(struct file *file);
 /* Gives the chain an entry for each path that has an id. */
 struct error *file_set_describe(const struct file_set *set, bool swap, struct tool *chain);
 void file_set_release(struct file_set *set);

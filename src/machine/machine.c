@@ -318,6 +318,28 @@ const struct mapping *machine_find_mapping_of(struct machine *machine, struct pr
 	return address_space_find(process_state(process)->space, address);
 }
 
+const struct mapping *process_find_file(const struct process *process, const struct file *file)
+{
+	struct address_space *space = process_state((struct process *)process)->space;
+	const struct mapping *mapping;
+
+	for (size_t i = 0; (mapping = address_space_at(space, i)); i++)
+		if (file->index == mapping->file->index)
+			return mapping;
+	return NULL;
+}
+
+struct error *machine_mark_mapping(struct machine *machine, uint32_t pid,
+				   const struct mapping *mapping)
+{
+	struct mmap_fields owner = { .pid = pid, .cpumode = mapping->file->cpumode };
+	struct address_space **space = space_for(machine, &owner);
+	struct mapping marked = *mapping;
+
+	marked.marked = true;
+	return space ? address_space_insert(space, &marked) : error_no_memory();
+}
+
 struct error *machine_intern_file(struct machine *machine, const struct mmap_fields *mmap,
 				  struct file **out)
 {

@@ -33,6 +33,14 @@ const struct mapping *machine_find_mapping(struct machine *machine, struct proce
 /* The same where the pid may be that of a guest, of which there is no process. */
 const struct mapping *machine_find_mapping_of(struct machine *machine, struct process *process,
 					      uint32_t pid, unsigned cpumode, uint64_t address);
+/* One of the process's mappings of the file, or NULL. */
+const struct mapping *process_find_file(const struct process *process, const struct file *file);
+/*
+ * Marks a mapping as machine_find_mapping_of found it: in this process, and in those that it forks
+ * from now on. This is a change to the machine, as a record is.
+ */
+struct error *machine_mark_mapping(struct machine *machine, uint32_t pid,
+				   const struct mapping *mapping);
 /* The file that an mmap record names. */
 struct error *machine_intern_file(struct machine *machine, const struct mmap_fields *mmap,
 				  struct file **out);

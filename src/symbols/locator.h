@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "machine/machine.h"
+#include "symbols/running_kernel.h"
 
 struct locator_options {
 	const char *cache_dir; /* NULL: $PERF_BUILDID_DIR, else ~/.debug */
@@ -18,10 +19,23 @@ struct error *locator_new(const struct locator_options *options, struct locator 
 void locator_free(struct locator *locator);
 
 /*
- * Gets hold of a file that was just mapped, while it still exists. The one call that may come
- * from a second thread; it is cheap for a file already seen.
+ * Opens a stored recording for the reader: a perf.data, "-", or an archive, whose files the locator
+ * then finds. It also notes the recording's date, since a file written later is not the recorded
+ * one. The caller closes fd.
  */
-void locator_pin(struct locator *locator, const struct mmap_fields *mmap);
+struct error *locator_open_recording(struct locator *locator, const char *path, int *fd);
+
+/*
+ * Gets hold of the file of a live PERF_RECORD_MMAP2, while it still exists; other records are passed
+ * over. Where the inode was rewritten during the recording, it changes the record's generation, so
+ * that each content is a file of its own. time_ns is CLOCK_MONOTONIC, or 0 in a made-up record.
+ * The one call that may come from a second thread; it is cheap for a file already seen.
+ */
+void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
+/* The same for a mapping that has no record yet. Gives the generation for it to carry. */
+uint64_t locator_pin(struct locator *locator, const struct mmap_fields *mmap);
+/* Lets go of what ended processes left behind. Call it now and then. */
+void locator_sweep(struct locator *locator);
 
 /*
  * Opens a regular file, the vdso, or for the kernel its kallsyms, for pread. The caller closes it.
@@ -29,8 +43,13 @@ void locator_pin(struct locator *locator, const struct mmap_fields *mmap);
  */
 struct error *locator_open(struct locator *locator, const struct process *process,
 			   const struct file *file, int *fd);
-/* The same for the running kernel's kallsyms: the cache's copy if it is current, being faster. */
+/* Finds the file's build id, unless it has one, and puts the file in the cache. Errors as above. */
+struct error *locator_identify(struct locator *locator, const struct process *process,
+			       const struct file *file, struct build_id *id);
+/* The running kernel's kallsyms: the cache's copy if it is current, being faster. */
 struct error *locator_open_running_kallsyms(struct locator *locator, int *fd);
+/* Where the running kernel's code is. With a current cache it reads no symbols. */
+struct kernel_text locator_kernel_text(struct locator *locator);
 /* A separate debug file, by build id or else by debug link (which may be NULL); or -1. */
 int locator_open_debug_file(struct locator *locator, const struct file *file,
 			    const struct build_id *id, const char *debug_link);

@@ -1,0 +1,233 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/safe_open.h"
+#include "symbols/file_match.h"
+#include "symbols/locator_state.h"
+
+/* After the header, pid, tid, address, size, offset, device and inode. */
+#define MMAP2_GENERATION_OFFSET 56
+
+struct error *locator_new(const struct locator_options *options, struct locator **out)
+{
+	AUTO(locator_free) struct locator *locator = malloc(sizeof(*locator));
+	if (!locator)
+		return error_no_memory();
+
+	*locator = (struct locator){ .log = options->log,
+				     .read_only_cache = options->read_only_cache,
+				     .symfs = -1,
+				     .kallsyms.fd = -1,
+				     .debuginfod = { .log = options->log, .off = options->live } };
+	uname(&locator->host);
+	if (options->symfs && *options->symfs) {
+		locator->symfs = open(options->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (locator->symfs < 0)
+			return error_os(errno, "cannot open the --symfs directory %s", options->symfs);
+	}
+	TRY(cache_new(options->cache_dir, &locator->cache));
+	if (options->live)
+		TRY(pins_new(locator->cache, &locator->pins));
+	*out = TAKE(locator);
+	return NULL;
+}
+
+void locator_free(struct locator *locator)
+{
+	if (!locator)
+		return;
+	debuginfod_release(&locator->debuginfod);
+	archive_free(locator->archive);
+	pins_free(locator->pins);
+	cache_free(locator->cache);
+	fd_close(&locator->kallsyms.fd);
+	fd_close(&locator->symfs);
+	free(locator);
+}
+
+struct error *locator_open_recording(struct locator *locator, const char *path, int *fd)
+{
+	bool piped = strcmp(path, "-") == 0;
+	AUTO_CLOSE int input = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (piped)
+		path = "standard input";
+	if (input < 0 || fstat(input, &status) < 0)
+		return error_os(errno, "cannot open %s", path);
+	locator->recorded_until_ns = S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : 0;
+	archive_free(TAKE(locator->archive));
+	if (!archive_detect(input)) {
+		*fd = TAKE_FD(input);
+		return NULL;
+	}
+
+	struct error *err = archive_read(input, &locator->archive, fd);
+	return err ? error_wrap(err, "%s", path) : NULL;
+}
+
+uint64_t locator_pin(struct locator *locator, const struct mmap_fields *mmap)
+{
+	return locator->pins ? pins_take(locator->pins, mmap, 0) : mmap->inode.generation;
+}
+
+void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)
+{
+	struct perf_event_header header;
+	struct mmap_fields mmap;
+
+	memcpy(&header, record, sizeof(header));
+	if (header.type != PERF_RECORD_MMAP2 || !locator->pins)
+		return;
+
+	struct record rec = {
+		.type = header.type, .misc = header.misc, .size = header.size, .data = record
+	};
+	AUTO(error_free) struct error *err = mmap_parse(&rec, &mmap);
+	uint64_t generation = err ? 0 : pins_take(locator->pins, &mmap, time_ns);
+
+	if (generation)
+		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation, sizeof(generation));
+}
+
+void locator_sweep(struct locator *locator)
+{
+	if (locator->pins)
+		pins_sweep(locator->pins);
+}
+
+void locator_note_store(struct locator *locator, struct error *err)
+{
+	if (!err)
+		return;
+	log_at(locator->log, locator->warned_of_cache ? LOG_DETAIL : LOG_WARNING,
+	       "%s; names will be lost if such files change (--buildid-dir chooses another cache)",
+	       err->message);
+	locator->warned_of_cache = true;
+	error_free(err);
+}
+
+int locator_open_stored(struct locator *locator, const struct build_id *id, const char *name)
+{
+	AUTO_CLOSE int fd = archive_open_entry(locator->archive, id, name);
+
+	if (elf_has_id(fd, id))
+		return TAKE_FD(fd);
+	fd_close(&fd);
+	fd = cache_open(locator->cache, id, name);
+	return elf_has_id(fd, id) ? TAKE_FD(fd) : -1;
+}
+
+/* Gives -1 where no bytes were caught. Sets an id that *id lacks. */
+static int open_pinned(struct locator *locator, const struct file *file, struct build_id *id)
+{
+	struct build_id pinned = { 0 };
+	AUTO_CLOSE int fd = locator->pins ? pins_open(locator->pins, &file->inode, &pinned) : -1;
+
+	if (!id->size)
+		*id = pinned;
+	return !id->size || build_id_equal(id, &pinned) ? TAKE_FD(fd) : -1;
+}
+
+/* With an id, a file is judged by it alone. */
+static struct error *search_for_id(struct locator *locator, const struct process *process,
+				   const struct file *file, const struct build_id *id,
+				   struct found *out)
+{
+	struct file wanted = *file;
+
+	wanted.id = *id;
+	return locator_search(locator, process, &wanted, out);
+}
+
+static struct error *open_user_file(struct locator *locator, const struct process *process,
+				    const struct file *file, int *fd)
+{
+	AUTO_FOUND struct found found = { .fd = -1 };
+	struct build_id id = file->id;
+
+	*fd = open_pinned(locator, file, &id);
+	if (*fd < 0)
+		*fd = id.size ? locator_open_stored(locator, &id, CACHE_ELF)
+			      : archive_open_unidentified(locator->archive, file);
+	if (*fd >= 0)
+		return NULL;
+
+	AUTO(error_free) struct error *err = search_for_id(locator, process, file, &id, &found);
+	*fd = err ? debuginfod_fetch(&locator->debuginfod, &id, DEBUGINFOD_EXECUTABLE)
+		  : TAKE_FD(found.fd);
+	return *fd < 0 ? TAKE(err) : NULL;
+}
+
+struct error *locator_open(struct locator *locator, const struct process *process,
+			   const struct file *file, int *fd)
+{
+	if (file->kind == FILE_ANONYMOUS)
+		return error_new("not a file");
+	if (file->kind == FILE_REGULAR)
+		return open_user_file(locator, process, file, fd);
+	return locator_open_kernel_file(locator, file, fd);
+}
+
+static bool is_cached(struct locator *locator, const struct build_id *id, uint64_t size)
+{
+	return locator->read_only_cache || cache_has(locator->cache, id, size);
+}
+
+static struct error *identify_user_file(struct locator *locator, const struct process *process,
+					const struct file *file, struct build_id *id)
+{
+	AUTO_FOUND struct found found = { .fd = open_pinned(locator, file, id) };
+	struct stat status;
+
+	if (found.fd >= 0 && fstat(found.fd, &status) == 0) {
+		found.size = (uint64_t)status.st_size;
+	} else if (id->size && locator->read_only_cache) {
+		return NULL;
+	} else {
+		struct error *err = search_for_id(locator, process, file, id, &found);
+
+		if (err && !id->size)
+			return err;
+		if (err) {
+			error_free(err);
+			return NULL;
+		}
+		if (!id->size)
+			*id = found.elf.id;
+	}
+	if (!id->size)
+		return error_new("it was linked without a build id");
+	if (!is_cached(locator, id, found.size))
+		locator_note_store(locator,
+				   cache_store(locator->cache, &(struct cache_item){ file->path, *id,
+										      CACHE_ELF, found.fd }));
+	if (locator->pins && cache_has(locator->cache, id, found.size))
+		pins_settle(locator->pins, &file->inode);
+	return NULL;
+}
+
+struct error *locator_identify(struct locator *locator, const struct process *process,
+			       const struct file *file, struct build_id *id)
+{
+	*id = file->id;
+	if (file->kind == FILE_ANONYMOUS)
+		return error_new("not a file");
+	if (file->kind == FILE_REGULAR)
+		return identify_user_file(locator, process, file, id);
+	return locator_identify_kernel_file(locator, file, id);
+}
+
+struct error *locator_open_in_root(struct locator *locator, uint32_t pid, const char *path, int *fd)
+{
+	AUTO_CLOSE int root = locator_root_of(locator, pid);
+
+	if (root < 0) /* gone, and not known to have had a root of its own */
+		root = open("/", O_PATH | O_CLOEXEC);
+	*fd = open_regular_in(root, path);
+	if (*fd >= 0)
+		return NULL;
+	return errno == ENODEV ? error_new("%s is not a regular file", path)
+			       : error_os(errno, "cannot open %s", path);
+}

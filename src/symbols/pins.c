@@ -1,0 +1,318 @@
+/*
+ * A file on a mount that we keep busy anyway is held open. Holding any other would make the traced
+ * program's umount fail, so it is copied at once if it may vanish, and else found again by name.
+ */
+#include "symbols/pins.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <time.h>
+
+#include "base/copy.h"
+#include "base/safe_open.h"
+#include "base/units.h"
+#include "symbols/file_match.h"
+#include "symbols/roots.h"
+
+#define MAX_PINS 16384
+#define MAX_DESCRIPTORS 256
+#define MAX_ROOTS_TRIED 8
+#define SMALL_FILE_SIZE (4 << 20)
+#define MAX_COPY_SIZE (128 << 20)
+#define MAX_COPIED_BYTES (192 << 20)
+#define FRESH_NS (600 * NS_PER_S)
+/* The stamp of a file that was rewritten before we came to it. Others are even. */
+#define STAMP_MISSED UINT64_C(1)
+
+struct pin {
+	struct build_id id;
+	int fd;
+	uint64_t copied_bytes; /* 0 where fd is the file itself */
+	uint64_t stamp;
+};
+
+struct pins {
+	struct cache *cache;
+	uint64_t start_ns;	 /* wall clock */
+	uint64_t busy_mounts[2]; /* of our root and our working directory */
+	size_t max_descriptors;
+
+	pthread_mutex_t lock; /* over the rest */
+	struct table table;   /* inode_id to struct pin, oldest first */
+	size_t descriptors;
+	uint64_t copied_bytes;
+	struct roots roots;
+	uint32_t last_jit_pid;
+};
+
+static void unlock(struct pins **pins)
+{
+	pthread_mutex_unlock(&(*pins)->lock);
+}
+
+#define LOCK_SCOPE(pins) \
+	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = (pthread_mutex_lock(&(pins)->lock), pins)
+
+static uint64_t wall_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
+
+/* 0 where the kernel does not say. */
+static uint64_t mount_of(int directory, const char *path)
+{
+	struct statx status;
+
+	if (statx(directory, path, AT_EMPTY_PATH, STATX_MNT_ID, &status) < 0 ||
+	    !(status.stx_mask & STATX_MNT_ID))
+		return 0;
+	return status.stx_mnt_id;
+}
+
+struct error *pins_new(struct cache *cache, struct pins **out)
+{
+	struct pins *pins = malloc(sizeof(*pins));
+	struct rlimit limit = { 0 };
+
+	if (!pins)
+		return error_no_memory();
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*pins = (struct pins){
+		.cache = cache,
+		.start_ns = wall_ns(CLOCK_REALTIME_COARSE), /* the clock of file times */
+		.busy_mounts = { mount_of(AT_FDCWD, "/"), mount_of(AT_FDCWD, ".") },
+		.max_descriptors = MIN(limit.rlim_cur / 4, MAX_DESCRIPTORS),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	*out = pins;
+	return NULL;
+}
+
+static void let_go(struct pins *pins, struct pin *pin)
+{
+	pins->descriptors -= pin->fd >= 0;
+	pins->copied_bytes -= TAKE_LEAVING(pin->copied_bytes, 0);
+	fd_close(&pin->fd);
+}
+
+void pins_free(struct pins *pins)
+{
+	if (!pins)
+		return;
+	TABLE_FOR_EACH(struct pin, pin, &pins->table)
+		let_go(pins, pin);
+	table_release(&pins->table);
+	roots_release(&pins->roots);
+	free(pins);
+}
+
+/* Tells apart the contents that one inode has had since the start; 0 for the first. */
+static uint64_t stamp_of(const struct pins *pins, const struct stat *status)
+{
+	uint64_t changed_ns = timespec_ns(status->st_ctim);
+	uint64_t mixed = (changed_ns + (uint64_t)status->st_size) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return changed_ns < pins->start_ns ? 0 : (mixed >> GENERATION_BITS | 2) & ~STAMP_MISSED;
+}
+
+bool pins_unchanged(const struct pins *pins, const struct stat *status,
+		    const struct inode_id *inode)
+{
+	uint64_t stamp = inode->generation >> GENERATION_BITS;
+
+	return stamp == stamp_of(pins, status) ||
+	       (stamp != STAMP_MISSED && file_written_ns(status) < pins->start_ns);
+}
+
+int pins_open_root(struct pins *pins, uint32_t pid)
+{
+	LOCK_SCOPE(pins);
+	return roots_open(&pins->roots, pid);
+}
+
+int pins_open_recent_root(struct pins *pins, size_t index)
+{
+	LOCK_SCOPE(pins);
+	return index < MAX_ROOTS_TRIED ? roots_open_recent(&pins->roots, index) : -1;
+}
+
+void pins_sweep(struct pins *pins)
+{
+	LOCK_SCOPE(pins);
+	roots_sweep(&pins->roots);
+}
+
+/* A JIT's map file is read later, from its own /tmp. */
+static void note_root(struct pins *pins, uint32_t pid, bool jit)
+{
+	LOCK_SCOPE(pins);
+	if (jit && pid == pins->last_jit_pid)
+		return;
+	if (jit || pid == pins->last_jit_pid)
+		pins->last_jit_pid = jit ? pid : 0;
+	roots_sweep(&pins->roots);
+	roots_note(&pins->roots, pid, jit);
+}
+
+/* Takes fd, and gives it back if it is the mapped inode. */
+static int if_mapped(int fd, const struct mmap_fields *mmap, struct stat *status)
+{
+	if (fd >= 0 && (fstat(fd, status) < 0 || !file_has_inode(fd, status, &mmap->inode)))
+		fd_close(&fd);
+	return fd;
+}
+
+/* For a process that is gone: under any root, the same inode is the same file. */
+static int open_by_name(struct pins *pins, const struct mmap_fields *mmap, struct stat *status)
+{
+	int fd = if_mapped(open_regular(mmap->path), mmap, status);
+
+	for (size_t i = 0; fd < 0; i++) {
+		AUTO_CLOSE int root =
+			i ? pins_open_recent_root(pins, i - 1) : pins_open_root(pins, mmap->pid);
+
+		if (root >= 0)
+			fd = if_mapped(open_regular_in(root, mmap->path), mmap, status);
+		else if (i)
+			break;
+	}
+	return fd;
+}
+
+static bool may_vanish(const struct pins *pins, int fd, const struct stat *status, bool held)
+{
+	bool fresh = timespec_ns(status->st_ctim) + FRESH_NS > pins->start_ns;
+	struct statfs system;
+
+	if (status->st_size <= SMALL_FILE_SIZE)
+		return fresh || !held; /* holding is no help against a rewrite */
+	if (held || status->st_size > MAX_COPY_SIZE)
+		return false;
+	return fresh || !status->st_nlink ||
+	       (fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC);
+}
+
+/* Takes fd. */
+static struct pin catch_file(struct pins *pins, int fd, const struct stat *status)
+{
+	AUTO_CLOSE int file = fd;
+	struct pin pin = { .fd = -1, .stamp = stamp_of(pins, status) };
+	struct elf_identity elf;
+
+	if (!elf_identity_read(file, &elf))
+		return pin;
+	pin.id = elf.id;
+
+	uint64_t mount = mount_of(file, "");
+	uint64_t size = (uint64_t)status->st_size;
+	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
+
+	if (may_vanish(pins, file, status, held) && !cache_has(pins->cache, &elf.id, size))
+		error_free(memory_file_copy(file, 0, size, &pin.fd));
+	if (pin.fd >= 0)
+		pin.copied_bytes = size;
+	else if (held)
+		pin.fd = TAKE_FD(file);
+	return pin;
+}
+
+static bool is_over_budget(const struct pins *pins)
+{
+	return pins->descriptors > pins->max_descriptors || pins->copied_bytes > MAX_COPIED_BYTES;
+}
+
+static void keep(struct pins *pins, const struct inode_id *key, struct pin caught)
+{
+	LOCK_SCOPE(pins);
+	bool added;
+	struct pin *pin = table_intern(&pins->table, key, sizeof(*key), sizeof(*pin), &added);
+
+	if (!pin || !added) {
+		fd_close(&caught.fd);
+		return;
+	}
+	*pin = caught;
+	pins->descriptors += pin->fd >= 0;
+	pins->copied_bytes += pin->copied_bytes;
+	TABLE_FOR_EACH(struct pin, old, &pins->table) {
+		bool too_many = table_count(&pins->table) > MAX_PINS;
+
+		if (!too_many && !is_over_budget(pins))
+			break;
+		let_go(pins, old);
+		if (too_many)
+			table_remove(&pins->table, old);
+	}
+}
+
+static bool is_known(struct pins *pins, const struct inode_id *key, bool and_held_unchanged)
+{
+	LOCK_SCOPE(pins);
+	const struct pin *pin = table_find(&pins->table, key, sizeof(*key));
+	struct stat status;
+
+	if (!pin || !and_held_unchanged)
+		return pin;
+	return pin->fd >= 0 && !pin->copied_bytes && fstat(pin->fd, &status) == 0 &&
+	       stamp_of(pins, &status) == pin->stamp;
+}
+
+uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
+{
+	enum file_kind kind = file_kind_of(mmap);
+	struct inode_id key = mmap->inode;
+	struct stat status;
+
+	if (kind == FILE_VDSO || kind == FILE_ANONYMOUS) /* each exec maps a vdso */
+		note_root(pins, mmap->pid, strcmp(mmap->path, "//anon") == 0);
+	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
+		return key.generation;
+
+	AUTO_CLOSE int fd = if_mapped(
+		process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size), mmap, &status);
+	bool still_mapped = fd >= 0;
+	if (!still_mapped)
+		fd = open_by_name(pins, mmap, &status);
+	if (fd < 0)
+		return key.generation;
+	if (!still_mapped && time_ns &&
+	    file_written_ns(&status) > wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS)
+		return key.generation | STAMP_MISSED << GENERATION_BITS;
+
+	key.generation |= stamp_of(pins, &status) << GENERATION_BITS;
+	if (!is_known(pins, &key, false))
+		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status));
+	return key.generation;
+}
+
+int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id)
+{
+	LOCK_SCOPE(pins);
+	const struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
+	struct stat status;
+
+	if (!pin)
+		return -1;
+	*id = pin->id;
+	if (pin->fd < 0 || fstat(pin->fd, &status) < 0)
+		return -1;
+	if (pin->copied_bytes || pins_unchanged(pins, &status, inode) || !status.st_nlink ||
+	    elf_has_id(pin->fd, id))
+		return reopen(pin->fd);
+	return -1;
+}
+
+void pins_settle(struct pins *pins, const struct inode_id *inode)
+{
+	LOCK_SCOPE(pins);
+	struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
+
+	if (pin && pin->copied_bytes)
+		let_go(pins, pin);
+}

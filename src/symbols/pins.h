@@ -1,0 +1,26 @@
+/* Files that were mapped during a recording, caught before they could vanish. Thread-safe. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "symbols/cache.h"
+
+struct pins;
+
+/* Borrows cache. */
+struct error *pins_new(struct cache *cache, struct pins **out);
+void pins_free(struct pins *pins);
+
+/* As locator_pin. */
+uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns);
+/* The bytes that were caught, or -1. The id may be known without them. */
+int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id);
+/* The cache has the file now, so a copy need not be kept. */
+void pins_settle(struct pins *pins, const struct inode_id *inode);
+/* Whether a file with this inode still has the bytes that it had when it was mapped. */
+bool pins_unchanged(const struct pins *pins, const struct stat *status,
+		    const struct inode_id *inode);
+/* As roots_open and roots_open_recent. */
+int pins_open_root(struct pins *pins, uint32_t pid);
+int pins_open_recent_root(struct pins *pins, size_t index);
+void pins_sweep(struct pins *pins);

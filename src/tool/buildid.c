@@ -1,0 +1,338 @@
+#include "tool/buildid.h"
+
+#include <sys/mman.h>
+
+#include "tool/buildid_ledger.h"
+
+#define WORD sizeof(uint64_t)
+#define RECENT_HITS 4
+/* Their addresses may be in any mapping, so none can be left out. */
+#define FIELDS_WITH_ADDRESSES (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_AUX)
+
+enum file_state {
+	FILE_UNSETTLED,
+	FILE_TOLD,	   /* by an entry, or there is nothing to tell */
+	FILE_TOLD_BY_MMAP, /* mapping by mapping; the machine marks those that are done */
+};
+
+/* Addresses at which another hit changes nothing. */
+struct recent_hit {
+	uint64_t owner; /* pid and cpumode */
+	uint64_t start, size;
+};
+
+/* Where a sample's ip and pid are, if those are all that we need of it. */
+struct short_layout {
+	const struct event *event;
+	uint32_t ip_offset, size; /* size is UINT32_MAX where the sample must be parsed */
+};
+
+struct buildid {
+	struct tool tool;
+	struct short_layout layout;
+	struct recent_hit hits[RECENT_HITS];
+	unsigned next_hit;
+	enum buildid_style style;
+	struct machine *machine;
+	ARRAY(uint8_t) states; /* enum file_state, by file index */
+	struct buildid_ledger ledger;
+	struct buffer scratch;
+};
+
+struct error *buildid_style_parse(const char *name, enum buildid_style *out)
+{
+	static const char *const names[] = {
+		[BUILDID_NONE] = "none",   [BUILDID_LAZY] = "lazy",	      [BUILDID_ALL] = "all",
+		[BUILDID_MMAP2] = "mmap2", [BUILDID_MMAP2_ALL] = "mmap2-all",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(name, names[i]) == 0) {
+			*out = (enum buildid_style)i;
+			return NULL;
+		}
+	return error_new("'%s' is not a build-id style; choose lazy, all, mmap2, mmap2-all or none",
+			 name);
+}
+
+static bool ids_go_in_mappings(const struct buildid *self)
+{
+	return self->style == BUILDID_MMAP2 || self->style == BUILDID_MMAP2_ALL;
+}
+
+static bool is_lazy(const struct buildid *self)
+{
+	return self->style == BUILDID_LAZY || self->style == BUILDID_MMAP2;
+}
+
+static enum file_state state_of(const struct buildid *self, const struct file *file)
+{
+	return file->index < self->states.count ? self->states.items[file->index] : FILE_UNSETTLED;
+}
+
+static struct error *set_state(struct buildid *self, const struct file *file, enum file_state state)
+{
+	while (self->states.count <= file->index)
+		if (!ARRAY_PUSH(self->states, FILE_UNSETTLED))
+			return error_no_memory();
+	self->states.items[file->index] = (uint8_t)state;
+	return NULL;
+}
+
+static struct error *pass_entry(struct buildid *self, const struct file *file, bool swap)
+{
+	struct build_id_entry entry = { .id = file->id,
+					.machine_pid = file->machine_pid,
+					.cpumode = file->cpumode,
+					.path = file->path };
+	struct record rec;
+
+	TRY(build_id_entry_build(&self->scratch, swap, &entry, &rec));
+	return tool_pass(&self->tool, &rec);
+}
+
+static struct error *settle(struct buildid *self, const struct process *process, struct file *file,
+			    bool swap)
+{
+	bool came_in_mapping = file->id_in_mapping;
+
+	if (state_of(self, file) != FILE_UNSETTLED)
+		return NULL;
+	TRY(buildid_ledger_settle(&self->ledger, process, file));
+	if (ids_go_in_mappings(self)) {
+		file->id_in_mapping = file->id.size;
+		return set_state(self, file, FILE_TOLD_BY_MMAP);
+	}
+
+	enum file_claim claim = file_claim_path(file);
+	bool by_mmap = claim == FILE_CLAIM_MAPPINGS && !came_in_mapping;
+
+	TRY(set_state(self, file, by_mmap ? FILE_TOLD_BY_MMAP : FILE_TOLD));
+	return claim == FILE_CLAIM_ENTRY ? pass_entry(self, file, swap) : NULL;
+}
+
+/* Passes on a mapping that was hit, just ahead of the sample. */
+static struct error *pass_mapping(struct buildid *self, const struct record *sample, uint32_t pid,
+				  const struct mapping *mapping)
+{
+	struct mmap_fields fields = mapping_fields(mapping, pid);
+	struct sample_id who;
+
+	record_sample_id(sample, &who);
+	TRY(mapping_describe(mapping, &fields, sample->event, &who, self->tool.delegate));
+	return machine_mark_mapping(self->machine, pid, mapping);
+}
+
+static inline uint64_t hit_owner(uint32_t pid, unsigned cpumode)
+{
+	return (uint64_t)(cpumode == PERF_RECORD_MISC_KERNEL ? 0 : pid) << 32 | cpumode;
+}
+
+static struct error *take_new_hit(struct buildid *self, const struct record *sample, uint32_t pid,
+				  unsigned cpumode, uint64_t address)
+{
+	struct process *process = machine_find_process(self->machine, pid);
+	const struct mapping *mapping =
+		machine_find_mapping_of(self->machine, process, pid, cpumode, address);
+
+	if (!mapping)
+		return NULL;
+	self->hits[self->next_hit++ % RECENT_HITS] = (struct recent_hit){
+		hit_owner(pid, cpumode), mapping->start, mapping->end - mapping->start
+	};
+	if (mapping->file->kind == FILE_ANONYMOUS || mapping->marked)
+		return NULL;
+	TRY(settle(self, process, mapping->file, sample->swap));
+	if (state_of(self, mapping->file) != FILE_TOLD_BY_MMAP)
+		return NULL;
+	return pass_mapping(self, sample, pid, mapping);
+}
+
+static inline bool was_hit(const struct buildid *self, uint32_t pid, unsigned cpumode,
+			   uint64_t address)
+{
+	uint64_t owner = hit_owner(pid, cpumode);
+
+	for (size_t i = 0; i < RECENT_HITS; i++)
+		if (address - self->hits[i].start < self->hits[i].size &&
+		    self->hits[i].owner == owner)
+			return true;
+	return false;
+}
+
+static inline struct error *take_hit(struct buildid *self, const struct record *sample, uint32_t pid,
+				     unsigned cpumode, uint64_t address)
+{
+	return was_hit(self, pid, cpumode, address)
+		       ? NULL
+		       : take_new_hit(self, sample, pid, cpumode, address);
+}
+
+static struct short_layout layout_of(const struct event *event)
+{
+	uint64_t type = event ? event->attr.sample_type : 0;
+	uint32_t ip_offset = RECORD_HEADER_SIZE + (type & PERF_SAMPLE_IDENTIFIER ? WORD : 0);
+	bool is_short = type & PERF_SAMPLE_IP && type & PERF_SAMPLE_TID &&
+			!(type & PERF_SAMPLE_CALLCHAIN) && !event->swap;
+
+	return (struct short_layout){ event, ip_offset,
+				      is_short ? ip_offset + 2 * (uint32_t)WORD : UINT32_MAX };
+}
+
+static __attribute__((noinline)) struct error *on_sample(struct buildid *self,
+							 const struct record *rec)
+{
+	unsigned cpumode = record_cpumode(rec);
+	struct sample sample;
+
+	if (rec->event != self->layout.event)
+		self->layout = layout_of(rec->event);
+	TRY(sample_parse(rec, &sample));
+	if (rec->event->attr.sample_type & PERF_SAMPLE_IP)
+		TRY(take_hit(self, rec, sample.who.pid, cpumode, sample.ip));
+	for (size_t i = 0; i < sample_depth(&sample); i++) {
+		uint64_t entry = sample_frame(&sample, i);
+
+		if (entry >= (uint64_t)PERF_CONTEXT_MAX)
+			cpumode = cpumode_after_marker(entry, cpumode);
+		else
+			TRY(take_hit(self, rec, sample.who.pid, cpumode, entry));
+	}
+	return tool_pass(&self->tool, rec);
+}
+
+static inline bool is_repeat_hit(const struct buildid *self, const struct record *rec)
+{
+	uint64_t ip;
+	uint32_t pid;
+
+	if (rec->event != self->layout.event || rec->size < self->layout.size)
+		return false;
+	memcpy(&ip, rec->data + self->layout.ip_offset, sizeof(ip));
+	memcpy(&pid, rec->data + self->layout.ip_offset + WORD, sizeof(pid));
+	return was_hit(self, pid, record_cpumode(rec), ip);
+}
+
+/* The record with its id, or its changed name, and its own trailer. */
+static struct error *pass_rewritten(struct buildid *self, const struct record *rec,
+				    struct mmap_fields *fields, struct file *file)
+{
+	struct sample_id who;
+
+	if (fields->id.size || (!file->id_in_mapping && !file->renamed))
+		return tool_pass(&self->tool, rec);
+	record_sample_id(rec, &who);
+	fields->id = file->id;
+	fields->path = file->path;
+	return mapping_describe(&(struct mapping){ .file = file }, fields, rec->event, &who,
+				self->tool.delegate);
+}
+
+static struct error *on_mmap(struct buildid *self, const struct record *rec)
+{
+	struct mmap_fields fields;
+	struct file *file;
+
+	TRY(mmap_parse(rec, &fields));
+	TRY(machine_intern_file(self->machine, &fields, &file));
+	if (file->kind == FILE_ANONYMOUS)
+		return tool_pass(&self->tool, rec);
+	known_ids_find(&self->ledger.known, file->path); /* so it is not taken for a mistake */
+
+	bool is_code = fields.prot & PROT_EXEC || cpumode_is_kernel(fields.cpumode);
+	bool may_wait = fields.cpumode == PERF_RECORD_MISC_USER && is_code;
+	if (self->style == BUILDID_MMAP2 && may_wait)
+		return NULL;
+
+	struct process *process = machine_find_process(self->machine, fields.pid);
+	if (is_code && self->style != BUILDID_LAZY)
+		TRY(settle(self, process, file, rec->swap));
+	if (state_of(self, file) != FILE_TOLD_BY_MMAP)
+		return tool_pass(&self->tool, rec);
+	TRY(pass_rewritten(self, rec, &fields, file));
+
+	const struct mapping *mapping = machine_find_mapping_of(self->machine, process, fields.pid,
+								fields.cpumode, fields.start);
+	return mapping && is_lazy(self) ? machine_mark_mapping(self->machine, fields.pid, mapping)
+					: NULL;
+}
+
+static __attribute__((noinline)) struct error *on_other(struct buildid *self,
+							const struct record *rec)
+{
+	switch (rec->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		memset(self->hits, 0, sizeof(self->hits));
+		return self->style == BUILDID_NONE ? tool_pass(&self->tool, rec) : on_mmap(self, rec);
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		memset(self->hits, 0, sizeof(self->hits));
+		break;
+	case RECORD_ATTR:
+		if (self->style == BUILDID_MMAP2 && rec->event &&
+		    rec->event->attr.sample_type & FIELDS_WITH_ADDRESSES)
+			self->style = BUILDID_MMAP2_ALL;
+		break;
+	case RECORD_FINISHED_ROUND:
+		locator_sweep(self->ledger.locator);
+		break;
+	default:
+		break;
+	}
+	return tool_pass(&self->tool, rec);
+}
+
+static struct error *buildid_record(struct tool *tool, const struct record *rec)
+{
+	struct buildid *self = container_of(tool, struct buildid, tool);
+
+	if (rec->type != PERF_RECORD_SAMPLE)
+		return on_other(self, rec);
+	if (!is_lazy(self) || is_repeat_hit(self, rec))
+		return tool_pass(tool, rec);
+	return on_sample(self, rec);
+}
+
+static struct error *buildid_finish(struct tool *tool)
+{
+	struct buildid *self = container_of(tool, struct buildid, tool);
+
+	TRY(tool_finish_delegate(tool));
+	if (self->style != BUILDID_NONE)
+		buildid_ledger_report(&self->ledger);
+	return NULL;
+}
+
+static void buildid_destroy(struct tool *tool)
+{
+	struct buildid *self = container_of(tool, struct buildid, tool);
+
+	tool_destroy(tool->delegate);
+	buildid_ledger_release(&self->ledger);
+	buffer_release(&self->scratch);
+	free(self->states.items);
+	free(self);
+}
+
+struct error *buildid_tool_push(struct tool **chain, struct machine *machine,
+				struct locator *locator, const struct buildid_options *options)
+{
+	struct buildid *self = malloc(sizeof(*self));
+	if (!self)
+		return error_no_memory();
+
+	*self = (struct buildid){
+		.tool = { buildid_record, buildid_finish, buildid_destroy, NULL },
+		.layout = layout_of(NULL),
+		.style = options->style,
+		.machine = machine,
+		.ledger = { .locator = locator, .log = options->log },
+	};
+
+	AUTO(tool_destroy) struct tool *tool = &self->tool;
+	if (options->known_ids)
+		TRY(known_ids_parse(&self->ledger.known, options->known_ids));
+	tool_push(chain, TAKE(tool));
+	return NULL;
+}
