@@ -13,8 +13,9 @@ struct error *copy_range(int from, uint64_t offset, uint64_t size, int to)
 	bool same_file_system = true;
 
 	for (off_t at = (off_t)offset; size;) {
-		ssize_t n = same_file_system ? copy_file_range(from, &at, to, NULL, MIN(size, STEP), 0)
-					     : sendfile(to, from, &at, MIN(size, STEP));
+		ssize_t n = same_file_system
+				    ? copy_file_range(from, &at, to, NULL, MIN(size, STEP), 0)
+				    : sendfile(to, from, &at, MIN(size, STEP));
 
 		if (n > 0)
 			size -= (uint64_t)n;

@@ -51,7 +51,7 @@ struct error *mapping_describe(const struct mapping *mapping, const struct mmap_
 	struct record rec;
 
 	buffer_printf(&path, "%s%s", fields->path,
- mapping->file->renamed ? OTHER_FILE_SUFFIX : mapping->file->reference_symbol);
+		      mapping->file->renamed ? OTHER_FILE_SUFFIX : mapping->file->reference_symbol);
 	named.path = buffer_string(&path);
 	TRY(buffer_check(&path));
 	TRY(mmap_build(&scratch, event, plain ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2, &named, who,

@@ -124,7 +124,8 @@ static bool is_trusted(const struct cache *cache, const struct stat *status)
 {
 	uid_t owner = status->st_uid;
 
-	return owner == 0 || owner == cache->owner || owner == cache->sudo_uid || owner == geteuid();
+	return owner == 0 || owner == cache->owner || owner == cache->sudo_uid ||
+	       owner == geteuid();
 }
 
 static bool is_due_a_touch(const struct stat *status)
@@ -300,5 +301,6 @@ struct error *cache_store(struct cache *cache, const struct cache_item *item)
 			break;
 		error_free(TAKE(err));
 	}
-	return err ? error_wrap(err, "cannot add %s to the cache %s", item->path, cache->path) : NULL;
+	return err ? error_wrap(err, "cannot add %s to the cache %s", item->path, cache->path)
+		   : NULL;
 }

@@ -125,7 +125,8 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
 		return TAKE_FD(fd);
 	}
 	if (debuginfod->session->timed_out || result == -ETIME)
-		give_up(debuginfod, "no answer in time; $DEBUGINFOD_TIMEOUT sets the seconds to wait");
+		give_up(debuginfod,
+			"no answer in time; $DEBUGINFOD_TIMEOUT sets the seconds to wait");
 	else if (result == -ECONNREFUSED || result == -EHOSTUNREACH)
 		give_up(debuginfod, strerror(-result));
 	return -1;

@@ -163,5 +163,6 @@ bool elf_has_id(int fd, const struct build_id *id)
 {
 	struct elf_identity identity;
 
-	return fd >= 0 && id->size && elf_identity_read(fd, &identity) && build_id_equal(&identity.id, id);
+	return fd >= 0 && id->size && elf_identity_read(fd, &identity) &&
+	       build_id_equal(&identity.id, id);
 }

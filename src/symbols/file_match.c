@@ -25,7 +25,8 @@ uint64_t file_written_ns(const struct stat *status)
 static bool has_generation(int fd, uint32_t wanted)
 {
 	union {
-		uint32_t value; /* what file systems write, though the call is declared with a long */
+		uint32_t value; /* what file systems write, though the call is declared with a long
+				 */
 		long room;
 	} generation = { .room = 0 };
 
@@ -56,10 +57,10 @@ bool file_suits_arch(const struct elf_identity *elf, const char *arch)
 		const char *prefix;
 		uint16_t machine, older_machine;
 	} families[] = {
-		{ "x86", EM_X86_64, EM_386 },	   { "i386", EM_386, EM_386 },
-		{ "i686", EM_386, EM_386 },	   { "aarch64", EM_AARCH64, EM_ARM },
-		{ "arm", EM_AARCH64, EM_ARM },	   { "ppc", EM_PPC64, EM_PPC },
-		{ "s390", EM_S390, EM_S390 },	   { "riscv", EM_RISCV, EM_RISCV },
+		{ "x86", EM_X86_64, EM_386 },	     { "i386", EM_386, EM_386 },
+		{ "i686", EM_386, EM_386 },	     { "aarch64", EM_AARCH64, EM_ARM },
+		{ "arm", EM_AARCH64, EM_ARM },	     { "ppc", EM_PPC64, EM_PPC },
+		{ "s390", EM_S390, EM_S390 },	     { "riscv", EM_RISCV, EM_RISCV },
 		{ "mips", EM_MIPS, EM_MIPS_RS3_LE },
 	};
 

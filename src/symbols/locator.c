@@ -23,7 +23,8 @@ struct error *locator_new(const struct locator_options *options, struct locator 
 	if (options->symfs && *options->symfs) {
 		locator->symfs = open(options->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		if (locator->symfs < 0)
-			return error_os(errno, "cannot open the --symfs directory %s", options->symfs);
+			return error_os(errno, "cannot open the --symfs directory %s",
+					options->symfs);
 	}
 	TRY(cache_new(options->cache_dir, &locator->cache));
 	if (options->live)
@@ -88,7 +89,8 @@ void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)
 	uint64_t generation = err ? 0 : pins_take(locator->pins, &mmap, time_ns);
 
 	if (generation)
-		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation, sizeof(generation));
+		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation,
+		       sizeof(generation));
 }
 
 void locator_sweep(struct locator *locator)
@@ -200,9 +202,10 @@ static struct error *identify_user_file(struct locator *locator, const struct pr
 	if (!id->size)
 		return error_new("it was linked without a build id");
 	if (!is_cached(locator, id, found.size))
-		locator_note_store(locator,
-				   cache_store(locator->cache, &(struct cache_item){ file->path, *id,
-										      CACHE_ELF, found.fd }));
+		locator_note_store(
+			locator,
+			cache_store(locator->cache,
+				    &(struct cache_item){ file->path, *id, CACHE_ELF, found.fd }));
 	if (locator->pins && cache_has(locator->cache, id, found.size))
 		pins_settle(locator->pins, &file->inode);
 	return NULL;

@@ -26,10 +26,11 @@ void locator_free(struct locator *locator);
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd);
 
 /*
- * Gets hold of the file of a live PERF_RECORD_MMAP2, while it still exists; other records are passed
- * over. Where the inode was rewritten during the recording, it changes the record's generation, so
- * that each content is a file of its own. time_ns is CLOCK_MONOTONIC, or 0 in a made-up record.
- * The one call that may come from a second thread; it is cheap for a file already seen.
+ * Gets hold of the file of a live PERF_RECORD_MMAP2, while it still exists; other records are
+ * passed over. Where the inode was rewritten during the recording, it changes the record's
+ * generation, so that each content is a file of its own. time_ns is CLOCK_MONOTONIC, or 0 in a
+ * made-up record. The one call that may come from a second thread; it is cheap for a file already
+ * seen.
  */
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
 /* The same for a mapping that has no record yet. Gives the generation for it to carry. */

@@ -12,8 +12,7 @@ static int if_suitable(int fd, const struct build_id *id)
 {
 	struct elf_identity elf;
 
-	if (fd >= 0 &&
-	    (!elf_identity_read(fd, &elf) || (id->size && !build_id_equal(id, &elf.id))))
+	if (fd >= 0 && (!elf_identity_read(fd, &elf) || (id->size && !build_id_equal(id, &elf.id))))
 		fd_close(&fd);
 	return fd;
 }
@@ -61,7 +60,8 @@ int locator_open_debug_file(struct locator *locator, const struct file *file,
 	int fd = locator_open_stored(locator, &wanted, CACHE_DEBUG);
 
 	if (fd < 0 && wanted.size)
-		fd = try_path(locator, &wanted, DEBUG_ROOT "/%s", cache_link(&wanted, ".debug").text);
+		fd = try_path(locator, &wanted, DEBUG_ROOT "/%s",
+			      cache_link(&wanted, ".debug").text);
 	if (fd < 0 && debug_link && file)
 		fd = open_by_link(locator, file, &wanted, debug_link);
 	return fd < 0 ? debuginfod_fetch(&locator->debuginfod, &wanted, DEBUGINFOD_DEBUGINFO) : fd;

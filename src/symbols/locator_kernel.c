@@ -13,7 +13,8 @@ static void store_running_kallsyms(struct locator *locator)
 	struct error *err = locator->read_only_cache ? NULL : read_running_kallsyms(locator);
 
 	if (!err && !locator->read_only_cache)
-		locator_note_store(locator, running_kallsyms_store(locator->cache, &locator->kallsyms));
+		locator_note_store(locator,
+				   running_kallsyms_store(locator->cache, &locator->kallsyms));
 	error_free(err);
 }
 
@@ -94,7 +95,8 @@ static struct error *open_running_vdso(struct locator *locator, const struct fil
 	return NULL;
 }
 
-static struct error *find_module(struct locator *locator, const struct file *file, struct found *out)
+static struct error *find_module(struct locator *locator, const struct file *file,
+				 struct found *out)
 {
 	if (file->path[0] != '/')
 		return error_new("the recording does not name the module's file");
@@ -151,9 +153,9 @@ static struct error *identify_vdso(struct locator *locator, const struct file *f
 
 	AUTO_CLOSE int cached = cache_open(locator->cache, id, CACHE_VDSO);
 	if (!elf_has_id(cached, id) && !locator->read_only_cache)
-		locator_note_store(locator,
-				   cache_store(locator->cache,
-					       &(struct cache_item){ VDSO_PATH, *id, CACHE_VDSO, fd }));
+		locator_note_store(locator, cache_store(locator->cache,
+							&(struct cache_item){ VDSO_PATH, *id,
+									      CACHE_VDSO, fd }));
 	return NULL;
 }
 

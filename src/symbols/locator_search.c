@@ -119,9 +119,9 @@ static bool try_mappings(struct search *search, const struct process *process)
 {
 	const struct mapping *mapping = process_find_file(process, search->file);
 
-	return mapping && consider(search,
-				   process_open_mapping(process->pid, mapping->start, mapping->end),
-				   ROUTE_MAPPING);
+	return mapping &&
+	       consider(search, process_open_mapping(process->pid, mapping->start, mapping->end),
+			ROUTE_MAPPING);
 }
 
 /* Takes root. */

@@ -53,8 +53,9 @@ static void unlock(struct pins **pins)
 	pthread_mutex_unlock(&(*pins)->lock);
 }
 
-#define LOCK_SCOPE(pins) \
-	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = (pthread_mutex_lock(&(pins)->lock), pins)
+#define LOCK_SCOPE(pins)                                                \
+	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = \
+		(pthread_mutex_lock(&(pins)->lock), pins)
 
 static uint64_t wall_ns(clockid_t clock)
 {
@@ -274,15 +275,17 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
 		return key.generation;
 
-	AUTO_CLOSE int fd = if_mapped(
-		process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size), mmap, &status);
+	AUTO_CLOSE int fd =
+		if_mapped(process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size),
+			  mmap, &status);
 	bool still_mapped = fd >= 0;
 	if (!still_mapped)
 		fd = open_by_name(pins, mmap, &status);
 	if (fd < 0)
 		return key.generation;
 	if (!still_mapped && time_ns &&
-	    file_written_ns(&status) > wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS)
+	    file_written_ns(&status) >
+		    wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS)
 		return key.generation | STAMP_MISSED << GENERATION_BITS;
 
 	key.generation |= stamp_of(pins, &status) << GENERATION_BITS;

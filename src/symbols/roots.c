@@ -133,7 +133,8 @@ void roots_note(struct roots *roots, uint32_t pid, bool whole)
 		return;
 
 	bool at_top = strcmp(chroot, "/") == 0;
-	struct mount_namespace *home = namespace ? enter(roots, namespace, pid, at_top, whole) : NULL;
+	struct mount_namespace *home =
+		namespace ? enter(roots, namespace, pid, at_top, whole) : NULL;
 
 	forget(roots, table_find(&roots->tenants, &pid, sizeof(pid)));
 	if (namespace ? !home : at_top)
@@ -201,7 +202,8 @@ void roots_sweep(struct roots *roots)
 	roots->next_sweep_ns = monotonic_ns() + SWEEP_INTERVAL_NS;
 	TABLE_FOR_EACH(struct tenant, tenant, &roots->tenants) {
 		const uint32_t *pid = table_key(tenant, NULL);
-		bool ended = tenant->sweeps_since_exit || (kill((pid_t)*pid, 0) < 0 && errno == ESRCH);
+		bool ended =
+			tenant->sweeps_since_exit || (kill((pid_t)*pid, 0) < 0 && errno == ESRCH);
 
 		if (ended && ++tenant->sweeps_since_exit > SWEEPS_AFTER_EXIT)
 			forget(roots, tenant);

@@ -90,7 +90,8 @@ static uint64_t hash_modules(void)
 	for (const char *line = buffer_string(&modules); *line; line += *line == '\n') {
 		const char *address = strstr(line, " 0x");
 
-		hash = XXH64(line, strcspn(line, " "), hash + (address ? strtoull(address, NULL, 16) : 0));
+		hash = XXH64(line, strcspn(line, " "),
+			     hash + (address ? strtoull(address, NULL, 16) : 0));
 		line = strchrnul(line, '\n');
 	}
 	return hash;

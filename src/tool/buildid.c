@@ -137,9 +137,9 @@ static struct error *take_new_hit(struct buildid *self, const struct record *sam
 
 	if (!mapping)
 		return NULL;
-	self->hits[self->next_hit++ % RECENT_HITS] = (struct recent_hit){
-		hit_owner(pid, cpumode), mapping->start, mapping->end - mapping->start
-	};
+	self->hits[self->next_hit++ % RECENT_HITS] =
+		(struct recent_hit){ hit_owner(pid, cpumode), mapping->start,
+				     mapping->end - mapping->start };
 	if (mapping->file->kind == FILE_ANONYMOUS || mapping->marked)
 		return NULL;
 	TRY(settle(self, process, mapping->file, sample->swap));
@@ -160,8 +160,8 @@ static inline bool was_hit(const struct buildid *self, uint32_t pid, unsigned cp
 	return false;
 }
 
-static inline struct error *take_hit(struct buildid *self, const struct record *sample, uint32_t pid,
-				     unsigned cpumode, uint64_t address)
+static inline struct error *take_hit(struct buildid *self, const struct record *sample,
+				     uint32_t pid, unsigned cpumode, uint64_t address)
 {
 	return was_hit(self, pid, cpumode, address)
 		       ? NULL
@@ -185,6 +185,8 @@ static __attribute__((noinline)) struct error *on_sample(struct buildid *self,
 	unsigned cpumode = record_cpumode(rec);
 	struct sample sample;
 
+	if (!rec->event)
+		return tool_pass(&self->tool, rec);
 	if (rec->event != self->layout.event)
 		self->layout = layout_of(rec->event);
 	TRY(sample_parse(rec, &sample));
@@ -264,7 +266,8 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		memset(self->hits, 0, sizeof(self->hits));
-		return self->style == BUILDID_NONE ? tool_pass(&self->tool, rec) : on_mmap(self, rec);
+		return self->style == BUILDID_NONE ? tool_pass(&self->tool, rec)
+						   : on_mmap(self, rec);
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 		memset(self->hits, 0, sizeof(self->hits));

@@ -182,7 +182,8 @@ void known_ids_report_unused(const struct known_ids *known, const struct log *lo
 			       "--known-build-ids names %s, which the recording does not map",
 			       (const char *)table_key(entry, NULL));
 	if (unused > MAX_UNUSED_NAMED)
-		log_notice(log, "and %zu more such paths; -v lists them", unused - MAX_UNUSED_NAMED);
+		log_notice(log, "and %zu more such paths; -v lists them",
+			   unused - MAX_UNUSED_NAMED);
 }
 
 void known_ids_release(struct known_ids *known)
