@@ -44,23 +44,26 @@ static struct error *sink_new(const struct collector_setup *setup, struct tool *
 static struct error *load_one(struct collector_setup setup)
 {
 	const struct profile_options *options = setup.options;
+	AUTO_CLOSE int fd = -1;
 	AUTO(reader_free) struct reader *reader = NULL;
 	AUTO(machine_free) struct machine *machine = NULL;
 	AUTO(locator_free) struct locator *locator = NULL;
 	AUTO(tool_destroy) struct tool *chain = NULL;
 
-	TRY(reader_open(setup.path,
-			&(struct reader_options){ .log = options->log,
-						  .accept_cut = true,
-						  .progress = options->progress,
-						  .progress_context = options->progress_context },
-			&reader));
-	TRY(machine_new(&machine));
 	TRY(locator_new(&(struct locator_options){ .cache_dir = options->cache_dir,
 						   .read_only_cache = true,
 						   .symfs = options->symfs,
 						   .log = options->log },
 			&locator));
+	TRY(locator_open_recording(locator, setup.path, &fd));
+	TRY(reader_open_fd(
+		fd, strcmp(setup.path, "-") == 0 ? "standard input" : setup.path,
+		&(struct reader_options){ .log = options->log,
+					  .accept_cut = true,
+					  .progress = options->progress,
+					  .progress_context = options->progress_context },
+		&reader));
+	TRY(machine_new(&machine));
 	setup.machine = machine;
 	setup.locator = locator;
 	TRY(sink_new(&setup, &chain));

@@ -44,8 +44,10 @@ static int open_by_link(struct locator *locator, const struct file *file, const 
 	const char *slash = strrchr(file->path, '/');
 	int fd = -1;
 
-	if (!slash || strchr(link, '/'))
+	if (!slash || (strchr(link, '/') && !id->size))
 		return -1;
+	if (link[0] == '/') /* as dwz names the file that several share */
+		return try_path(locator, id, "%s", link);
 	/* A link with the file's own name means one in another place. */
 	for (size_t i = strcmp(slash + 1, link) == 0; i < COUNT_OF(places) && fd < 0; i++)
 		fd = try_path(locator, id, "%s%.*s%s/%s", places[i].before,
