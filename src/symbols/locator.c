@@ -46,11 +46,19 @@ void locator_free(struct locator *locator)
 	free(locator);
 }
 
+/* `perf record --kcore` and `--threads` make a directory. */
+static int open_named(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int inner = fd < 0 ? -1 : openat(fd, "data", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	return inner < 0 ? TAKE_FD(fd) : inner;
+}
+
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd)
 {
 	bool piped = strcmp(path, "-") == 0;
-	AUTO_CLOSE int input = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-				     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int input = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_named(path);
 	struct stat status;
 
 	if (piped)
