@@ -3,10 +3,8 @@
 #include <strings.h>
 
 static const struct format *const formats[] = {
-	&format_text,
-	&format_json,
-	&format_folded,
-	&format_markdown,
+	&format_text, &format_json,  &format_folded,	 &format_markdown, &format_html,
+	&format_svg,  &format_pprof, &format_speedscope, &format_trace,
 };
 
 struct error *format_find(const char *name, const struct format **out)

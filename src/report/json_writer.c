@@ -22,6 +22,24 @@ struct error *json_start(struct json *json, FILE *out, bool pretty)
 	return NULL;
 }
 
+/* '<' can only be inside a string, where an escape means the same. */
+static void print_in_html(void *out, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '<')
+			fputs_unlocked("\\u003c", out);
+		else
+			putc_unlocked(text[i], out);
+	}
+}
+
+struct error *json_start_in_html(struct json *json, FILE *out)
+{
+	TRY(json_start(json, out, false));
+	yajl_gen_config(json->generator, yajl_gen_print_callback, print_in_html, out);
+	return NULL;
+}
+
 struct error *json_finish(struct json *json)
 {
 	return json->failed ? error_new("cannot write JSON") : NULL;

@@ -12,6 +12,8 @@ struct json {
 };
 
 struct error *json_start(struct json *json, FILE *out, bool pretty);
+/* For the inside of a script element, which no string can end. */
+struct error *json_start_in_html(struct json *json, FILE *out);
 struct error *json_finish(struct json *json);
 void json_release(struct json *json);
 #define AUTO_JSON __attribute__((cleanup(json_release)))

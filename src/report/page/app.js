@@ -93,7 +93,7 @@ export class App {
     this.#rebuild();
   }
 
-  /** @param {"idle" | "onlyMatches"} key */
+  /** @param {"idle" | "bystanders" | "onlyMatches"} key */
   toggleFilter(key) {
     this.filter[key] = !this.filter[key];
     this.#rebuild();

@@ -15,6 +15,7 @@ export function bindControls(app) {
     ["invert", "i", () => app.toggleShape("inverted")],
     ["kernel", "k", () => app.toggleShape("kernel")],
     ["idle", "d", () => app.toggleFilter("idle")],
+    ["bystanders", "o", () => app.toggleFilter("bystanders")],
     ["only-matches", null, () => app.toggleFilter("onlyMatches")],
     ["theme", "t", () => app.theme.set(!app.theme.dark)],
     ["show-keys", "?", () => keysDialog.showModal()],
@@ -24,6 +25,7 @@ export function bindControls(app) {
     [null, "l", () => byId("timeline").focus()],
   ];
   for (const [id, , action] of controls) if (id) byId(id).addEventListener("click", action);
+  byId("bystanders").hidden = !app.profile.waits.some((wait) => wait.bystander);
 
   searchBox.addEventListener("input", () => app.search(searchBox.value));
   searchBox.addEventListener("keydown", ({ key }) => {
@@ -53,6 +55,7 @@ export function updateControls({ filter, shape, theme, tree, zoomed }) {
   byId("invert").ariaPressed = String(shape.inverted);
   byId("kernel").ariaPressed = String(shape.kernel);
   byId("idle").ariaPressed = String(filter.idle);
+  byId("bystanders").ariaPressed = String(filter.bystanders);
   byId("only-matches").ariaPressed = String(filter.onlyMatches);
   byId("only-matches").hidden = !filter.matches;
   byId("reset").hidden = !filter.narrowed && zoomed === tree.root;

@@ -6,6 +6,7 @@
 
 export class Filter {
   idle = false;
+  bystanders = false;
   onlyMatches = false;
   /** @type {Record<FacetKey, Set<string>>} An empty set keeps all. */
   chosen = { reason: new Set(), state: new Set(), comm: new Set() };
@@ -19,7 +20,10 @@ export class Filter {
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
-    this.idle = profile.waits.length > 0 && profile.waits.every((wait) => wait.idle);
+    // What is set apart shows at once where there is nothing else.
+    const ours = profile.waits.filter((wait) => !wait.bystander);
+    this.bystanders = !ours.length && profile.waits.length > 0;
+    this.idle = ours.length > 0 && ours.every((wait) => wait.idle);
     /** Each wait's time within the range, whether it is shown or not. */
     this.times = this.#timesInRange();
   }
@@ -95,6 +99,7 @@ export class Filter {
     const { reason, state, comm } = this.chosen;
     return (
       (this.idle || !wait.idle) &&
+      (this.bystanders || !wait.bystander) &&
       (!this.thread || wait.thread === this.thread) &&
       (!this.onlyMatches || this.matches?.waits[wait.index] === 1) &&
       (!reason.size || ignored === "reason" || reason.has(wait.reason)) &&

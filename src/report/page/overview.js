@@ -3,54 +3,62 @@
 import { byId, element } from "./dom.js";
 import { changeClass, formatChange, formatDuration, formatShare } from "./format.js";
 
-/** @import {Profile, Wait} from "./profile.js" */
+/** @import {Profile} from "./profile.js" */
 
 /** @param {Profile} profile */
 export function showOverview(profile) {
   document.title = `${profile.title} – offcpu-rec`;
   byId("title").textContent = byId("title").title = profile.title;
   byId("origin").textContent = profile.origin;
-  for (const warning of profile.runs.flatMap((run) => run.warnings)) {
-    byId("warnings").append(element("p", "", warning));
+  for (const { path, gaps } of profile.runs) {
+    for (const line of gaps.split("\n").filter(Boolean)) {
+      byId("warnings").append(element("p", "", profile.isDiff ? `${path}: ${line}` : line));
+    }
   }
   byId("totals").append(...(profile.isDiff ? diffTiles(profile) : runTiles(profile)));
 }
 
 /**
+ * One run's time, in the parts that the text report has.
  * @param {Profile} profile
- * @param {(wait: Wait) => boolean} counts
+ * @param {boolean} before
  */
-function totalOf(profile, counts) {
-  return profile.waits.reduce((sum, wait) => (counts(wait) ? sum + wait.ns : sum), 0);
+function partsOf(profile, before) {
+  const parts = { waiting: 0, running: 0, others: 0, idle: 0 };
+  for (const wait of profile.waits) {
+    const own = wait.state === "running" ? "running" : "waiting";
+    if (wait.before === before)
+      parts[wait.idle ? "idle" : wait.bystander ? "others" : own] += wait.ns;
+  }
+  return parts;
 }
 
 /** @param {Profile} profile */
 function runTiles(profile) {
-  const [{ duration, lost, cut }] = profile.runs;
-  const running = totalOf(profile, (wait) => wait.state === "running");
-  const idle = totalOf(profile, (wait) => wait.idle);
-  const offCpu = totalOf(profile, () => true) - running;
+  const [{ duration, lost, cut, gaps }] = profile.runs;
+  const { waiting, running, others, idle } = partsOf(profile, false);
+  const cutShare = formatShare(cut, waiting + running + others + idle);
   return [
-    tile("Waiting", formatDuration(offCpu - idle), `in a run of ${formatDuration(duration)}`),
+    tile("Waiting", formatDuration(waiting), `in a run of ${formatDuration(duration)}`),
     ...(running ? [tile("Running", formatDuration(running), "on a CPU")] : []),
+    ...(others ? [tile("Other processes", formatDuration(others), "set apart")] : []),
     tile("Idle", formatDuration(idle), "set apart"),
-    tile("Lost", formatDuration(lost), lost ? "not recorded" : "every wait is counted"),
-    tile("Cut stacks", formatDuration(cut), `${formatShare(cut, offCpu + running)} of the time`),
+    tile("Lost", formatDuration(lost), gaps ? "or more: see above" : "every wait is counted"),
+    tile("Cut stacks", formatDuration(cut), `${cutShare} of the time`),
   ];
 }
 
 /** @param {Profile} profile */
 function diffTiles(profile) {
   const [first, second] = profile.runs;
-  /** @param {boolean} idle */
-  const bothRuns = (idle) =>
-    [true, false].map((before) => totalOf(profile, (w) => w.idle === idle && w.before === before));
+  const [before, after] = [partsOf(profile, true), partsOf(profile, false)];
+  const running = [before.running, after.running];
   return [
-    changeTile("Waiting", bothRuns(false)),
+    changeTile("Waiting", [before.waiting, after.waiting]),
     changeTile("Wall time", [first.duration, second.duration]),
-    changeTile("Idle", bothRuns(true)),
+    ...(running.some(Boolean) ? [changeTile("Running", running)] : []),
+    changeTile("Idle", [before.idle, after.idle]),
     changeTile("Lost", [first.lost, second.lost]),
-    changeTile("Cut stacks", [first.cut, second.cut]),
   ];
 }
 

@@ -4,13 +4,14 @@
  * Rows are arrays, to keep the file small. Numbers that name things index their own run's lists.
  * @typedef {[name: string, stack: number, ns: number]} WakerRow
  * @typedef {[thread: number, comm: string, state: string, reason: string, idle: boolean,
- *   stack: number, ns: number, runqueue: number, count: number, longest: number,
+ *   bystander: boolean, stack: number, ns: number, runqueue: number, count: number, longest: number,
  *   wakers: WakerRow[]]} WaitRow
  * @typedef {[wait: number, begin: number, length: number, runqueue: number, weight: number,
  *   sampled: boolean, wakerName?: string, wakerThread?: number, wakerStack?: number]} SpanRow
  *
  * @typedef {object} Run
- * @property {string[]} warnings
+ * @property {string} path
+ * @property {string} gaps what is missing from it, a sentence a line
  * @property {number} duration
  * @property {number} cut
  * @property {number} lost
@@ -18,7 +19,7 @@
  * @property {[name: string, kernel: boolean][]} frames
  * @property {number[][]} stacks each: its index, its call site or -1, how many frames it shares
  *   with the row before, then its other frames
- * @property {[comm: string, tid: number, host: string][]} threads
+ * @property {[comm: string, tid: number, host: string, begin: number, end: number][]} threads
  * @property {WaitRow[]} waits
  * @property {SpanRow[]} spans
  *
@@ -28,7 +29,8 @@
 /**
  * @typedef {{labels: Int32Array, userDepth: number, site: number}} Stack Root first.
  * @typedef {{name: string, stack: Stack, ns: number}} Waker
- * @typedef {{comm: string, tid: number, host: string, spans: Span[], busy: number}} Thread
+ * @typedef {{comm: string, tid: number, host: string, begin: number, end: number, spans: Span[],
+ *   busy: number}} Thread
  *
  * @typedef {object} Wait
  * @property {number} index
@@ -39,6 +41,7 @@
  * @property {string} reason
  * @property {number} rank of the reason, which gives its colour
  * @property {boolean} idle
+ * @property {boolean} bystander of a process that is no part of the recorded command
  * @property {boolean} before from the first run of a diff
  * @property {Stack} stack
  * @property {number} ns
@@ -80,8 +83,8 @@ export class Profile {
     this.title = title;
     this.origin = origin;
     this.isDiff = runs.length > 1;
-    this.runs = runs.map(({ warnings, duration, cut, lost, spansDropped }) => {
-      return { warnings, duration, cut, lost, spansDropped };
+    this.runs = runs.map(({ path, gaps, duration, cut, lost, spansDropped }) => {
+      return { path, gaps, duration, cut, lost, spansDropped };
     });
     runs.forEach((run, i) => this.#addRun(run, i < runs.length - 1));
     this.#rankReasons();
@@ -128,18 +131,21 @@ export class Profile {
     const stacks = this.#readStacks(run);
     const first = this.waits.length;
     /** @type {Thread[]} */
-    const threads = run.threads.map(([comm, tid, host]) => ({
+    const threads = run.threads.map(([comm, tid, host, begin, end]) => ({
       comm,
       tid,
       host,
+      begin,
+      end,
       spans: [],
       busy: 0,
     }));
     this.threads = this.threads.concat(threads);
 
     for (const row of run.waits) {
-      const [thread, comm, state, reason, idle, stack, ns, runqueue, count, longest, wakers] = row;
-      if (!idle) threads[thread].busy += ns;
+      const [thread, comm, state, reason, idle, bystander, stack, ...figures] = row;
+      const [ns, runqueue, count, longest, wakers] = figures;
+      if (!idle && !bystander) threads[thread].busy += ns;
       this.waits.push({
         index: this.waits.length,
         thread: threads[thread],
@@ -151,6 +157,7 @@ export class Profile {
         reason,
         rank: 0,
         idle,
+        bystander,
         before,
         ns,
         runqueue,
@@ -177,7 +184,7 @@ export class Profile {
     const busy = sumBy(
       this.waits,
       (wait) => wait.reason,
-      (wait) => (wait.idle ? 0 : wait.ns),
+      (wait) => (wait.idle || wait.bystander ? 0 : wait.ns),
     );
     this.reasons = busy.map(([reason]) => reason);
     for (const wait of this.waits) wait.rank = this.reasons.indexOf(wait.reason);

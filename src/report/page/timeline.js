@@ -58,6 +58,7 @@ export class Timeline {
     const { comm } = filter.chosen;
     this.#rows = this.threads.filter((thread) => {
       if (filter.thread) return thread === filter.thread;
+      if (thread.spans[0].wait.bystander && !filter.bystanders) return false;
       return !comm.size || thread.spans.some((span) => comm.has(span.wait.comm));
     });
     const { spansDropped } = profile.runs[0];
@@ -156,6 +157,10 @@ export class Timeline {
     context.textAlign = "right";
     context.fillText(String(thread.tid), NAMES_WIDTH - 8, y + TRACK / 2);
     context.textAlign = "left";
+
+    // The thread's life. Where no bar covers it, it ran.
+    context.fillStyle = theme.css.muted;
+    context.fillRect(xOf(thread.begin), y + TRACK / 2, xOf(thread.end) - xOf(thread.begin), 1);
 
     let painted = 0;
     for (const span of thread.spans) {
