@@ -49,8 +49,7 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	c->roster = (struct roster){ .profile = c->profile,
 				     .source = c->source,
 				     .machine = setup->machine };
-	TRY(resolver_new(c->profile, setup->machine, setup->locator, c->options->inlines,
-			 &c->resolver));
+	TRY(resolver_new(setup, &c->resolver));
 	*out = TAKE(c);
 	return NULL;
 }
@@ -401,6 +400,7 @@ struct error *collector_finish(struct collector *c)
 	struct time_window window = filter_window(c->filter);
 
 	TRY(event_roles_check(&c->roles));
+	TRY(resolver_finish(c->resolver));
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
 	source->duration_ns = since_beginning(c, c->last_ns);

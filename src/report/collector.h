@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/filter.h"
-#include "symbols/locator.h"
+#include "report/late_names.h"
 
 struct collector_setup {
 	struct profile *profile;
@@ -11,6 +11,7 @@ struct collector_setup {
 	struct filter *filter;
 	struct machine *machine; /* which a track tool keeps up to date */
 	struct locator *locator;
+	struct late_names *late_names; /* may be NULL */
 };
 
 struct collector;

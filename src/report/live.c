@@ -12,7 +12,7 @@ struct error *live_profile_start(struct live_profile *live, struct machine *mach
 		return error_no_memory();
 	TRY(filter_new(&options.filter, &live->filter));
 	return collector_new(&(struct collector_setup){ live->profile, "", &options, live->filter,
-							machine, locator },
+							machine, locator, NULL },
 			     &live->collector);
 }
 

@@ -1,4 +1,6 @@
 /* Reads stored recordings into a profile. */
+#include <sys/stat.h>
+
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "report/collector.h"
@@ -69,12 +71,13 @@ static struct error *load_one(struct collector_setup setup)
 	TRY(sink_new(&setup, &chain));
 	TRY(unwind_tool_push(&chain, machine, locator, NULL));
 	TRY(track_tool_push(&chain, machine));
-	TRY(order_tool_push(&chain));
+	TRY(loose_order_tool_push(&chain));
 	return reader_run(reader, chain);
 }
 
-struct error *profile_load(const char *const *paths, size_t count,
-			   const struct profile_options *options, struct profile **out)
+static struct error *load_all(const char *const *paths, size_t count,
+			      const struct profile_options *options, struct late_names *late,
+			      struct profile **out)
 {
 	AUTO(filter_free) struct filter *filter = NULL;
 	AUTO(profile_free) struct profile *profile = profile_new(options);
@@ -87,8 +90,44 @@ struct error *profile_load(const char *const *paths, size_t count,
 		TRY(load_one((struct collector_setup){ .profile = profile,
 						       .path = paths[i],
 						       .options = options,
-						       .filter = filter }));
+						       .filter = filter,
+						       .late_names = &late[i] }));
 	profile_sort(profile);
 	*out = TAKE(profile);
 	return NULL;
+}
+
+static bool is_worth_reading_again(const char *const *paths, size_t count,
+				   const struct late_names *late)
+{
+	bool found = false;
+	struct stat status;
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(paths[i], "-") == 0 || stat(paths[i], &status) < 0 ||
+		    !S_ISREG(status.st_mode))
+			return false;
+		found |= late[i].found;
+	}
+	return found;
+}
+
+struct error *profile_load(const char *const *paths, size_t count,
+			   const struct profile_options *options, struct profile **out)
+{
+	AUTO_FREE struct late_names *late = calloc(count, sizeof(*late));
+	struct profile_options quiet = *options;
+
+	if (!late)
+		return error_no_memory();
+
+	struct error *err = load_all(paths, count, options, late, out);
+	if (!err && is_worth_reading_again(paths, count, late)) {
+		profile_free(TAKE(*out));
+		quiet.log = NULL;
+		err = load_all(paths, count, &quiet, late, out);
+	}
+	for (size_t i = 0; i < count; i++)
+		late_names_release(&late[i]);
+	return err;
 }

@@ -27,6 +27,7 @@ struct resolver {
 	struct profile *profile;
 	struct machine *machine;
 	struct symbolizer *symbolizer;
+	struct late_names *late_names;
 	uint64_t epoch; /* changes whenever an address may mean something new */
 	struct table places;
 	ARRAY(const struct profile_frame *) user, kernel; /* of the stack at hand, leaf first */
@@ -38,16 +39,16 @@ struct resolver {
 	} recent[RECENT_CHAINS];
 };
 
-struct error *resolver_new(struct profile *profile, struct machine *machine,
-			   struct locator *locator, bool inlines, struct resolver **out)
+struct error *resolver_new(const struct collector_setup *setup, struct resolver **out)
 {
 	AUTO_FREE struct resolver *resolver = calloc(1, sizeof(*resolver));
 
 	if (!resolver)
 		return error_no_memory();
-	resolver->profile = profile;
-	resolver->machine = machine;
-	TRY(symbolizer_new(locator, machine, &(struct symbolizer_options){ .inlines = inlines },
+	resolver->profile = setup->profile;
+	resolver->machine = setup->machine;
+	resolver->late_names = setup->late_names;
+	TRY(symbolizer_new(setup->locator, setup->machine, &(struct symbolizer_options){ .inlines = setup->options->inlines },
 			   &resolver->symbolizer));
 	*out = TAKE(resolver);
 	return NULL;
@@ -84,6 +85,11 @@ struct error *resolver_update(struct resolver *resolver, const struct record *re
 	return symbolizer_update(resolver->symbolizer, rec);
 }
 
+struct error *resolver_finish(struct resolver *resolver)
+{
+	return resolver->late_names ? late_names_settle(resolver->late_names, resolver->symbolizer) : NULL;
+}
+
 /* function may be NULL. */
 static const struct profile_frame *make_frame(struct profile *profile, struct profile_frame frame,
 					      const char *function, bool caller)
@@ -110,6 +116,10 @@ static struct error *name_place(struct resolver *resolver, const struct location
 
 	if (file)
 		TRY(symbolizer_names(resolver->symbolizer, location, names, &count));
+	if (!count && location->image && resolver->late_names) {
+		TRY(late_names_ask(resolver->late_names, location, &names[0]));
+		count = names[0] != NULL;
+	}
 	for (size_t i = 0; i < count; i++)
 		clues_add(&out->clues, clues_of_function(names[i], kernel));
 	if (store_is_full(resolver->profile))

@@ -1,0 +1,207 @@
+#include "cli/input.h"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/output_file.h"
+#include "cli/console.h"
+
+#define DEFAULT_INPUT "perf.data"
+#define OUTPUT_PERMISSIONS 0666
+
+void input_release(struct input *input)
+{
+	ARRAY_FOR_EACH(text, input->joined)
+		free(*text);
+	free(input->joined.items);
+	free(input->paths.items);
+}
+
+static const char **text_option(struct input *input, int option)
+{
+	struct profile_filter *filter = &input->options.filter;
+
+	switch (option) {
+	case 'o':
+		return &input->output;
+	case INPUT_OPTION_SYMFS:
+		return &input->options.symfs;
+	case INPUT_OPTION_BUILDID_DIR:
+		return &input->options.cache_dir;
+	case INPUT_OPTION_COMM:
+		return &filter->comms;
+	case INPUT_OPTION_PID:
+		return &filter->pids;
+	case INPUT_OPTION_TID:
+		return &filter->tids;
+	case INPUT_OPTION_STATE:
+		return &filter->states;
+	case INPUT_OPTION_TIME:
+		return &filter->time;
+	case INPUT_OPTION_MATCH:
+		return &filter->match;
+	case INPUT_OPTION_EXCLUDE:
+		return &filter->exclude;
+	case INPUT_OPTION_IDLE:
+		return &filter->idle;
+	default:
+		return NULL;
+	}
+}
+
+/* What joins the values of a filter that is given twice; 0 where the later one wins. */
+static char joiner_of(int option)
+{
+	if (option >= INPUT_OPTION_COMM && option <= INPUT_OPTION_STATE)
+		return ',';
+	return option >= INPUT_OPTION_MATCH && option <= INPUT_OPTION_IDLE ? '|' : 0;
+}
+
+static struct error *set_text(struct input *input, const char **field, char joiner)
+{
+	AUTO_FREE char *joined = NULL;
+
+	if (!*field || !joiner) {
+		*field = optarg;
+		return NULL;
+	}
+	if (asprintf(&joined, "%s%c%s", *field, joiner, optarg) < 0) {
+		joined = NULL;
+		return error_no_memory();
+	}
+	if (!ARRAY_PUSH(input->joined, joined))
+		return error_no_memory();
+	*field = TAKE(joined);
+	return NULL;
+}
+
+struct error *input_option(struct input *input, const char *command, int option, char *const *argv,
+			   const struct option *options)
+{
+	const char **field = text_option(input, option);
+
+	if (field)
+		return set_text(input, field, joiner_of(option));
+	switch (option) {
+	case 'i':
+		return ARRAY_PUSH(input->paths, optarg) ? NULL : error_no_memory();
+	case 'q':
+		console_set_level(LOG_WARNING);
+		return NULL;
+	case 'v':
+		console_set_level(LOG_DETAIL);
+		return NULL;
+	case INPUT_OPTION_INLINE:
+		input->options.inlines = true;
+		return NULL;
+	default:
+		return console_option_error(command, option, argv, options);
+	}
+}
+
+struct error *input_operands(struct input *input, int argc, char *const *argv)
+{
+	for (int i = optind; i < argc; i++)
+		if (!ARRAY_PUSH(input->paths, argv[i]))
+			return error_no_memory();
+	return NULL;
+}
+
+static struct error *load(const struct input *input, const char *const *paths, size_t count,
+			  struct profile **out)
+{
+	static char label[] = "reading";
+	struct profile_options options = input->options;
+
+	options.log = &console_log;
+	options.progress = console_progress;
+	options.progress_context = label;
+
+	struct error *err = profile_load(paths, count, &options, out);
+	console_progress_end();
+	if (err)
+		return err;
+	ARRAY_FOR_EACH(source, (*out)->sources)
+		if ((*source)->cut_short)
+			log_warning(
+				&console_log,
+				"%s was cut short, or is still being written: waits that were open at its end are missing",
+				(*source)->path);
+	if ((*out)->filtered && !(*out)->waits.count)
+		log_warning(&console_log, "nothing in the recording passes the filters");
+	return NULL;
+}
+
+struct error *input_load_path(const struct input *input, const char *path, struct profile **out)
+{
+	return load(input, &path, 1, out);
+}
+
+struct error *input_load(const struct input *input, struct profile **out)
+{
+	if (input->paths.count)
+		return load(input, input->paths.items, input->paths.count, out);
+
+	struct error *err = input_load_path(input, DEFAULT_INPUT, out);
+	if (err && err->os_code == ENOENT)
+		return error_advise(
+			err, "record with 'offcpu-rec -- COMMAND', or name a recording with -i");
+	return err;
+}
+
+bool input_writes_to_terminal(const struct input *input)
+{
+	return (!input->output || strcmp(input->output, "-") == 0) && isatty(STDOUT_FILENO);
+}
+
+struct format_options input_format_options(const struct input *input)
+{
+	const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+	struct winsize size = { 0 };
+
+	if (!input_writes_to_terminal(input))
+		return (struct format_options){ 0 };
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return (struct format_options){
+		.columns = size.ws_col,
+		.color = !(no_color && *no_color) && terminal && strcmp(terminal, "dumb") != 0,
+	};
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool is_input(const struct input *input, const char *path)
+{
+	ARRAY_FOR_EACH(recording, input->paths)
+		if (is_same_file(*recording, path))
+			return true;
+	return !input->paths.count && is_same_file(DEFAULT_INPUT, path);
+}
+
+struct error *input_write(const struct input *input,
+			  struct error *(*write)(void *context, FILE *out), void *context)
+{
+	const char *path = input->output ?: "-";
+	const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
+	AUTO(output_file_free) struct output_file *file = NULL;
+
+	if (is_input(input, path))
+		return error_new("%s is the recording itself; give -o another name", path);
+	TRY(output_file_open(path, OUTPUT_ATOMIC, OUTPUT_PERMISSIONS, &file));
+
+	AUTO_CLOSE int fd = dup(file->fd);
+	AUTO(fclose) FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!out)
+		return error_os(errno, "cannot write %s", name);
+	fd = -1;
+	TRY(write(context, out));
+	if (fflush(out) != 0 || ferror(out))
+		return error_os(errno ?: EIO, "cannot write %s", name);
+	return output_file_commit(file);
+}

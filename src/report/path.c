@@ -1,0 +1,335 @@
+/*
+ * Walks back in time from the process's end. While the thread at hand ran, that is the path. Where
+ * it was blocked and a recorded thread woke it, the path goes on in the waker; at a thread's birth,
+ * in its parent. Time only falls, so each span is looked at once.
+ */
+#include "report/path.h"
+
+#include "report/path_root.h"
+
+struct lane {
+	size_t first, next; /* the thread's spans that are still ahead: [first, next) */
+	bool insider;	    /* the root process, or one that it started */
+	bool kernel;
+};
+
+struct walk {
+	const struct profile *profile;
+	struct critical_path *path;
+	struct lane *lanes; /* by thread */
+	const struct profile_thread *thread;
+	uint64_t now;
+	/* The wait by which the path last left an insider. Outsiders explain no more than that. */
+	const struct profile_span *anchor;
+	ARRAY(const struct profile_span *) held_up; /* followed waits that are not idle */
+	ARRAY(const struct profile_span *) sampled; /* short waits since the last exact one */
+	const struct profile_span *later;	    /* the wait that was handled last */
+};
+
+static struct lane *lane_of(const struct walk *walk, const struct profile_thread *thread)
+{
+	return &walk->lanes[thread->index];
+}
+
+static struct path_step *step_for(struct walk *walk, enum reason reason,
+				  const struct profile_wait *wait,
+				  const struct profile_stack *stack)
+{
+	const struct profile_thread *thread = walk->thread;
+	const char *comm = wait ? wait->comm : thread->comm;
+	const uint64_t key[] = { thread->index, (uintptr_t)comm, reason, (uintptr_t)stack };
+	struct path_step *step =
+		table_intern(&walk->path->steps, key, sizeof(key), sizeof(*step), NULL);
+
+	if (step) {
+		step->thread = thread;
+		step->comm = comm;
+		step->reason = reason;
+		step->stack = stack;
+	}
+	return step;
+}
+
+/* The nearest wait on the way here that lasted through most of the stretch just charged. */
+static const struct profile_wait *who_was_held_up(struct walk *walk, uint64_t ns)
+{
+	while (walk->held_up.count) {
+		const struct profile_span *span = walk->held_up.items[walk->held_up.count - 1];
+
+		if (span->begin_ns <= walk->now + ns / 2)
+			return span->thread == walk->thread ? NULL : span->wait;
+		walk->held_up.count--;
+	}
+	return NULL;
+}
+
+/* Lays the last ns on the thread at hand, and steps back by them. span may be NULL. */
+static struct error *charge(struct walk *walk, enum reason reason, const struct profile_span *span,
+			    uint64_t ns)
+{
+	bool blocked = span && span->wait->state != WAIT_PREEMPTED && reason != REASON_RUN_QUEUE;
+
+	if (!ns)
+		return NULL;
+
+	struct path_step *step = step_for(walk, reason, blocked ? span->wait : NULL,
+					  blocked ? span->wait->stack : NULL);
+	if (!step)
+		return error_no_memory();
+	walk->now -= ns;
+	step->ns += ns;
+	step->count++;
+
+	const struct profile_wait *held_up = who_was_held_up(walk, ns);
+	if (ns >= step->longest_ns) {
+		step->longest_ns = ns;
+		step->longest_at_ns = walk->now - walk->path->begin_ns;
+		step->waker_comm = blocked ? span->waker_comm : NULL;
+		step->held_up = held_up;
+	}
+	return NULL;
+}
+
+static enum reason runnable_reason(const struct profile_span *span)
+{
+	return span->wait->state == WAIT_PREEMPTED ? span->wait->reason : REASON_RUN_QUEUE;
+}
+
+/* Whether the wait is the waker's doing. What the kernel does for a thread is the thread's own. */
+static bool leads_to_waker(const struct walk *walk, const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	if (!span->waker || span->waker == span->thread || lane_of(walk, span->waker)->kernel)
+		return false;
+	if (wait->state != WAIT_SLEEP)
+		return wait->reason == REASON_CHILD || wait->reason == REASON_KERNEL_LOCK;
+	/* A signal broke into a sleep, which then went on. */
+	return wait->reason != REASON_SLEEP || !walk->later ||
+	       walk->later->thread != span->thread || walk->later->wait->reason != REASON_SLEEP;
+}
+
+static uint64_t share_of(uint64_t ns, uint64_t part, uint64_t whole)
+{
+	return part >= whole ? ns : MIN(ns, (uint64_t)((double)ns * (double)part / (double)whole));
+}
+
+/* Of time in which the thread seems to run, the part that is really waits that were lost. */
+static uint64_t lost_part(const struct walk *walk, uint64_t ns)
+{
+	const struct profile_thread *thread = walk->thread;
+	const struct profile *profile = walk->profile;
+	uint64_t life = thread->end_ns - thread->begin_ns;
+
+	if (profile->cut_short && !thread->exited && walk->now == thread->end_ns)
+		return ns;
+	if (!profile->lost.samples || thread->exact.off_cpu_ns <= thread->off_cpu_ns)
+		return 0;
+	return share_of(ns, thread->exact.off_cpu_ns - thread->off_cpu_ns,
+			life - MIN(life, thread->off_cpu_ns));
+}
+
+/* The time back to `from` has no exact wait: it is running time and short waits. */
+static struct error *charge_gap(struct walk *walk, uint64_t from)
+{
+	uint64_t gap = walk->now - from, weight = 0;
+
+	ARRAY_FOR_EACH(span, walk->sampled)
+		weight += (*span)->weight_ns;
+	TRY(charge(walk, REASON_UNEXPLAINED, NULL, lost_part(walk, gap - MIN(gap, weight))));
+	ARRAY_FOR_EACH(entry, walk->sampled) {
+		const struct profile_span *span = *entry;
+		uint64_t ns = MIN(share_of(span->weight_ns, gap, weight), walk->now - from);
+		uint64_t runnable = span->end_ns == span->woken_ns
+					    ? 0
+					    : share_of(ns, span->end_ns - span->woken_ns,
+						       span->end_ns - span->begin_ns);
+
+		TRY(charge(walk, runnable_reason(span), span, runnable));
+		/* It stands for many waits, and the recording lacks what led to the others. */
+		TRY(charge(walk,
+			   leads_to_waker(walk, span) ? REASON_UNEXPLAINED : span->wait->reason,
+			   span, ns - runnable));
+	}
+	walk->sampled.count = 0;
+	return charge(walk, REASON_CPU, NULL, walk->now - from);
+}
+
+/* Moves back to the thread's latest exact wait after `floor`, noting the samples on the way. */
+static struct error *find_wait(struct walk *walk, uint64_t floor, const struct profile_span **out)
+{
+	struct lane *lane = lane_of(walk, walk->thread);
+
+	for (*out = NULL; !*out && lane->next > lane->first; lane->next--) {
+		const struct profile_span *span = &walk->profile->spans.items[lane->next - 1];
+		bool running = span->wait->reason == REASON_CPU;
+
+		if (span->end_ns <= floor)
+			break;
+		if (!running && !(span->flags & WAIT_SAMPLED)) {
+			*out = span->begin_ns < walk->now ? span : NULL;
+		} else if (span->end_ns > walk->now) {
+			continue;
+		} else if (running) {
+			struct path_step *step =
+				step_for(walk, REASON_CPU, NULL, span->wait->stack);
+
+			if (!step)
+				return error_no_memory();
+			step->sampled_ns += span->weight_ns;
+		} else if (!ARRAY_PUSH(walk->sampled, span)) {
+			return error_no_memory();
+		}
+	}
+	return NULL;
+}
+
+/* For a wait that the recording's end left open: the child that it is most likely for. */
+static const struct profile_thread *youngest_live_child(const struct walk *walk,
+							const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+	bool join = wait->stack->clues.marks & MARK_JOIN;
+
+	if (!(span->flags & WAIT_CLIPPED_END) || span->end_ns < span->thread->end_ns ||
+	    !(join || wait->reason == REASON_CHILD || wait->reason == REASON_SIGNAL))
+		return NULL;
+	for (size_t i = walk->profile->threads.count; i > span->thread->index + 1; i--) {
+		const struct profile_thread *child = walk->profile->threads.items[i - 1];
+
+		if (!child->exited && child->parent && child->parent->pid == span->thread->pid &&
+		    join == (child->pid == span->thread->pid))
+			return child;
+	}
+	return NULL;
+}
+
+/*
+ * A server that idled until a request came by a way that names no waker. Its idling from before
+ * the client began to wait held nobody up.
+ */
+static bool idled_before_request(const struct walk *walk, const struct profile_span *span)
+{
+	const struct profile_span *client = walk->anchor;
+
+	return client && span->wait->idle && span->begin_ns < client->begin_ns &&
+	       client->thread != span->thread &&
+	       (client->wait->reason == REASON_SOCKET || client->wait->reason == REASON_POLL) &&
+	       !(client->waker_stack && client->waker_stack->clues.marks & MARK_EXIT);
+}
+
+static struct error *cross_wait(struct walk *walk, const struct profile_span *span, uint64_t floor)
+{
+	TRY(charge(walk, runnable_reason(span), span,
+		   walk->now - MIN(walk->now, MAX(span->woken_ns, floor))));
+
+	const struct profile_thread *next =
+		leads_to_waker(walk, span) ? span->waker : youngest_live_child(walk, span);
+	walk->later = span;
+	if (walk->now == floor || span->wait->state == WAIT_PREEMPTED)
+		return NULL;
+	if (next) {
+		if (lane_of(walk, walk->thread)->insider)
+			walk->anchor = span;
+		walk->thread = next;
+		return span->wait->idle || ARRAY_PUSH(walk->held_up, span) ? NULL
+									   : error_no_memory();
+	}
+
+	bool back = idled_before_request(walk, span);
+	uint64_t from = MAX(back ? walk->anchor->begin_ns : span->begin_ns, floor);
+	TRY(charge(walk, span->wait->reason, span, walk->now - MIN(walk->now, from)));
+	if (back)
+		walk->thread = TAKE(walk->anchor)->thread;
+	return NULL;
+}
+
+static struct error *step_back(struct walk *walk)
+{
+	const struct profile_thread *thread = walk->thread;
+	bool detour = walk->anchor && !lane_of(walk, thread)->insider;
+	uint64_t limit = MAX(walk->path->begin_ns, detour ? walk->anchor->begin_ns : 0);
+	uint64_t floor = MIN(MAX(limit, thread->begin_ns), walk->now);
+	const struct profile_span *span;
+
+	TRY(find_wait(walk, floor, &span));
+	TRY(charge_gap(walk, span ? MIN(span->end_ns, walk->now) : floor));
+	if (span)
+		return cross_wait(walk, span, floor);
+	if (walk->now > limit && thread->parent) {
+		walk->thread = thread->parent;
+		return NULL;
+	}
+	TRY(charge(walk, REASON_UNEXPLAINED, NULL, walk->now - MIN(walk->now, limit)));
+	if (detour)
+		walk->thread = TAKE(walk->anchor)->thread;
+	return NULL;
+}
+
+static void lay_lanes(struct walk *walk)
+{
+	const struct profile *profile = walk->profile;
+
+	ARRAY_FOR_EACH(entry, profile->threads) {
+		const struct profile_thread *thread = *entry;
+
+		lane_of(walk, thread)->insider =
+			thread->pid == walk->path->root->pid ||
+			(thread->parent && lane_of(walk, thread->parent)->insider);
+	}
+	for (size_t i = 0; i < profile->spans.count; i++) {
+		const struct profile_span *span = &profile->spans.items[i];
+		struct lane *lane = lane_of(walk, span->thread);
+
+		if (!lane->next)
+			lane->first = i;
+		lane->next = i + 1;
+		lane->kernel |= span->wait->stack->clues.marks & MARK_KERNEL_THREAD;
+	}
+}
+
+/* The thread that ended last; in a process that goes on, the first that does. */
+static const struct profile_thread *last_thread(const struct profile *profile,
+						const struct profile_thread *root)
+{
+	const struct profile_thread *last = root;
+
+	ARRAY_FOR_EACH(thread, profile->threads) {
+		if ((*thread)->pid != root->pid || (*thread)->end_ns <= last->end_ns)
+			continue;
+		/* One that an exec replaced never exits, nor does it have time since. */
+		if ((*thread)->exited || (*thread)->exact.known)
+			last = *thread;
+	}
+	return last;
+}
+
+struct error *critical_path_find(const struct profile *profile, uint32_t pid,
+				 struct critical_path *out)
+{
+	*out = (struct critical_path){ .profile = profile };
+	TRY(path_root_find(profile, pid, &out->root));
+
+	AUTO_FREE struct lane *lanes = calloc(profile->threads.count, sizeof(*lanes));
+	struct walk walk = { .profile = profile, .path = out, .lanes = lanes };
+	struct error *err = NULL;
+
+	if (!lanes)
+		return error_no_memory();
+	lay_lanes(&walk);
+	walk.thread = last_thread(profile, out->root);
+	walk.now = walk.thread->end_ns;
+	out->begin_ns = out->root->begin_ns;
+	out->wall_ns = walk.now - out->begin_ns;
+	out->finished = walk.thread->exited;
+	while (!err && walk.now > out->begin_ns)
+		err = step_back(&walk);
+	free(walk.held_up.items);
+	free(walk.sampled.items);
+	return err;
+}
+
+void critical_path_release(struct critical_path *path)
+{
+	table_release(&path->steps);
+}
