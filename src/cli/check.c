@@ -1,0 +1,196 @@
+/* offcpu-rec check: a gate for CI. */
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/format_choice.h"
+#include "cli/input.h"
+#include "report/baseline.h"
+#include "report/judgment_format.h"
+
+static const char help[] =
+	"Examples:\n"
+	"  offcpu-rec check --max 'fsync=500ms' --max 'lock_journal=50ms each'\n"
+	"  offcpu-rec check --baseline main.data\n"
+	"  offcpu-rec check --budget waits.budget -f junit -o waits.xml\n"
+	"\n"
+	"Usage: offcpu-rec check [-i FILE] [OPTIONS]\n"
+	"\n"
+	"Fails where a recording waits longer than its budgets allow, or than a baseline did.\n"
+	"\n"
+	"What to check:\n"
+	"  -i, --input FILE       the recording (default perf.data); several are merged\n"
+	"      --max PATTERN=DUR  waits whose thread name, reason or a frame matches may total\n"
+	"                         DUR; add 'each' to limit the longest, 'busy' to skip idle ones\n"
+	"      --budget FILE      such limits, one a line\n"
+	"      --baseline FILE    an earlier recording of the same work\n"
+	"      --noise N%+DUR     how much a wait may outgrow the baseline (default " NOISE_DEFAULT
+	")\n"
+	"\n"
+	"Output:\n"
+	"  -f, --format FORMAT    text (default), json, markdown or junit\n"
+	"  -o, --output FILE      default standard output; .json, .md and .xml choose the format\n"
+	"  -h, --help             show this\n"
+	"\n" FILTER_HELP "\n" INPUT_HELP "\n"
+	"The exit status is 0 for a pass, 1 for a failure or a recording too incomplete to judge,\n"
+	"and 2 for trouble.\n";
+
+enum {
+	OPTION_MAX = INPUT_OPTION_END,
+	OPTION_BUDGET,
+	OPTION_BASELINE,
+	OPTION_NOISE
+};
+
+static const struct option options[] = {
+	{ "max", required_argument, NULL, OPTION_MAX },
+	{ "budget", required_argument, NULL, OPTION_BUDGET },
+	{ "baseline", required_argument, NULL, OPTION_BASELINE },
+	{ "noise", required_argument, NULL, OPTION_NOISE },
+	{ "format", required_argument, NULL, 'f' },
+	{ "help", no_argument, NULL, 'h' },
+	INPUT_LONG_OPTIONS,
+	FILTER_LONG_OPTIONS,
+	{ 0 },
+};
+
+static const char *const format_names[] = { "text", "json", "markdown", "junit", NULL };
+static struct error *(*const writers[])(const struct judgment *, const struct format_options *,
+					FILE *) = {
+	judgment_write_text,
+	judgment_write_json,
+	judgment_write_markdown,
+	judgment_write_junit,
+};
+
+struct job {
+	struct input input;
+	struct budgets budgets;
+	const char *baseline_path, *noise_text, *format_name;
+	bool help;
+
+	struct noise noise;
+	size_t format;
+	struct profile *profile, *baseline;
+	struct judgment judgment;
+};
+
+static void job_release(struct job *job)
+{
+	judgment_release(&job->judgment);
+	profile_free_cleanup(&job->baseline);
+	profile_free_cleanup(&job->profile);
+	budgets_release(&job->budgets);
+	input_release(&job->input);
+}
+
+static struct error *take_option(struct job *job, int option, char **argv)
+{
+	struct error *err;
+
+	switch (option) {
+	case OPTION_MAX:
+		err = budgets_add(&job->budgets, optarg);
+		return err ? error_wrap(err, "--max") : NULL;
+	case OPTION_BUDGET:
+		return budgets_read(&job->budgets, optarg);
+	case OPTION_BASELINE:
+		if (job->baseline_path)
+			return error_new("--baseline is given twice; check against one at a time");
+		job->baseline_path = optarg;
+		return NULL;
+	case OPTION_NOISE:
+		job->noise_text = optarg;
+		return NULL;
+	case 'f':
+		job->format_name = optarg;
+		return NULL;
+	case 'h':
+		job->help = true;
+		return NULL;
+	default:
+		return input_option(&job->input, "check", option, argv, options);
+	}
+}
+
+static struct error *parse(struct job *job, int argc, char **argv)
+{
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) != -1)
+		TRY(take_option(job, option, argv));
+	if (job->help)
+		return NULL;
+	TRY(input_operands(&job->input, argc, argv));
+	if (!job->budgets.list.count && !job->baseline_path)
+		return error_new(
+			"nothing to check; give --max PATTERN=DUR, --budget FILE or --baseline FILE");
+	if (job->noise_text && !job->baseline_path)
+		return error_new("--noise applies only to a baseline; give --baseline FILE too");
+
+	struct error *err = noise_parse(job->noise_text ?: NOISE_DEFAULT, &job->noise);
+	if (err)
+		return error_wrap(err, "--noise takes the form %s", NOISE_DEFAULT);
+	return format_choose(format_names, job->format_name, job->input.output, &job->format);
+}
+
+static struct error *judge(struct job *job)
+{
+	AUTO_COMPARISON struct comparison comparison = { 0 };
+
+	TRY(input_load(&job->input, &job->profile));
+	TRY(judge_recording(&job->judgment, job->profile));
+	ARRAY_FOR_EACH(budget, job->budgets.list)
+		TRY(judge_budget(&job->judgment, job->profile, budget));
+	if (!job->baseline_path)
+		return NULL;
+
+	TRY(input_load_path(&job->input, job->baseline_path, &job->baseline));
+	TRY(judge_recording(&job->judgment, job->baseline));
+	TRY(comparison_build(&comparison, job->baseline, job->profile));
+	return judge_baseline(&job->judgment, &comparison, job->noise);
+}
+
+static struct error *write_judgment(void *context, FILE *out)
+{
+	const struct job *job = context;
+	struct format_options format_options = input_format_options(&job->input);
+
+	return writers[job->format](&job->judgment, &format_options, out);
+}
+
+/* A job's log says why it failed, also where the judgment goes to a file or to a program. */
+static void warn(const struct job *job)
+{
+	bool on_show = !job->input.output && writers[job->format] == judgment_write_text;
+
+	ARRAY_FOR_EACH(finding, job->judgment.findings) {
+		if (finding->outcome == OUTCOME_NO_MATCH)
+			log_warning(&console_log,
+				    "'%s' matches no wait; 'offcpu-rec report' shows the names",
+				    finding->name);
+		else if (finding->outcome != OUTCOME_PASS && !on_show)
+			log_notice(&console_log, "%s: %s: %s", outcome_name(finding->outcome),
+				   finding->name, finding->message);
+	}
+}
+
+static struct error *run(struct job *job, int argc, char **argv)
+{
+	TRY(parse(job, argc, argv));
+	if (job->help) {
+		fputs(help, stdout);
+		return NULL;
+	}
+	TRY(judge(job));
+	warn(job);
+	return input_write(&job->input, write_judgment, job);
+}
+
+int check_main(int argc, char **argv)
+{
+	__attribute__((cleanup(job_release))) struct job job = { 0 };
+	struct error *err = run(&job, argc, argv);
+
+	if (err)
+		return console_fail(err, EXIT_TROUBLE);
+	return outcome_passes(job.judgment.outcome) ? 0 : EXIT_CHECK_FAILED;
+}

@@ -1,0 +1,133 @@
+/* offcpu-rec diff: what grew and what shrank between two recordings. */
+#include "report/diff.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/format_choice.h"
+#include "cli/input.h"
+#include "report/page.h"
+
+static const char help[] =
+	"Examples:\n"
+	"  offcpu-rec diff perf.data.old perf.data\n"
+	"  offcpu-rec diff main.data branch.data -o diff.html\n"
+	"  offcpu-rec diff main.data branch.data -f markdown >>\"$GITHUB_STEP_SUMMARY\"\n"
+	"\n"
+	"Usage: offcpu-rec diff [OPTIONS] BEFORE AFTER\n"
+	"\n"
+	"Shows which waits grew and which shrank, matched by the names of threads and functions.\n"
+	"\n"
+	"Output:\n"
+	"  -f, --format FORMAT    text (default), json, markdown, or html for a flame graph\n"
+	"  -o, --output FILE      default standard output; .json, .md and .html choose the format\n"
+	"      --top N            list N waits that grew, and N that shrank (default 8)\n"
+	"      --title TEXT       a heading\n"
+	"  -h, --help             show this\n"
+	"\n" FILTER_HELP "\n" INPUT_HELP;
+
+enum {
+	OPTION_TOP = INPUT_OPTION_END,
+	OPTION_TITLE
+};
+
+static const struct option options[] = {
+	{ "format", required_argument, NULL, 'f' },
+	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "title", required_argument, NULL, OPTION_TITLE },
+	{ "help", no_argument, NULL, 'h' },
+	INPUT_LONG_OPTIONS,
+	FILTER_LONG_OPTIONS,
+	{ 0 },
+};
+
+static const char *const format_names[] = { "text", "json", "markdown", "html", NULL };
+static struct error *(*const writers[])(const struct profile *, const struct profile *,
+					const struct format_options *, FILE *) = {
+	diff_write_text,
+	diff_write_json,
+	diff_write_markdown,
+	page_write_diff,
+};
+
+struct job {
+	const char *format_name, *title;
+	uint64_t rows;
+	bool help;
+
+	size_t format;
+	struct format_options format_options;
+	const struct profile *before, *after;
+};
+
+static struct error *parse(int argc, char **argv, struct input *input, struct job *job)
+{
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) !=
+	       -1) {
+		struct error *err = NULL;
+
+		if (option == 'f')
+			job->format_name = optarg;
+		else if (option == 'h')
+			job->help = true;
+		else if (option == OPTION_TITLE)
+			job->title = optarg;
+		else if (option == OPTION_TOP)
+			err = number_parse(optarg, 1, UINT32_MAX, &job->rows);
+		else
+			TRY(input_option(input, "diff", option, argv, options));
+		if (err)
+			return error_wrap(err, "--top");
+	}
+	return input_operands(input, argc, argv);
+}
+
+static struct error *write_diff(void *context, FILE *out)
+{
+	const struct job *job = context;
+
+	return writers[job->format](job->before, job->after, &job->format_options, out);
+}
+
+static struct error *run(int argc, char **argv)
+{
+	AUTO_INPUT struct input input = { 0 };
+	AUTO(profile_free) struct profile *before = NULL;
+	AUTO(profile_free) struct profile *after = NULL;
+	AUTO_BUFFER struct buffer title = { 0 };
+	struct job job = { 0 };
+
+	TRY(parse(argc, argv, &input, &job));
+	if (job.help) {
+		fputs(help, stdout);
+		return NULL;
+	}
+	if (input.paths.count != 2)
+		return error_new(
+			"diff needs two recordings, as in 'offcpu-rec diff perf.data.old perf.data'");
+	TRY(format_choose(format_names, job.format_name, input.output, &job.format));
+
+	input.options.running = true;
+	input.options.by_thread = writers[job.format] == page_write_diff;
+	TRY(input_load_path(&input, input.paths.items[0], &before));
+	TRY(input_load_path(&input, input.paths.items[1], &after));
+	job.before = before;
+	job.after = after;
+	job.format_options = input_format_options(&input);
+	job.format_options.rows = job.rows;
+	if (job.title) {
+		text_append_printable(&title, job.title);
+		job.format_options.title = buffer_string(&title);
+	}
+	TRY(buffer_check(&title));
+	return input_write(&input, write_diff, &job);
+}
+
+int diff_main(int argc, char **argv)
+{
+	struct error *err = run(argc, argv);
+
+	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+}
