@@ -29,6 +29,18 @@ struct error *copy_range(int from, uint64_t offset, uint64_t size, int to)
 	return NULL;
 }
 
+struct error *copy_stream(int from, int to)
+{
+	uint8_t chunk[1 << 16];
+	uint64_t done = 0;
+
+	for (ssize_t n; (n = TEMP_FAILURE_RETRY(read(from, chunk, sizeof(chunk))));
+	     done += (uint64_t)n)
+		TRY(n < 0 ? error_os(errno, "cannot read")
+			  : pwrite_all(to, chunk, (size_t)n, done));
+	return NULL;
+}
+
 struct error *memory_file_new(const void *data, size_t size, int *fd)
 {
 	AUTO_CLOSE int file = memfd_create("offcpu-rec", MFD_CLOEXEC);

@@ -7,6 +7,8 @@
 
 /* Fills the empty file `to` with a range of `from`, sharing blocks where the file system can. */
 struct error *copy_range(int from, uint64_t offset, uint64_t size, int to);
+/* Fills `to` with all that is left in a pipe. */
+struct error *copy_stream(int from, int to);
 /* A file in memory. data may be NULL. */
 struct error *memory_file_new(const void *data, size_t size, int *fd);
 /* A file in memory with a range of `from`. */

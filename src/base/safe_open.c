@@ -149,6 +149,17 @@ int open_regular_in(int root, const char *path)
 	return slash ? open_found(walk.at, walk.parent, slash + 1, O_NOFOLLOW) : fail(ENODEV);
 }
 
+int open_regular_nofollow_in(int root, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+	AUTO_FREE char *above = strndup(path, (size_t)(name - path));
+	AUTO_CLOSE int parent = above ? resolve_in(root, above) : -1;
+	AUTO_CLOSE int found = parent < 0 ? -1 : openat(parent, name, FIND_FLAGS);
+
+	return found < 0 ? -1 : open_found(found, parent, name, O_NOFOLLOW);
+}
+
 int resolve_in(int root, const char *path)
 {
 	__attribute__((cleanup(walk_release))) struct walk walk;

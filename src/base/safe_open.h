@@ -11,6 +11,8 @@
 int open_regular(const char *path);
 /* The same with `root` as "/": neither ".." nor a link leads out of it. */
 int open_regular_in(int root, const char *path);
+/* The same, but that the last component must not be a link: anyone can plant one in /tmp. */
+int open_regular_nofollow_in(int root, const char *path);
 /* Only finds what is there, of any type, and gives an O_PATH descriptor. */
 int resolve_in(int root, const char *path);
 /* A descriptor of the same file with an offset of its own. */

@@ -330,14 +330,22 @@ void archive_name_unidentified(struct buffer *out, const struct file *file)
 	buffer_printf(out, ARCHIVE_UNIDENTIFIED "/");
 	cache_entry_path(out, file->path, &(struct build_id){ 0 });
 	buffer_printf(out, "%" PRIx32 "-%" PRIx32 "-%" PRIx64 "-%" PRIx64, file->inode.major,
-		      file->inode.minor, file->inode.number, file->inode.generation);
+		      file->inode.minor, file->inode.number + file->narrow, file->inode.generation);
 }
 
 int archive_open_unidentified(const struct archive *archive, const struct file *file)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 
-	if (archive)
+	if (archive && !file->id_in_mapping)
 		archive_name_unidentified(&key, file);
+	return open_member(archive, &key);
+}
+
+int archive_open_path(const struct archive *archive, const char *path)
+{
+	AUTO_BUFFER struct buffer key = { 0 };
+
+	buffer_printf(&key, ARCHIVE_UNIDENTIFIED "%s", path);
 	return open_member(archive, &key);
 }

@@ -158,9 +158,8 @@ static struct error *open_user_file(struct locator *locator, const struct proces
 	struct build_id id = file->id;
 
 	*fd = open_pinned(locator, file, &id);
-	if (*fd < 0)
-		*fd = id.size ? locator_open_stored(locator, &id, CACHE_ELF)
-			      : archive_open_unidentified(locator->archive, file);
+	if (*fd < 0 && id.size)
+		*fd = locator_open_stored(locator, &id, CACHE_ELF);
 	if (*fd >= 0)
 		return NULL;
 
@@ -175,6 +174,9 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 {
 	if (file->kind == FILE_ANONYMOUS)
 		return error_new("not a file");
+	*fd = archive_open_unidentified(locator->archive, file);
+	if (*fd >= 0)
+		return NULL;
 	if (file->kind == FILE_REGULAR)
 		return open_user_file(locator, process, file, fd);
 	return locator_open_kernel_file(locator, file, fd);
@@ -232,11 +234,15 @@ struct error *locator_identify(struct locator *locator, const struct process *pr
 
 struct error *locator_open_in_root(struct locator *locator, uint32_t pid, const char *path, int *fd)
 {
-	AUTO_CLOSE int root = locator_root_of(locator, pid);
+	if (locator->archive) { /* its pids are not this machine's */
+		*fd = archive_open_path(locator->archive, path);
+		return *fd < 0 ? error_new("the archive has no %s", path) : NULL;
+	}
 
+	AUTO_CLOSE int root = locator_root_of(locator, pid);
 	if (root < 0) /* gone, and not known to have had a root of its own */
 		root = open("/", O_PATH | O_CLOEXEC);
-	*fd = open_regular_in(root, path);
+	*fd = open_regular_nofollow_in(root, path);
 	if (*fd >= 0)
 		return NULL;
 	return errno == ENODEV ? error_new("%s is not a regular file", path)

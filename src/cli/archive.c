@@ -1,0 +1,196 @@
+/* offcpu-rec archive */
+#include <sys/stat.h>
+
+#include "base/copy.h"
+#include "base/output_file.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "perfdata/order.h"
+#include "perfdata/reader.h"
+#include "symbols/archive_format.h"
+#include "tool/pack.h"
+#include "tool/track.h"
+#include "tool/unwind.h"
+
+enum {
+	OPTION_SYMFS = 0x100,
+	OPTION_BUILDID_DIR,
+};
+
+static const char help[] =
+	"Examples:\n"
+	"  offcpu-rec archive -o run.tar.zst   pack perf.data with what its names need\n"
+	"  offcpu-rec report -i run.tar.zst    read it, on any machine\n"
+	"\n"
+	"Usage: offcpu-rec archive [-i FILE] -o OUT.tar.zst\n"
+	"\n"
+	"Packs a recording with the binaries, debug files, kernel symbols and JIT maps that its\n"
+	"stacks touch.\n"
+	"\n"
+	"Options:\n"
+	"  -i, --input FILE       the recording (default perf.data)\n"
+	"  -o, --output OUT       the archive; - is standard output\n"
+	"      --symfs DIR        a root to find files under\n"
+	"      --buildid-dir DIR  the cache (default $PERF_BUILDID_DIR, else ~/.debug)\n"
+	"  -q, --quiet            warnings and errors only\n"
+	"  -v, --verbose          name each file\n"
+	"  -h, --help             show this\n";
+
+struct request {
+	const char *input, *output;
+	struct locator_options files;
+	bool help;
+};
+
+static struct error *parse_options(struct request *request, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "symfs", required_argument, NULL, OPTION_SYMFS },
+		{ "buildid-dir", required_argument, NULL, OPTION_BUILDID_DIR },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+
+	for (int option; (option = getopt_long(argc, argv, ":i:o:qvh", options, NULL)) >= 0;) {
+		switch (option) {
+		case 'i':
+			if (request->input)
+				return error_new("an archive holds one recording; give -i once");
+			request->input = optarg;
+			break;
+		case 'o':
+			request->output = optarg;
+			break;
+		case OPTION_SYMFS:
+			request->files.symfs = optarg;
+			break;
+		case OPTION_BUILDID_DIR:
+			request->files.cache_dir = optarg;
+			break;
+		case 'q':
+		case 'v':
+			console_set_level(option == 'q' ? LOG_WARNING : LOG_DETAIL);
+			break;
+		case 'h':
+			request->help = true;
+			return NULL;
+		default:
+			return console_option_error("archive", option, argv, options);
+		}
+	}
+	if (!request->input && optind < argc)
+		request->input = argv[optind++];
+	if (optind < argc)
+		return error_new("unexpected '%s'; see 'offcpu-rec archive --help'", argv[optind]);
+	request->input = request->input ?: "perf.data";
+	return NULL;
+}
+
+static struct error *check_output(const struct request *request)
+{
+	struct stat input;
+	struct stat output;
+
+	if (!request->output)
+		return error_new("name the archive with -o, such as -o run.tar.zst");
+	if (strcmp(request->output, "-") == 0)
+		return isatty(STDOUT_FILENO) ? error_new("will not write an archive to a terminal")
+					     : NULL;
+	if (stat(request->input, &input) == 0 && stat(request->output, &output) == 0 &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		return error_new("%s is the recording itself; choose another name for -o",
+				 request->output);
+	return NULL;
+}
+
+/* It is read twice: for what it needs, and to be packed. */
+static struct error *open_seekable(struct locator *locator, const char *path, int *fd)
+{
+	AUTO_CLOSE int input = -1;
+
+	TRY(locator_open_recording(locator, path, &input));
+	if (lseek(input, 0, SEEK_CUR) >= 0) {
+		*fd = TAKE_FD(input);
+		return NULL;
+	}
+	TRY(temporary_file_new(fd));
+	return copy_stream(input, *fd);
+}
+
+static struct error *pack_needed_files(struct reader *reader, struct locator *locator,
+				       struct archive_writer *writer, struct pack_counts *counts)
+{
+	AUTO(machine_free) struct machine *machine = NULL;
+	AUTO(tool_destroy) struct tool *chain = NULL;
+
+	TRY(machine_new(&machine));
+	TRY(pack_sink_new(machine, locator, writer, &console_log, counts, &chain));
+	TRY(unwind_tool_push(&chain, machine, locator, NULL));
+	TRY(track_tool_push(&chain, machine));
+	TRY(loose_order_tool_push(&chain));
+	return reader_run(reader, chain);
+}
+
+static void summarise(const struct output_file *output, const struct pack_counts *counts)
+{
+	struct stat status;
+
+	if (!output->seekable || fstat(output->fd, &status) < 0)
+		return;
+	log_notice(&console_log, "wrote %s (%s): the recording and %zu %s", output->path,
+		   size_text((uint64_t)status.st_size).text, counts->packed,
+		   counts->packed == 1 ? "file" : "files");
+	if (counts->missing)
+		log_notice(&console_log,
+			   "%zu not found; --symfs or $DEBUGINFOD_URLS may supply them",
+			   counts->missing);
+}
+
+static struct error *make_archive(const struct request *request)
+{
+	AUTO(locator_free) struct locator *locator = NULL;
+	AUTO_CLOSE int input = -1;
+	AUTO(reader_free) struct reader *reader = NULL;
+	AUTO(output_file_free) struct output_file *output = NULL;
+	AUTO(archive_writer_free) struct archive_writer *writer = NULL;
+	struct reader_options reading = { .log = &console_log,
+					  .accept_cut = true,
+					  .progress = console_progress,
+					  .progress_context = (char[]){ "packing" } };
+	struct pack_counts counts = { 0 };
+
+	TRY(check_output(request));
+	TRY(locator_new(&request->files, &locator));
+	TRY(open_seekable(locator, request->input, &input));
+	TRY(reader_open_fd(input,
+			   strcmp(request->input, "-") == 0 ? "standard input" : request->input,
+			   &reading, &reader));
+	TRY(output_file_open(request->output, OUTPUT_ATOMIC, 0600, &output));
+	TRY(archive_writer_new(output->fd, &writer));
+
+	struct error *err = archive_writer_add(writer, ARCHIVE_RECORDING, input)
+				    ?: pack_needed_files(reader, locator, writer, &counts)
+					       ?: archive_writer_finish(writer);
+	console_progress_end();
+	if (err)
+		return err->os_code ? error_wrap(err, "%s", request->output) : err;
+	TRY(output_file_commit(output));
+	summarise(output, &counts);
+	return NULL;
+}
+
+int archive_main(int argc, char **argv)
+{
+	struct request request = { .files = { .read_only_cache = true, .log = &console_log } };
+	struct error *err = parse_options(&request, argc, argv);
+
+	if (!err && request.help)
+		return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+	err = err ?: make_archive(&request);
+	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+}
