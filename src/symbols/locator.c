@@ -46,6 +46,11 @@ void locator_free(struct locator *locator)
 	free(locator);
 }
 
+struct cache *locator_cache(struct locator *locator)
+{
+	return locator->read_only_cache ? NULL : locator->cache;
+}
+
 /* `perf record --kcore` and `--threads` make a directory. */
 static int open_named(const char *path)
 {

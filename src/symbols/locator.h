@@ -17,6 +17,8 @@ struct locator;
 
 struct error *locator_new(const struct locator_options *options, struct locator **out);
 void locator_free(struct locator *locator);
+/* Borrowed. NULL where it must be left alone. */
+struct cache *locator_cache(struct locator *locator);
 
 /*
  * Opens a stored recording for the reader: a perf.data, "-", or an archive, whose files the locator
