@@ -171,7 +171,9 @@ int reopen(int fd)
 {
 	int again = open(fd_path(fd).text, READ_FLAGS);
 
-	return again < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : again;
+	if (again < 0 && (again = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) /* no /proc */
+		lseek(again, 0, SEEK_SET);
+	return again;
 }
 
 struct error *open_error(int os_code)

@@ -15,7 +15,7 @@ int open_regular_in(int root, const char *path);
 int open_regular_nofollow_in(int root, const char *path);
 /* Only finds what is there, of any type, and gives an O_PATH descriptor. */
 int resolve_in(int root, const char *path);
-/* A descriptor of the same file with an offset of its own. */
+/* Another descriptor of the same file, at its start. */
 int reopen(int fd);
 /* The cause alone, in words that fit these calls. */
 struct error *open_error(int os_code);

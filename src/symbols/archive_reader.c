@@ -3,11 +3,11 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <zstd.h>
 
 #include "base/copy.h"
 #include "base/io.h"
+#include "base/safe_open.h"
 #include "base/units.h"
 #include "symbols/archive_format.h"
 #include "symbols/cache.h"
@@ -15,6 +15,7 @@
 #define CHUNK_SIZE (128 << 10)
 #define MAX_MEMBERS 200000
 #define MAX_NAME_SIZE (16 << 10)
+#define RECENT_MEMBERS 4
 #define MAX_RATIO 1000
 #define BYTES_AT_ANY_RATIO (UINT64_C(256) << 20)
 
@@ -26,6 +27,12 @@ struct archive {
 	int spool; /* all members but the recording */
 	uint64_t spool_size;
 	struct table members; /* "ID/NAME", or the whole name of a file with no id */
+	/* Some files are opened again and again, for a little each time. */
+	struct {
+		const struct member *member;
+		int fd;
+	} recent[RECENT_MEMBERS];
+	size_t opened;
 };
 
 struct unpacker {
@@ -300,23 +307,37 @@ void archive_free(struct archive *archive)
 {
 	if (!archive)
 		return;
+	for (size_t i = 0; i < MIN(archive->opened, RECENT_MEMBERS); i++)
+		close(archive->recent[i].fd);
 	fd_close(&archive->spool);
 	table_release(&archive->members);
 	free(archive);
 }
 
-static int open_member(const struct archive *archive, const struct buffer *key)
+static int open_member(struct archive *archive, const struct buffer *key)
 {
 	const struct member *member =
 		archive ? table_find(&archive->members, key->data, key->size) : NULL;
 	int fd = -1;
 
-	if (member)
-		error_free(memory_file_copy(archive->spool, member->offset, member->size, &fd));
-	return fd;
+	if (!member)
+		return -1;
+	for (size_t i = 0; i < RECENT_MEMBERS; i++)
+		if (archive->recent[i].member == member)
+			return reopen(archive->recent[i].fd);
+	error_free(memory_file_copy(archive->spool, member->offset, member->size, &fd));
+	if (fd < 0)
+		return -1;
+
+	size_t slot = archive->opened++ % RECENT_MEMBERS;
+	if (archive->recent[slot].member)
+		close(archive->recent[slot].fd);
+	archive->recent[slot].member = member;
+	archive->recent[slot].fd = fd;
+	return reopen(fd);
 }
 
-int archive_open_entry(const struct archive *archive, const struct build_id *id, const char *name)
+int archive_open_entry(struct archive *archive, const struct build_id *id, const char *name)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 
@@ -333,7 +354,7 @@ void archive_name_unidentified(struct buffer *out, const struct file *file)
 		      file->inode.minor, file->inode.number + file->narrow, file->inode.generation);
 }
 
-int archive_open_unidentified(const struct archive *archive, const struct file *file)
+int archive_open_unidentified(struct archive *archive, const struct file *file)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 
@@ -342,7 +363,7 @@ int archive_open_unidentified(const struct archive *archive, const struct file *
 	return open_member(archive, &key);
 }
 
-int archive_open_path(const struct archive *archive, const char *path)
+int archive_open_path(struct archive *archive, const char *path)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 

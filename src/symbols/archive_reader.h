@@ -15,10 +15,10 @@ struct error *archive_read(int fd, struct archive **out, int *recording);
 void archive_free(struct archive *archive);
 
 /* These give -1 where the archive, which may be NULL, lacks the file. name is as in the cache. */
-int archive_open_entry(const struct archive *archive, const struct build_id *id, const char *name);
-int archive_open_unidentified(const struct archive *archive, const struct file *file);
+int archive_open_entry(struct archive *archive, const struct build_id *id, const char *name);
+int archive_open_unidentified(struct archive *archive, const struct file *file);
 /* A file that no mapping names, such as a JIT's map. */
-int archive_open_path(const struct archive *archive, const char *path);
+int archive_open_path(struct archive *archive, const char *path);
 
 /* Appends the name of the member for a file with no build id. */
 void archive_name_unidentified(struct buffer *out, const struct file *file);
