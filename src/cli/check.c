@@ -145,6 +145,10 @@ static struct error *judge(struct job *job)
 
 	TRY(input_load_path(&job->input, job->baseline_path, &job->baseline));
 	TRY(judge_recording(&job->judgment, job->baseline));
+	/* -o may replace none of the input's paths. The first may have been the default. */
+	if (!ARRAY_PUSH(job->input.paths, job->profile->sources.items[0]->path) ||
+	    !ARRAY_PUSH(job->input.paths, job->baseline_path))
+		return error_no_memory();
 	TRY(comparison_build(&comparison, job->baseline, job->profile));
 	return judge_baseline(&job->judgment, &comparison, job->noise);
 }

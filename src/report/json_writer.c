@@ -11,17 +11,6 @@ static void print(void *out, const char *text, size_t size)
 	fwrite_unlocked(text, 1, size, out);
 }
 
-struct error *json_start(struct json *json, FILE *out, bool pretty)
-{
-	*json = (struct json){ .generator = yajl_gen_alloc(NULL) };
-	if (!json->generator)
-		return error_no_memory();
-	yajl_gen_config(json->generator, yajl_gen_print_callback, print, out);
-	yajl_gen_config(json->generator, yajl_gen_beautify, (int)pretty);
-	yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
-	return NULL;
-}
-
 /* '<' can only be inside a string, where an escape means the same. */
 static void print_in_html(void *out, const char *text, size_t size)
 {
@@ -33,11 +22,25 @@ static void print_in_html(void *out, const char *text, size_t size)
 	}
 }
 
+static struct error *start(struct json *json, yajl_print_t printer, FILE *out, bool pretty)
+{
+	*json = (struct json){ .generator = yajl_gen_alloc(NULL) };
+	if (!json->generator)
+		return error_no_memory();
+	yajl_gen_config(json->generator, yajl_gen_print_callback, printer, out);
+	yajl_gen_config(json->generator, yajl_gen_beautify, (int)pretty);
+	yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
+	return NULL;
+}
+
+struct error *json_start(struct json *json, FILE *out, bool pretty)
+{
+	return start(json, print, out, pretty);
+}
+
 struct error *json_start_in_html(struct json *json, FILE *out)
 {
-	TRY(json_start(json, out, false));
-	yajl_gen_config(json->generator, yajl_gen_print_callback, print_in_html, out);
-	return NULL;
+	return start(json, print_in_html, out, false);
 }
 
 struct error *json_finish(struct json *json)

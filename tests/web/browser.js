@@ -9,7 +9,8 @@ export function launch() {
   const search = "command -v chromium || command -v chromium-browser";
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", search]).toString().trim(),
-    args: ["--disable-gpu", "--disable-quic"],
+    // speedscope draws with WebGL.
+    args: ["--enable-unsafe-swiftshader", "--disable-quic"],
   });
 }
 
