@@ -1,6 +1,6 @@
 /*
- * `inject --jit`: gives each function of a process's jitdump file a small ELF file of its own,
- * beside the dump, and maps it from the time that the function was compiled.
+ * `inject --jit`: gives each function of a process's jitdump file a small ELF file of its own, in
+ * the build-id cache, and maps it from the time that the function was compiled.
  */
 #pragma once
 
