@@ -1,7 +1,7 @@
 #include "symbols/code_walk.h"
 
 #define MAX_STEPS 2048
-#define MAX_PENDING 64
+#define MAX_PENDING 128
 #define STACK_ALIGNMENT 16
 /* How far from an address to look for the start of its function, and for a mention of that. */
 #define START_SEARCH_SIZE 2048
@@ -25,6 +25,7 @@ struct path {
 	struct place sp, fp;
 	struct history saved_fp, saved_link;
 	struct place call; /* the highest sp at a call */
+	unsigned calls;
 };
 
 struct walk {
@@ -65,6 +66,7 @@ static void apply(struct path *path, const struct instruction *instruction)
 	apply_transfer(&path->saved_link, instruction->link, path->sp);
 	if (instruction->fp.kind == TRANSFER_LOAD)
 		path->fp = nowhere;
+	path->calls += instruction->flow == FLOW_CALL;
 	if (instruction->flow == FLOW_CALL &&
 	    (path->call.base != path->sp.base || path->call.offset < path->sp.offset))
 		path->call = path->sp;
@@ -101,15 +103,32 @@ static bool follow(struct walk *walk, struct path *path)
 	       walk->arch->decode(code_at(walk->reader, path->address), path->address, &next)) {
 		if (next.flow == FLOW_RETURN)
 			return !walk->goal && is_true_return(path);
+		/* After a call the link register is stale: only another function would save it. */
+		if (next.link.kind == TRANSFER_STORE && path->call.base != NO_REGISTER &&
+		    path->saved_link.loaded.base == NO_REGISTER)
+			break;
 		apply(path, &next);
 		if (next.flow == FLOW_CALL && path->address == walk->goal)
 			return true;
 		if (next.flow == FLOW_JUMP || next.flow == FLOW_BRANCH)
 			add_pending(walk, path, next.target);
-		if (next.flow == FLOW_JUMP || next.flow == FLOW_LOST)
+		if (next.flow == FLOW_CALL)
+			add_pending(walk, path, path->address);
+		if (next.flow != FLOW_NEXT && next.flow != FLOW_BRANCH)
 			break;
 	}
 	return false;
+}
+
+/* The path with the fewest calls is the least likely to have passed one that does not return. */
+static struct path take_pending(struct walk *walk)
+{
+	size_t best = walk->pending_count - 1;
+
+	for (size_t i = best; i--;)
+		if (walk->pending[i].calls < walk->pending[best].calls)
+			best = i;
+	return TAKE_LEAVING(walk->pending[best], walk->pending[--walk->pending_count]);
 }
 
 static bool find_path(struct walk *walk, uint64_t from, bool after_call, struct path *out)
@@ -125,7 +144,7 @@ static bool find_path(struct walk *walk, uint64_t from, bool after_call, struct 
 					  .saved_link = { nowhere, nowhere, false },
 					  .call = after_call ? sp : nowhere };
 	while (walk->pending_count) {
-		*out = walk->pending[--walk->pending_count];
+		*out = take_pending(walk);
 		if (follow(walk, out))
 			return true;
 	}
@@ -183,13 +202,25 @@ static bool rule_from_start(struct walk *walk, uint64_t address, struct frame_ru
 	return true;
 }
 
+/* A frame that makes calls keeps the stack aligned, and has put its return address on it. */
+static bool is_plausible(const struct arch *arch, const struct path *path, bool after_call)
+{
+	if (after_call && !arch->pushed_by_call && path->saved_link.loaded.base == NO_REGISTER)
+		return false;
+	if (path->sp.base == arch->sp)
+		return path->sp.offset >= 0 &&
+		       (!after_call || (path->sp.offset + arch->pushed_by_call) % STACK_ALIGNMENT == 0);
+	/* Code that juggles its return address after it has left its frame. */
+	return !arch->pushed_by_call || path->sp.offset == arch->pushed_by_call;
+}
+
 bool code_walk_rule(const struct code_reader *reader, const struct arch *arch, uint64_t address,
 		    bool after_call, struct frame_rule *out)
 {
 	struct walk walk = { .reader = reader, .arch = arch };
 	struct path path;
 
-	if (!find_path(&walk, address, after_call, &path))
+	if (!find_path(&walk, address, after_call, &path) || !is_plausible(arch, &path, after_call))
 		return after_call && rule_from_start(&walk, address, out);
 	make_rule(arch, path.sp, path.saved_fp.loaded, path.saved_link.loaded, out);
 	return true;
