@@ -209,7 +209,8 @@ static bool is_plausible(const struct arch *arch, const struct path *path, bool 
 		return false;
 	if (path->sp.base == arch->sp)
 		return path->sp.offset >= 0 &&
-		       (!after_call || (path->sp.offset + arch->pushed_by_call) % STACK_ALIGNMENT == 0);
+		       (!after_call ||
+			(path->sp.offset + arch->pushed_by_call) % STACK_ALIGNMENT == 0);
 	/* Code that juggles its return address after it has left its frame. */
 	return !arch->pushed_by_call || path->sp.offset == arch->pushed_by_call;
 }

@@ -8,7 +8,17 @@
 #define ALIGNMENT 8
 #define ID_SIZE sizeof(XXH128_canonical_t)
 
-enum { NONE, TEXT, EH_FRAME, EH_FRAME_HEADER, NOTE, SYMBOLS, STRINGS, SECTION_NAMES, SECTION_COUNT };
+enum {
+	NONE,
+	TEXT,
+	EH_FRAME,
+	EH_FRAME_HEADER,
+	NOTE,
+	SYMBOLS,
+	STRINGS,
+	SECTION_NAMES,
+	SECTION_COUNT
+};
 
 static const struct section_kind {
 	const char *name;
@@ -104,8 +114,9 @@ static void append_headers(struct buffer *b, unsigned elf_machine, const struct 
 			   uint64_t section_headers)
 {
 	bool little = b->swap != (BYTE_ORDER == LITTLE_ENDIAN);
-	uint8_t ident[EI_NIDENT] = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-				     little ? ELFDATA2LSB : ELFDATA2MSB, EV_CURRENT };
+	uint8_t ident[EI_NIDENT] = { ELFMAG0,	ELFMAG1,    ELFMAG2,
+				     ELFMAG3,	ELFCLASS64, little ? ELFDATA2LSB : ELFDATA2MSB,
+				     EV_CURRENT };
 
 	buffer_put(b, ident, sizeof(ident));
 	buffer_u16(b, ET_DYN);

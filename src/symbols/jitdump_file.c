@@ -8,7 +8,11 @@
 #define MAX_RECORD_SIZE ((uint32_t)64 << 20)
 #define FLAG_PROCESSOR_CLOCK 1
 
-enum { CODE_LOAD = 0, CODE_MOVE = 1, UNWINDING_INFO = 4 };
+enum {
+	CODE_LOAD = 0,
+	CODE_MOVE = 1,
+	UNWINDING_INFO = 4
+};
 
 /* Leaves the buffer empty where the file has too few bytes. */
 static struct error *read_at(int fd, uint64_t offset, size_t size, struct buffer *out)
@@ -78,7 +82,7 @@ static bool parse_function(const struct jitdump_file *dump, struct jit_function 
 	*out = (struct jit_function){ .moved = cursor_u32(&c) == CODE_MOVE, .name = "" };
 	cursor_u32(&c);
 	out->time = cursor_u64(&c);
-	cursor_take(&c, 8); /* pid and tid, as the process knows them */
+	cursor_take(&c, 8);		      /* pid and tid, as the process knows them */
 	cursor_take(&c, out->moved ? 16 : 8); /* the mapping, and the old address */
 	out->address = cursor_u64(&c);
 	out->size = cursor_u64(&c);

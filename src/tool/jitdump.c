@@ -106,8 +106,8 @@ static struct error *map_function(struct jitdump *jit, struct dump *dump)
 {
 	const struct jit_function *function = &dump->next;
 
-	if (!function->size ||
-	    (function->moved && !table_find(&dump->known, &function->index, sizeof(function->index))))
+	if (!function->size || (function->moved && !table_find(&dump->known, &function->index,
+							       sizeof(function->index))))
 		return NULL;
 	buffer_clear(&jit->path);
 	buffer_printf(&jit->path, "%.*s/jitted-%u-%" PRIu64 ".so",
@@ -237,7 +237,8 @@ static struct error *jitdump_finish(struct tool *self)
 	struct jitdump *jit = container_of(self, struct jitdump, tool);
 
 	if (jit->dump_count)
-		log_notice(jit->log, "mapped %" PRIu64 " JIT-compiled functions", jit->function_count);
+		log_notice(jit->log, "mapped %" PRIu64 " JIT-compiled functions",
+			   jit->function_count);
 	else
 		log_warning(jit->log, "no process of the recording wrote a jitdump file; "
 				      "Node writes one with --perf-prof");

@@ -11,7 +11,8 @@ static void make_elf(const struct jitdump_file *dump, const struct jit_function 
 	if (jit_elf_build(function, dump->elf_machine, dump->swap, &image, &id))
 		abort();
 
-	AUTO(elf_file_free) struct elf_file *file = elf_file_from_memory(TAKE(image.data), image.size);
+	AUTO(elf_file_free)
+	struct elf_file *file = elf_file_from_memory(TAKE(image.data), image.size);
 	if (!file || !build_id_equal(&id, &file->id) ||
 	    elf_section_bytes(elf_file_section(file, ".text", NULL)).size != function->code.size)
 		abort();

@@ -165,13 +165,16 @@ static SITE void spinning(void)
 
 int main(int argc, char **argv)
 {
-#define SHAPE(function) { #function, function }
+#define SHAPE(function)             \
+	{                           \
+#function, function \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} shapes[] = { SHAPE(outer), SHAPE(deep), SHAPE(heavy), SHAPE(wide),
-		       SHAPE(vast), SHAPE(realigned), SHAPE(signalled), SHAPE(threaded),
-		       SHAPE(called_back), SHAPE(inlined), SHAPE(spinning) };
+	} shapes[] = { SHAPE(outer),	   SHAPE(deep),	     SHAPE(heavy),     SHAPE(wide),
+		       SHAPE(vast),	   SHAPE(realigned), SHAPE(signalled), SHAPE(threaded),
+		       SHAPE(called_back), SHAPE(inlined),   SHAPE(spinning) };
 
 	microseconds = number_argument(argc, argv, 1, 0);
 	for (int i = 2; i < argc; i++) {
