@@ -3,11 +3,19 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/format_choice.h"
 #include "cli/input.h"
 
 enum {
 	OPTION_TOP = INPUT_OPTION_END,
 };
+
+enum {
+	WHY_TEXT,
+	WHY_JSON,
+};
+
+static const char *const formats[] = { [WHY_TEXT] = "text", [WHY_JSON] = "json", NULL };
 
 static const char help[] =
 	"Examples:\n"
@@ -31,7 +39,8 @@ static const char help[] =
 
 struct why {
 	struct input input;
-	const struct format *format;
+	const char *format_name;
+	size_t format;
 	uint64_t pid, rows;
 	bool help;
 	const struct critical_path *path;
@@ -42,15 +51,6 @@ static struct error *parse_count(const char *option, uint64_t *value)
 	struct error *err = number_parse(optarg, 1, INT32_MAX, value);
 
 	return err ? error_wrap(err, "%s", option) : NULL;
-}
-
-static struct error *parse_format(const struct format **out)
-{
-	AUTO(error_free) struct error *unknown = format_find(optarg, out);
-
-	if (unknown || (*out != &format_text && *out != &format_json))
-		return error_new("unknown format '%s'; the formats are text and json", optarg);
-	return NULL;
 }
 
 static struct error *parse_options(struct why *why, int argc, char **argv)
@@ -72,7 +72,7 @@ static struct error *parse_options(struct why *why, int argc, char **argv)
 			TRY(parse_count("-p", &why->pid));
 			break;
 		case 'f':
-			TRY(parse_format(&why->format));
+			why->format_name = optarg;
 			break;
 		case OPTION_TOP:
 			TRY(parse_count("--top", &why->rows));
@@ -87,7 +87,7 @@ static struct error *parse_options(struct why *why, int argc, char **argv)
 	TRY(input_operands(&why->input, argc, argv));
 	if (why->input.paths.count > 1)
 		return error_new("why reads one recording, not %zu", why->input.paths.count);
-	return NULL;
+	return format_choose(formats, why->format_name, why->input.output, &why->format);
 }
 
 static struct error *write_why(void *context, FILE *out)
@@ -95,7 +95,7 @@ static struct error *write_why(void *context, FILE *out)
 	const struct why *why = context;
 	struct format_options options = input_format_options(&why->input);
 
-	if ((why->format ?: format_for_path(why->input.output ?: "")) == &format_json)
+	if (why->format == WHY_JSON)
 		return why_write_json(why->path, out);
 	options.rows = why->rows;
 	return why_write_text(why->path, &options, out);

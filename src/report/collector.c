@@ -399,7 +399,7 @@ struct error *collector_finish(struct collector *c)
 	struct profile_source *source = c->source;
 	struct time_window window = filter_window(c->filter);
 
-	TRY(event_roles_check(&c->roles));
+	TRY(event_roles_check(&c->roles, source->path));
 	TRY(resolver_finish(c->resolver));
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;

@@ -38,6 +38,9 @@ static uint64_t place_key(const struct profile_wait *wait)
 		return 0;
 	if (wait->reason == REASON_CPU && stack->depth && !stack->site)
 		return (uintptr_t)stack->frames[stack->depth - 1]->name;
+	/* Running time is spread over many addresses, and only their file is worth a row. */
+	if (wait->reason == REASON_CPU && stack->site && !stack->site->named)
+		return (uintptr_t)stack->site->file;
 	return site_key(stack);
 }
 

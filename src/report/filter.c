@@ -1,9 +1,8 @@
 #include "report/filter.h"
 
-#include <regex.h>
-
 #include "base/text.h"
 #include "base/units.h"
+#include "report/pattern.h"
 
 #define KERNEL_COMM_LENGTH (COMM_SIZE - 1)
 
@@ -94,14 +93,9 @@ static struct error *compile(struct filter *filter, enum pattern pattern, const 
 	if (!text)
 		return NULL;
 
-	int code = regcomp(&filter->patterns[pattern], text, REG_EXTENDED | REG_NOSUB);
-	if (code) {
-		char cause[128];
-
-		regerror(code, &filter->patterns[pattern], cause, sizeof(cause));
-		return error_new("%s: '%s' is not an extended regular expression: %s", option, text,
-				 cause);
-	}
+	struct error *err = pattern_compile(text, &filter->patterns[pattern]);
+	if (err)
+		return error_wrap(err, "%s", option);
 	filter->given |= 1U << pattern;
 	return NULL;
 }

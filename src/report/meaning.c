@@ -90,7 +90,7 @@ void event_roles_settle(struct event_roles *roles)
 	roles->settled = true;
 }
 
-struct error *event_roles_check(struct event_roles *roles)
+struct error *event_roles_check(struct event_roles *roles, const char *name)
 {
 	event_roles_settle(roles);
 	if (roles->has_waits || roles->has_running)
@@ -98,8 +98,8 @@ struct error *event_roles_check(struct event_roles *roles)
 
 	const struct event *first = roles->events.count ? roles->events.items[0].event : NULL;
 	return error_new(
-		"none of its events measures time (the first is %.80s); read it with perf report, or record waits with 'offcpu-rec -- COMMAND'",
-		first && first->name ? first->name : "unnamed");
+		"%s counts %.80s, which is no measure of time; read it with perf report, or record with 'offcpu-rec -- COMMAND'",
+		name, first && first->name ? first->name : "an unnamed event");
 }
 
 /* Since Linux 6.16, perf's BPF program puts the real fields in RAW. */
@@ -138,6 +138,19 @@ static void read_wait(const struct event *event, struct meaning *out)
 	};
 }
 
+/* perf takes its first samples far faster than it was asked to, until it has found the period. */
+static uint64_t tick_ns(struct event_roles *roles, const struct event *event,
+			const struct sample_id *who)
+{
+	struct last_tick *last = &roles->last_ticks[who->tid % COUNT_OF(roles->last_ticks)];
+	uint64_t ns = NS_PER_S / event->attr.sample_freq;
+
+	if (who->tid && last->tid == who->tid && last->time < who->time)
+		ns = MIN(ns, who->time - last->time);
+	*last = (struct last_tick){ who->tid, who->time };
+	return ns;
+}
+
 struct error *meaning_of_sample(struct event_roles *roles, const struct record *rec,
 				struct meaning *out)
 {
@@ -165,7 +178,7 @@ struct error *meaning_of_sample(struct event_roles *roles, const struct record *
 
 		if (event->attr.freq && event->attr.sample_freq &&
 		    (role == ROLE_FREQUENCY || !has_period))
-			out->sample.period = NS_PER_S / event->attr.sample_freq;
+			out->sample.period = tick_ns(roles, event, &out->sample.who);
 		out->kind = MEANS_RUNNING;
 		out->wait = (struct wait_payload){
 			.begin_ns = out->sample.who.time -

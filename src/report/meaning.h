@@ -22,6 +22,10 @@ struct meaning {
 /* Zeroed is empty. */
 struct event_roles {
 	ARRAY(struct event_role) events;
+	struct last_tick {
+		uint32_t tid;
+		uint64_t time;
+	} last_ticks[64];
 	bool settled;
 	bool has_waits, has_running; /* once settled */
 };
@@ -31,7 +35,7 @@ struct error *event_roles_add(struct event_roles *roles, const struct event *eve
 /* Decides what each event measures. Names can come late, so the first sample does this. */
 void event_roles_settle(struct event_roles *roles);
 /* Says which events there are, if none of them measures time. */
-struct error *event_roles_check(struct event_roles *roles);
+struct error *event_roles_check(struct event_roles *roles, const char *name);
 void event_roles_release(struct event_roles *roles);
 
 struct error *meaning_of_sample(struct event_roles *roles, const struct record *rec,

@@ -95,8 +95,17 @@ void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t 
 
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers)
 {
-	if (row->wait->state != WAIT_PREEMPTED)
-		phrase_place(out, row->wait->stack, callers);
+	const struct profile_stack *stack = row->wait->stack;
+	size_t start = out->size;
+
+	if (row->wait->state == WAIT_PREEMPTED)
+		return;
+	if (row->wait->reason == REASON_CPU && stack->site && !stack->site->named)
+		buffer_printf(out, "[%s]", basename(stack->site->file->path));
+	else
+		phrase_place(out, stack, callers);
+	if (out->size == start)
+		buffer_printf(out, "[unknown]");
 }
 
 void phrase_waker(struct buffer *out, const struct row *row)

@@ -48,7 +48,8 @@ struct error *resolver_new(const struct collector_setup *setup, struct resolver 
 	resolver->profile = setup->profile;
 	resolver->machine = setup->machine;
 	resolver->late_names = setup->late_names;
-	TRY(symbolizer_new(setup->locator, setup->machine, &(struct symbolizer_options){ .inlines = setup->options->inlines },
+	TRY(symbolizer_new(setup->locator, setup->machine,
+			   &(struct symbolizer_options){ .inlines = setup->options->inlines },
 			   &resolver->symbolizer));
 	*out = TAKE(resolver);
 	return NULL;
@@ -87,7 +88,8 @@ struct error *resolver_update(struct resolver *resolver, const struct record *re
 
 struct error *resolver_finish(struct resolver *resolver)
 {
-	return resolver->late_names ? late_names_settle(resolver->late_names, resolver->symbolizer) : NULL;
+	return resolver->late_names ? late_names_settle(resolver->late_names, resolver->symbolizer)
+				    : NULL;
 }
 
 /* function may be NULL. */
@@ -192,22 +194,6 @@ static struct error *add_address(struct resolver *resolver, struct process *proc
 	return NULL;
 }
 
-static unsigned cpumode_of_context(uint64_t context)
-{
-	switch (context) {
-	case PERF_CONTEXT_KERNEL:
-		return PERF_RECORD_MISC_KERNEL;
-	case PERF_CONTEXT_HV:
-		return PERF_RECORD_MISC_HYPERVISOR;
-	case PERF_CONTEXT_GUEST_KERNEL:
-		return PERF_RECORD_MISC_GUEST_KERNEL;
-	case PERF_CONTEXT_GUEST_USER:
-		return PERF_RECORD_MISC_GUEST_USER;
-	default:
-		return PERF_RECORD_MISC_USER;
-	}
-}
-
 static struct error *add_addresses(struct resolver *resolver, const struct sample *sample,
 				   struct process *process, unsigned cpumode)
 {
@@ -218,7 +204,7 @@ static struct error *add_addresses(struct resolver *resolver, const struct sampl
 		uint64_t entry = sample_frame(sample, i);
 
 		if (entry >= PERF_CONTEXT_MAX) {
-			cpumode = cpumode_of_context(entry);
+			cpumode = cpumode_after_marker(entry, cpumode);
 			depth = 0;
 		} else {
 			TRY(add_address(resolver, process, cpumode, entry, depth++));

@@ -191,7 +191,7 @@ static const struct profile_frame *find_site(const struct profile_stack *stack)
 
 		if (!frame->runtime && (frame->named || frame->file))
 			return frame;
-		if (frame->named && !nearest)
+		if (frame->named ? !nearest || !nearest->named : !nearest && frame->file)
 			nearest = frame;
 	}
 	return nearest;

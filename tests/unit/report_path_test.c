@@ -1,0 +1,238 @@
+/* The critical path, on recordings whose answer is known to the microsecond. */
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "story.h"
+
+#include <cmocka.h>
+
+#include "base/units.h"
+#include "report/path.h"
+#include "report/why.h"
+
+enum {
+	SH = STORY_COMMAND,
+	A,
+	B,
+	C
+};
+
+static struct story story;
+static struct profile *profile;
+static struct critical_path path;
+
+static void find_path(uint64_t end, uint32_t pid)
+{
+	uint64_t sum = 0;
+
+	profile = story_read(&story, end,
+			     &(struct profile_options){ .running = true, .max_spans = SIZE_MAX });
+	story_must(critical_path_find(profile, pid, &path));
+	TABLE_FOR_EACH(struct path_step, step, &path.steps)
+		sum += step->ns;
+	assert_int_equal(sum, path.wall_ns);
+}
+
+static uint64_t spent(uint32_t pid, enum reason reason)
+{
+	uint64_t ns = 0;
+
+	TABLE_FOR_EACH(struct path_step, step, &path.steps)
+		ns += step->thread->pid == pid && step->reason == reason ? step->ns : 0;
+	return ns / NS_PER_US;
+}
+
+static int begin(UNUSED void **state)
+{
+	story_begin(&story, "host");
+	return 0;
+}
+
+static int end(UNUSED void **state)
+{
+	critical_path_release(&path);
+	profile_free(TAKE(profile));
+	return 0;
+}
+
+static void parallel_work_is_left_out(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer sentence = { 0 };
+
+	story_start(&story, SH, A, "quick", 10);
+	story_start(&story, SH, B, "slow", 20);
+	WAIT(&story, A, 30, 0, 300, "nap;nanosleep");
+	story_exit(&story, A, 310);
+	WAIT(&story, SH, 40, 0, 310, "wait4", .waker = A);
+	WAIT(&story, B, 50, 700, 750, "save_index;fsync");
+	story_exit(&story, B, 760);
+	WAIT(&story, SH, 320, 760, 770, "wait4", .waker = B);
+	story_exit(&story, SH, 800);
+	find_path(900, 0);
+
+	assert_int_equal(path.wall_ns, 800 * NS_PER_US);
+	assert_int_equal(spent(A, REASON_SLEEP) + spent(A, REASON_CPU), 0);
+	assert_int_equal(spent(B, REASON_FSYNC), 650);
+	assert_int_equal(spent(B, REASON_RUN_QUEUE), 50);
+	assert_int_equal(spent(B, REASON_CPU), 30 + 10);
+	assert_int_equal(spent(SH, REASON_CPU), 20 + 30);
+	story_must(why_sentence(&path, &sentence));
+	assert_string_equal(
+		buffer_string(&sentence),
+		"800 us: 650 us in fsync from save_index (slow), 60.0 us waiting for a CPU, "
+		"50.0 us running (sh), 40.0 us in smaller steps.");
+}
+
+static void a_lock_is_laid_on_its_holder(UNUSED void **state)
+{
+	story_start(&story, SH, A, "holder", 0);
+	WAIT(&story, A, 10, 0, 700, "hold;nanosleep");
+	WAIT(&story, SH, 20, 0, 705, "take;pthread_mutex_lock", .waker = A);
+	story_exit(&story, SH, 710);
+	find_path(710, 0);
+
+	assert_int_equal(spent(A, REASON_SLEEP), 690);
+	assert_int_equal(spent(SH, REASON_FUTEX), 0);
+	TABLE_FOR_EACH(struct path_step, step, &path.steps)
+		if (step->reason == REASON_SLEEP)
+			assert_string_equal(step->held_up->stack->site->name, "take");
+}
+
+static void an_outsider_explains_only_the_wait_for_it(UNUSED void **state)
+{
+	story_start(&story, 0, A, "daemon", 0);
+	WAIT(&story, SH, 0, 0, 400, "fsync");
+	WAIT(&story, A, 0, 0, 900, "nanosleep");
+	WAIT(&story, SH, 500, 0, 950, "recv", .waker = A);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(A, REASON_SLEEP), 400);
+	assert_int_equal(spent(SH, REASON_FSYNC), 400);
+}
+
+static void a_server_idling_before_the_request_held_nobody_up(UNUSED void **state)
+{
+	story_start(&story, SH, A, "server", 0);
+	WAIT(&story, A, 0, 0, 610, "epoll_wait");
+	WAIT(&story, SH, 600, 0, 900, "recv", .waker = A);
+	story_exit(&story, SH, 900);
+	find_path(900, 0);
+
+	assert_int_equal(spent(A, REASON_POLL), 10);
+	assert_int_equal(spent(A, REASON_CPU), 290);
+	assert_int_equal(spent(SH, REASON_CPU), 600);
+}
+
+static void a_signal_does_not_take_over_a_sleep(UNUSED void **state)
+{
+	story_start(&story, SH, A, "child", 0);
+	WAIT(&story, A, 0, 0, 300, "fsync");
+	WAIT(&story, SH, 0, 0, 300, "nanosleep", .waker = A);
+	WAIT(&story, SH, 300, 0, 1000, "nanosleep");
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(SH, REASON_SLEEP), 1000);
+}
+
+static void a_dropped_edge_is_unexplained(UNUSED void **state)
+{
+	story_start(&story, SH, A, "peer", 0);
+	WAIT(&story, SH, 100, 0, 110, "recv", .waker = A, .weight = 300);
+	WAIT(&story, SH, 500, 505, 510, "nanosleep", .weight = 200);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(SH, REASON_UNEXPLAINED), 300);
+	assert_int_equal(spent(SH, REASON_SLEEP), 100);
+	assert_int_equal(spent(SH, REASON_RUN_QUEUE), 100);
+	assert_int_equal(spent(SH, REASON_CPU), 500);
+}
+
+static void lost_waits_are_not_running_time(UNUSED void **state)
+{
+	story_note(&story,
+		   (struct note){ .kind = NOTE_LOSS, .time = 900, .loss = { 1, 800 * NS_PER_US } });
+	story_note(&story, (struct note){ .kind = NOTE_THREAD,
+					  .time = 1000,
+					  .thread = { SH, SH, 1, 800 * NS_PER_US } });
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(SH, REASON_UNEXPLAINED), 800);
+}
+
+static void a_hang_is_followed_into_the_child(UNUSED void **state)
+{
+	story_start(&story, SH, A, "stuck", 10);
+	WAIT(&story, SH, 20, 0, 1000, "wait4", .flags = WAIT_CLIPPED_END);
+	WAIT(&story, A, 100, 0, 1000, "flock", .flags = WAIT_CLIPPED_END);
+	find_path(1000, 0);
+
+	assert_false(path.finished);
+	assert_int_equal(spent(A, REASON_FILE_LOCK), 900);
+}
+
+static void one_process_has_its_own_wall_time(UNUSED void **state)
+{
+	story_start(&story, SH, A, "step", 200);
+	WAIT(&story, A, 210, 0, 490, "nanosleep");
+	story_exit(&story, A, 500);
+	story_exit(&story, SH, 1000);
+	find_path(1000, A);
+
+	assert_int_equal(path.wall_ns, 300 * NS_PER_US);
+	assert_int_equal(spent(A, REASON_SLEEP), 280);
+}
+
+/* Waits that overlap, wakers in a circle: whatever a file says, the walk ends and adds up. */
+static void any_recording_adds_up(void **state)
+{
+	static const char *const stacks[] = { "recv", "wait4", "epoll_wait", "nanosleep", NULL };
+
+	for (unsigned round = 0; round < 200; round++) {
+		unsigned seed = round;
+		uint64_t now = 100;
+
+		story_start(&story, SH, A, "a", 5);
+		story_start(&story, A, B, "b", 50);
+		story_start(&story, 0, C, "c", 70);
+		for (int i = 0; i < 50; i++) {
+			uint64_t length = 1 + (unsigned)rand_r(&seed) % 99;
+
+			now += (unsigned)rand_r(&seed) % 2 * 20;
+			WAIT(&story, SH + rand_r(&seed) % 4, now - length,
+			     now - rand_r(&seed) % length, now, stacks[rand_r(&seed) % 5],
+			     rand_r(&seed) % 3,
+			     .waker = rand_r(&seed) % 5 ? SH + rand_r(&seed) % 4 : 0,
+			     .weight = rand_r(&seed) % 4 ? 0 : 200,
+			     .flags = rand_r(&seed) % 8 ? 0 : WAIT_CLIPPED_END);
+		}
+		find_path(now, round % 2 ? 0 : SH + round / 2 % 4);
+		end(state);
+		begin(state);
+	}
+	story_exit(&story, SH, 1);
+	find_path(1, 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(parallel_work_is_left_out),
+		TEST(a_lock_is_laid_on_its_holder),
+		TEST(an_outsider_explains_only_the_wait_for_it),
+		TEST(a_server_idling_before_the_request_held_nobody_up),
+		TEST(a_signal_does_not_take_over_a_sleep),
+		TEST(a_dropped_edge_is_unexplained),
+		TEST(lost_waits_are_not_running_time),
+		TEST(a_hang_is_followed_into_the_child),
+		TEST(one_process_has_its_own_wall_time),
+		TEST(any_recording_adds_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,219 @@
+/*
+ * reasons [disk]
+ * Waits once for each reason, in a function named for it: in_file_lock, in_pipe and so on. An alarm
+ * or a timeout ends most of the waits. With `disk`, waits for the disk that holds this directory.
+ */
+#include "measure.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#define WAIT_MS 30
+#define FILE_SIZE (8 << 20)
+
+static char block[FILE_SIZE] __attribute__((aligned(4096)));
+
+static void ignore(int number)
+{
+	(void)number;
+}
+
+/* It repeats, in case the first comes before the wait has begun. */
+static void set_alarm(long ms)
+{
+	struct itimerval timer = { { 0, ms * 1000 }, { 0, ms * 1000 } };
+
+	setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static void read_until_alarm(int fd)
+{
+	MUST(read(fd, block, 8) < 0 && errno == EINTR);
+}
+
+static int listen_on_loopback(struct sockaddr_in *address)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(*address);
+
+	*address = (struct sockaddr_in){ .sin_family = AF_INET };
+	address->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	MUST(bind(fd, (void *)address, size) == 0 && listen(fd, 1) == 0);
+	MUST(getsockname(fd, (void *)address, &size) == 0);
+	return fd;
+}
+
+static SITE void in_sleep(void)
+{
+	usleep(WAIT_MS * 1000);
+}
+
+static SITE void in_futex(void)
+{
+	sem_t never;
+
+	sem_init(&never, 0, 0);
+	sem_wait(&never);
+}
+
+static SITE void in_signal(void)
+{
+	pause();
+}
+
+static SITE void in_poll(void)
+{
+	struct epoll_event event;
+
+	poll(NULL, 0, WAIT_MS);
+	select(0, NULL, NULL, NULL, NULL);
+	epoll_wait(epoll_create1(0), &event, 1, -1);
+}
+
+static SITE void in_pipe(void)
+{
+	int ends[2];
+
+	MUST(pipe(ends) == 0);
+	read_until_alarm(ends[0]);
+	MUST(write(ends[1], block, sizeof(block)) < FILE_SIZE);
+}
+
+static SITE void in_socket(void)
+{
+	struct sockaddr_in address;
+	int ends[2], client = socket(AF_INET, SOCK_STREAM, 0);
+
+	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	read_until_alarm(ends[0]);
+	listen_on_loopback(&address);
+	MUST(connect(client, (void *)&address, sizeof(address)) == 0);
+	read_until_alarm(client);
+}
+
+static SITE void in_accept(void)
+{
+	struct sockaddr_in address;
+
+	MUST(accept(listen_on_loopback(&address), NULL, NULL) < 0);
+}
+
+static SITE void in_event(void)
+{
+	read_until_alarm(eventfd(0, 0));
+}
+
+static SITE void in_file_lock(void)
+{
+	struct flock whole = { .l_type = F_WRLCK };
+	int holder = open("lock", O_RDWR | O_CREAT, 0600), waiter = open("lock", O_RDWR);
+
+	MUST(flock(holder, LOCK_EX) == 0 && flock(waiter, LOCK_EX) < 0);
+	MUST(fcntl(holder, F_OFD_SETLK, &whole) == 0 && fcntl(waiter, F_OFD_SETLKW, &whole) < 0);
+}
+
+static SITE void in_child(void)
+{
+	if (fork() == 0) {
+		in_sleep();
+		_exit(0);
+	}
+	while (wait(NULL) < 0 && errno == EINTR)
+		continue;
+}
+
+static SITE void in_page_fault(const char *page)
+{
+	(void)*(const volatile char *)page;
+}
+
+/* Closing the descriptor lets the fault go on. */
+static void *close_late(void *fd)
+{
+	in_sleep();
+	close(*(int *)fd);
+	return NULL;
+}
+
+static void fault_on_a_late_page(void)
+{
+	static int fd;
+	char *page = mmap(NULL, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register range = { { (uintptr_t)page, 1 << 16 },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
+
+	fd = (int)syscall(SYS_userfaultfd, 0);
+	if (fd < 0)
+		return;
+	MUST(ioctl(fd, UFFDIO_API, &api) == 0 && ioctl(fd, UFFDIO_REGISTER, &range) == 0);
+	start_thread(close_late, &fd);
+	in_page_fault(page);
+	puts("in_page_fault");
+}
+
+static SITE void in_fsync(int fd)
+{
+	MUST(fsync(fd) == 0);
+}
+
+static SITE void in_disk_read(int fd)
+{
+	MUST(pread(fd, block, sizeof(block), 0) == FILE_SIZE);
+}
+
+static SITE void in_disk_write(int fd)
+{
+	MUST(pwrite(fd, block, sizeof(block), 0) == FILE_SIZE);
+}
+
+static void wait_for_disk(void)
+{
+	int fd = open("data", O_RDWR | O_CREAT, 0600);
+
+	memset(block, 'x', sizeof(block));
+	MUST(write(fd, block, sizeof(block)) == FILE_SIZE);
+	in_fsync(fd);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	in_disk_read(fd);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+
+	const char *pages = mmap(NULL, FILE_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+	for (size_t at = 0; at < FILE_SIZE; at += 1 << 16)
+		in_page_fault(pages + at);
+	in_disk_write(open("data", O_WRONLY | O_DIRECT));
+}
+
+int main(int argc, char **argv)
+{
+	static void (*const waits[])(void) = { in_sleep,     in_futex,	in_signal, in_poll,
+					       in_pipe,	     in_socket, in_accept, in_event,
+					       in_file_lock, in_child };
+
+	if (argc > 1 && strcmp(argv[1], "disk") == 0) {
+		wait_for_disk();
+		return 0;
+	}
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++) {
+		set_alarm(WAIT_MS);
+		waits[i]();
+	}
+	set_alarm(0);
+	fault_on_a_late_page();
+	return 0;
+}
