@@ -1,6 +1,7 @@
 /* The text view as tables, for a CI job's summary. */
 #include "report/markdown.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "report/format.h"
@@ -9,15 +10,23 @@
 #define DEFAULT_ROWS 16
 #define CALLERS 2
 
-/* Entities, since a backslash does not keep every renderer from finding a link or a mention. */
+/* Inside a word, as in most functions' names, an underscore is no emphasis. */
+static bool is_markup(const char *start, const char *at)
+{
+	if (*at == '_')
+		return at == start || !isalnum((unsigned char)at[-1]) ||
+		       !isalnum((unsigned char)at[1]);
+	return strchr("\\`*[]<>&|~!#@$\"", *at) || strncmp(at, "://", 3) == 0;
+}
+
+/* Entities, since renderers disagree on backslashes in a table's cell. */
 void markdown_write_text(FILE *out, const char *text)
 {
-	for (; *text; text++) {
-		if (strchr("\\`*[]<>&|~!#@$\"", *text) || strncmp(text, "://", 3) == 0 ||
-		    *text == '_')
-			fprintf(out, "&#%d;", *text);
+	for (const char *at = text; *at; at++) {
+		if (is_markup(text, at))
+			fprintf(out, "&#%d;", *at);
 		else
-			fputc(*text, out);
+			fputc(*at, out);
 	}
 }
 

@@ -29,7 +29,7 @@ struct resolver {
 	struct symbolizer *symbolizer;
 	struct late_names *late_names;
 	uint64_t epoch; /* changes whenever an address may mean something new */
-	struct table places;
+	struct table places, jit_places;
 	ARRAY(const struct profile_frame *) user, kernel; /* of the stack at hand, leaf first */
 	struct clues clues;
 	/* Most samples repeat a recent callchain, and cost one hash. */
@@ -61,16 +61,10 @@ void resolver_free(struct resolver *resolver)
 		return;
 	symbolizer_free(resolver->symbolizer);
 	table_release(&resolver->places);
+	table_release(&resolver->jit_places);
 	free(resolver->user.items);
 	free(resolver->kernel.items);
 	free(resolver);
-}
-
-static void forget_jit_places(struct resolver *resolver)
-{
-	TABLE_FOR_EACH(struct place, place, &resolver->places)
-		if (((const struct location *)table_key(place, NULL))->image)
-			table_remove(&resolver->places, place);
 }
 
 struct error *resolver_update(struct resolver *resolver, const struct record *rec)
@@ -81,7 +75,7 @@ struct error *resolver_update(struct resolver *resolver, const struct record *re
 		resolver->epoch++;
 	} else if (note_parse(rec, &note) && note.kind == NOTE_JIT_MAP) {
 		resolver->epoch++;
-		forget_jit_places(resolver);
+		table_release(&resolver->jit_places);
 	}
 	return symbolizer_update(resolver->symbolizer, rec);
 }
@@ -149,10 +143,11 @@ static struct error *find_place(struct resolver *resolver, struct location locat
 		struct location location;
 		uint64_t flags;
 	} key = { location, (unsigned)(kernel | caller << 1) };
+	struct table *places = location.image ? &resolver->jit_places : &resolver->places;
 
 	if (!location.file)
 		key.location = (struct location){ 0 };
-	*out = table_find(&resolver->places, &key, sizeof(key));
+	*out = table_find(places, &key, sizeof(key));
 	if (*out)
 		return NULL;
 
@@ -161,12 +156,12 @@ static struct error *find_place(struct resolver *resolver, struct location locat
 	if (!named)
 		return error_no_memory();
 	TRY(name_place(resolver, &key.location, kernel, caller, named));
-	if (table_count(&resolver->places) >=
+	if (table_count(places) >=
 	    (resolver->profile->store->brief ? BRIEF_MAX_PLACES : MAX_PLACES))
-		table_release(&resolver->places);
+		table_release(places);
 
 	size_t size = sizeof(*named) + named->count * sizeof(void *);
-	struct place *place = table_intern(&resolver->places, &key, sizeof(key), size, NULL);
+	struct place *place = table_intern(places, &key, sizeof(key), size, NULL);
 	if (!place)
 		return error_no_memory();
 	*out = memcpy(place, named, size);

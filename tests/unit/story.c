@@ -111,6 +111,8 @@ void story_begin(struct story *story, const char *host)
 					 .begin = { .command_pid = STORY_COMMAND,
 						    .states = (1U << WAIT_STATE_COUNT) - 1,
 						    .rungs = "" } });
+	/* A child inherits a map only if there is one when it is forked. */
+	story_note(story, (struct note){ .kind = NOTE_JIT_MAP, .jit_map.pid = FIRST_PID });
 	story_start(story, 0, STORY_COMMAND, "sh", 0);
 }
 
