@@ -1,6 +1,7 @@
 /*
- * forest [STACKS]
- * Sleeps once under each of STACKS distinct stacks: a stack spells its number, a frame a digit.
+ * forest [STACKS [ROUNDS]]
+ * Sleeps ROUNDS times under each of STACKS distinct stacks. A stack spells its number, a frame a
+ * digit.
  */
 #include "measure.h"
 
@@ -17,7 +18,7 @@ static void descend(long number, long place);
 /* clang-format off */
 DIGIT(0) DIGIT(1) DIGIT(2) DIGIT(3) DIGIT(4) DIGIT(5) DIGIT(6) DIGIT(7) DIGIT(8) DIGIT(9)
 
-static long stacks;
+static long stacks, rounds;
 /* clang-format on */
 
 static SITE void descend(long number, long place)
@@ -37,8 +38,8 @@ static SITE void *plant(void *first)
 
 	while (place * 10 < stacks)
 		place *= 10;
-	for (long number = *(long *)first; number < stacks; number += THREADS)
-		descend(number, place);
+	for (long number = *(long *)first; number < stacks * rounds; number += THREADS)
+		descend(number % stacks, place);
 	return NULL;
 }
 
@@ -48,6 +49,7 @@ int main(int argc, char **argv)
 	long firsts[THREADS];
 
 	stacks = number_argument(argc, argv, 1, 100000);
+	rounds = number_argument(argc, argv, 2, 1);
 	for (int i = 0; i < THREADS; i++) {
 		firsts[i] = i;
 		threads[i] = start_thread(plant, &firsts[i]);
