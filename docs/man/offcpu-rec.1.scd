@@ -69,6 +69,9 @@ number with *K*, *M* or *G*.
 *DEBUGINFOD_URLS*
 	Servers to fetch missing files from, by build id. They are never asked while recording.
 
+*DEBUGINFOD_TIMEOUT*
+	How many seconds a server may stay silent.
+
 *NO_COLOR*
 	Turns colours off.
 
