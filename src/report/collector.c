@@ -312,6 +312,7 @@ static struct error *on_note(struct collector *c, const struct note *note)
 		c->source->command_pid = note->begin.command_pid;
 		c->source->states = note->begin.states;
 		c->source->threshold_ns = note->begin.threshold_ns;
+		roster_find_command(&c->roster);
 		return NULL;
 	case NOTE_END:
 		see_time(c, note->time);

@@ -32,8 +32,8 @@ static size_t list_eldest(const struct profile *profile, struct buffer *list, ui
 
 	ARRAY_FOR_EACH(entry, profile->threads) {
 		const struct profile_thread *thread = *entry;
-		bool skip =
-			!was_recorded(thread) || (thread->parent && was_recorded(thread->parent));
+		bool skip = !was_recorded(thread) ||
+			    (thread->forked && thread->parent && was_recorded(thread->parent));
 
 		for (size_t i = 0; i < count; i++)
 			skip |= pids[i] == thread->pid;

@@ -72,7 +72,6 @@ static struct task *add_task(struct roster *roster, uint32_t pid, uint32_t tid)
 	return task;
 }
 
-/* The threads that already ran come before the note that says which is the command. */
 static void recognise_command(struct roster *roster, struct task *task)
 {
 	if (!roster->command_recorded && task->pid && task->pid == roster->source->command_pid)
@@ -109,10 +108,7 @@ static struct error *on_fork(struct roster *roster, const struct record *rec)
 	bool born = !fields.made_up && (rec->time || fields.time);
 	prune(roster);
 
-	struct task *found = roster_find(roster, fields.parent_tid);
-	if (found)
-		recognise_command(roster, found);
-
+	const struct task *found = roster_find(roster, fields.parent_tid);
 	struct task parent = found ? *found : (struct task){ 0 };
 	struct task *child = born ? add_task(roster, fields.pid, fields.tid)
 				  : roster_intern(roster, fields.pid, fields.tid);
@@ -120,14 +116,14 @@ static struct error *on_fork(struct roster *roster, const struct record *rec)
 		return error_no_memory();
 	if (fields.pid == fields.tid)
 		child->parent_pid = fields.parent_pid;
-	if (!born)
-		return NULL;
 	child->of_command |= parent.of_command;
 	recognise_command(roster, child);
-	if (child->thread != &roster->nobody) {
+	/* Parents come first in the profile, so no file can make a circle of them. */
+	if (parent.thread && parent.thread->index < child->thread->index)
+		child->thread->parent = parent.thread;
+	if (born) {
 		child->thread->forked = true;
 		child->thread->begin_ns = rec->time ?: fields.time;
-		child->thread->parent = parent.thread;
 	}
 	return NULL;
 }
@@ -185,6 +181,16 @@ bool roster_descends(struct roster *roster, const struct task *task, uint32_t an
 		task = roster_find(roster, task->parent_pid);
 	}
 	return false;
+}
+
+void roster_find_command(struct roster *roster)
+{
+	uint32_t pid = roster->source->command_pid;
+
+	TABLE_FOR_EACH(struct task, task, &roster->tasks) {
+		task->of_command = pid && (task->pid == pid || roster_descends(roster, task, pid));
+		recognise_command(roster, task);
+	}
 }
 
 bool roster_is_bystander(const struct roster *roster, const struct task *task)

@@ -35,4 +35,6 @@ struct task *roster_find(struct roster *roster, uint32_t tid);
 struct task *roster_intern(struct roster *roster, uint32_t pid, uint32_t tid);
 /* Whether the task's process was started by that process, or by one below it. */
 bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid);
+/* Among the tasks that came before the note that says which is the command. */
+void roster_find_command(struct roster *roster);
 bool roster_is_bystander(const struct roster *roster, const struct task *task);
