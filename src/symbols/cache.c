@@ -98,8 +98,8 @@ struct cache_link cache_link(const struct build_id *id, const char *suffix)
 	struct build_id_text hex = build_id_text(id);
 	struct cache_link link;
 
-	snprintf(link.text, sizeof(link.text), CACHE_LINKS "/%.2s/%s%s", hex.text, hex.text + 2,
-		 suffix);
+	snprintf(link.text, sizeof(link.text), CACHE_LINKS "/%.2s/%s%s", hex.text,
+		 hex.text[2] ? hex.text + 2 : "_", suffix);
 	return link;
 }
 
@@ -260,7 +260,7 @@ static struct error *write_link(struct cache *cache, const struct build_id *id, 
 	*name++ = '\0';
 
 	AUTO_CLOSE int directory = make_directories(cache->directory, link.text, O_NOFOLLOW);
-	if (directory < 0 || staged_link(directory, *name ? name : "_", target) < 0)
+	if (directory < 0 || staged_link(directory, name, target) < 0)
 		return error_os(errno, "cannot link an entry");
 	return NULL;
 }

@@ -109,7 +109,7 @@ void feed_feature(struct feed *feed, uint64_t number, const char *text)
 }
 
 void feed_sample(struct feed *feed, uint32_t pid, unsigned cpumode, uint64_t ip,
-		  const uint64_t *callchain, size_t depth)
+		 const uint64_t *callchain, size_t depth)
 {
 	struct sample sample = { .who = next(feed, pid, pid),
 				 .ip = ip,
@@ -117,7 +117,6 @@ void feed_sample(struct feed *feed, uint32_t pid, unsigned cpumode, uint64_t ip,
 						depth * sizeof(uint64_t) } };
 	struct record rec;
 
-	expect_success(
-		sample_build(&feed->scratch, feed->event, (uint16_t)cpumode, &sample, &rec));
+	expect_success(sample_build(&feed->scratch, feed->event, (uint16_t)cpumode, &sample, &rec));
 	tell(feed, &rec);
 }

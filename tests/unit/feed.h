@@ -23,4 +23,4 @@ void feed_exit(struct feed *feed, uint32_t pid, uint32_t tid);
 void feed_entry(struct feed *feed, const char *path, struct build_id id);
 void feed_feature(struct feed *feed, uint64_t number, const char *text);
 void feed_sample(struct feed *feed, uint32_t pid, unsigned cpumode, uint64_t ip,
-		  const uint64_t *callchain, size_t depth);
+		 const uint64_t *callchain, size_t depth);

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "machine/state.h"
 #include "feed.h"
+#include "machine/state.h"
 #include "tool/track.h"
 
 #define PAGE UINT64_C(4096)
@@ -79,10 +79,10 @@ static void random_remaps_agree_with_a_page_table(UNUSED void **state)
 
 		count = MIN(count, COUNT_OF(pages) - first);
 		feed_mmap(&feed, (struct mmap_fields){ .pid = 1,
-							 .start = first * PAGE,
-							 .size = count * PAGE,
-							 .file_offset = offset,
-							 .path = path });
+						       .start = first * PAGE,
+						       .size = count * PAGE,
+						       .file_offset = offset,
+						       .path = path });
 		for (uint64_t i = 0; i < count; i++)
 			pages[first + i] = (struct page){ path, offset + i * PAGE };
 		for (uint64_t i = 0; i < COUNT_OF(pages); i++) {
@@ -173,8 +173,7 @@ static void an_entry_may_come_before_or_after_its_mapping(UNUSED void **state)
 	feed_entry(&feed, "/early", sandbox_id("aa"));
 	map(1, PAGE, "/early");
 	map(1, 2 * PAGE, "/late");
-	feed_mmap(&feed,
-		   (struct mmap_fields){ .pid = 2, .path = "/late", .id = sandbox_id("cc") });
+	feed_mmap(&feed, (struct mmap_fields){ .pid = 2, .path = "/late", .id = sandbox_id("cc") });
 	feed_entry(&feed, "/late", sandbox_id("bb"));
 	assert_string_equal(build_id_text(&find(machine, 1, USER, PAGE)->file->id).text, "aa");
 	assert_string_equal(build_id_text(&find(machine, 1, USER, 2 * PAGE)->file->id).text, "bb");
@@ -210,9 +209,9 @@ static void a_description_rebuilds_the_machine(UNUSED void **state)
 	AUTO(tool_destroy) struct tool *chain = tracker_of(&copy);
 
 	feed_mmap(&feed, (struct mmap_fields){ .pid = UINT32_MAX,
-						 .start = 9 * PAGE,
-						 .cpumode = PERF_RECORD_MISC_KERNEL,
-						 .path = "[kernel.kallsyms]_text" });
+					       .start = 9 * PAGE,
+					       .cpumode = PERF_RECORD_MISC_KERNEL,
+					       .path = "[kernel.kallsyms]_text" });
 	feed_entry(&feed, "/app", sandbox_id("aa"));
 	feed_comm(&feed, 1, 1, "app", true);
 	map(1, PAGE, "/app");

@@ -5,8 +5,8 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
-#include "perfdata/feature.h"
 #include "feed.h"
+#include "perfdata/feature.h"
 #include "tool/buildid.h"
 #include "tool/track.h"
 
@@ -176,7 +176,7 @@ static void each_style_says_each_thing_once(UNUSED void **state)
 		map(PID, PAGE, "a");
 		map(PID, 2 * PAGE, "b");
 		feed_mmap(&run.feed,
-			   (struct mmap_fields){ .pid = PID, .start = 3 * PAGE, .path = "//anon" });
+			  (struct mmap_fields){ .pid = PID, .start = 3 * PAGE, .path = "//anon" });
 		hit(PID, PAGE);
 		hit(PID, 3 * PAGE);
 		feed_comm(&run.feed, PID, PID, "renamed", false);
@@ -219,8 +219,7 @@ static void a_callchain_hits_by_its_markers(UNUSED void **state)
 	begin_run(BUILDID_LAZY, PERF_SAMPLE_CALLCHAIN, NULL, NULL);
 	map(PID, PAGE, "a");
 	map(PID, 2 * PAGE, "b");
-	feed_sample(&run.feed, PID, PERF_RECORD_MISC_KERNEL, PAGE, callchain,
-		     COUNT_OF(callchain));
+	feed_sample(&run.feed, PID, PERF_RECORD_MISC_KERNEL, PAGE, callchain, COUNT_OF(callchain));
 	assert_string_equal(buffer_string(&run.records), "mmap(a=) mmap(b=) entry(b=bbbb)");
 }
 
