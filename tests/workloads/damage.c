@@ -30,7 +30,8 @@ static size_t somewhere(size_t size)
 
 int main(int argc, char **argv)
 {
-	static const uint64_t extremes[] = { 0, 1, 0xffff, INT32_MAX, UINT32_MAX, INT64_MAX, UINT64_MAX };
+	static const uint64_t extremes[] = { 0,		 1,	    0xffff,    INT32_MAX,
+					     UINT32_MAX, INT64_MAX, UINT64_MAX };
 	static uint8_t bytes[MAX_SIZE + TAIL_SIZE];
 	size_t size = fread(bytes, 1, MAX_SIZE, stdin);
 
@@ -50,7 +51,8 @@ int main(int argc, char **argv)
 	case 2:
 		for (size_t words = 1 + below(4); words; words--)
 			memcpy(bytes + somewhere(size) / 4 * 4,
-			       &extremes[below(sizeof(extremes) / sizeof(*extremes))], 4 << below(2));
+			       &extremes[below(sizeof(extremes) / sizeof(*extremes))],
+			       4 << below(2));
 		break;
 	case 3:
 		memset(bytes + at, below(2) ? 0xff : 0, length);

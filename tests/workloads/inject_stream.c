@@ -1,5 +1,5 @@
 /*
- * Usage: inject_stream MAPPINGS SAMPLES [no-rounds] <LIST-OF-FILES >STREAM
+ * Usage: inject_stream MAPPINGS SAMPLES [in-order] [no-rounds] <LIST-OF-FILES >STREAM
  * A stream of the shape that `perf bench internals inject-build-id` feeds, oddities and all: an
  * attr of size 0, trailers of 32 bytes, made-up inodes and times out of order.
  */
@@ -31,26 +31,31 @@ int main(int argc, char **argv)
 	unsigned short random_state[3] = { 0 };
 	size_t count = 0;
 
-	for (size_t size = 0; count < MAX_FILES && getline(&paths[count], &size, stdin) > 0; size = 0) {
+	for (size_t size = 0; count < MAX_FILES && getline(&paths[count], &size, stdin) > 0;
+	     size = 0) {
 		paths[count][strcspn(paths[count], "\n")] = '\0';
 		count++;
 	}
 	if (argc < 3 || !count) {
-		fputs("usage: inject_stream MAPPINGS SAMPLES [no-rounds] <LIST-OF-FILES\n", stderr);
+		fputs("usage: inject_stream MAPPINGS SAMPLES [TRAIT]... <LIST-OF-FILES\n", stderr);
 		return 2;
 	}
 
 	long mappings = atol(argv[1]), samples = atol(argv[2]);
+	bool in_order = has_trait(argv, "in-order"), rounds = !has_trait(argv, "no-rounds");
+
 	out = stdout;
 	put_start();
 	for (long i = 1; i <= mappings; i++) {
 		size_t file = (size_t)nrand48(random_state) % count;
 		uint64_t start = 0x400000 + file * 8192, time = 1 + nrand48(random_state) % 1000000;
 
+		if (in_order)
+			time = (uint64_t)i * (uint64_t)(samples + 1) * 1000;
 		put_mmap2(paths[file], start, file + 1, LONG_TRAILER_SIZE, time);
 		for (long k = 0; k < samples; k++)
 			put_sample(start, time + k * 1000);
-		if (i % 10 == 0 && argc == 3)
+		if (i % 10 == 0 && rounds)
 			put_header(TYPE_FINISHED_ROUND, 0, 0);
 	}
 	return fflush(out) != 0;

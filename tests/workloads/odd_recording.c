@@ -13,7 +13,13 @@
 #define DATA_OFFSET (HEADER_SIZE + 8 + ATTR_SIZE + 16)
 #define PIECE_SIZE 333 /* no multiple of a sample's 40 */
 
-enum { HOSTNAME = 3, NRCPUS = 7, COMPRESSED = 27, UNKNOWN_FEATURE = 200, UNKNOWN_TYPE = 50 };
+enum {
+	HOSTNAME = 3,
+	NRCPUS = 7,
+	COMPRESSED = 27,
+	UNKNOWN_FEATURE = 200,
+	UNKNOWN_TYPE = 50
+};
 
 struct bytes {
 	char *data;
@@ -24,10 +30,7 @@ static char **traits;
 
 static bool has(const char *trait)
 {
-	for (char **at = traits; *at; at++)
-		if (strcmp(*at, trait) == 0)
-			return true;
-	return false;
+	return has_trait(traits, trait);
 }
 
 static void begin(struct bytes *bytes)
@@ -89,7 +92,8 @@ static struct bytes make_data(const char *program)
 
 	begin(&packed);
 	for (size_t at = 0; at < plain.size; at += PIECE_SIZE)
-		put_piece(plain.data + at, plain.size - at < PIECE_SIZE ? plain.size - at : PIECE_SIZE, 0);
+		put_piece(plain.data + at,
+			  plain.size - at < PIECE_SIZE ? plain.size - at : PIECE_SIZE, 0);
 	for (int i = 0; has("bomb") && i < 100; i++)
 		put_piece(NULL, 0, 16000);
 	fclose(out);
@@ -116,8 +120,15 @@ static void put_feature(int number)
 static void put_file_header(size_t data_size, const int *features, int count)
 {
 	int word_bits = has("32-bit") ? 32 : 64;
-	const uint64_t fields[] = { MAGIC, HEADER_SIZE, ATTR_SIZE + 16, HEADER_SIZE + 8,
-				    ATTR_SIZE + 16, DATA_OFFSET, data_size, 0, 0 };
+	const uint64_t fields[] = { MAGIC,
+				    HEADER_SIZE,
+				    ATTR_SIZE + 16,
+				    HEADER_SIZE + 8,
+				    ATTR_SIZE + 16,
+				    DATA_OFFSET,
+				    data_size,
+				    0,
+				    0 };
 
 	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
 		put(fields[i], 8);

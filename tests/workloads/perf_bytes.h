@@ -14,10 +14,22 @@
 #define ATTR_SIZE 128
 #define TRAILER_SIZE 24
 
-enum { TYPE_ATTR = 64, TYPE_FINISHED_ROUND = 68, TYPE_FEATURE = 80, TYPE_COMPRESSED2 = 83 };
+enum {
+	TYPE_ATTR = 64,
+	TYPE_FINISHED_ROUND = 68,
+	TYPE_FEATURE = 80,
+	TYPE_COMPRESSED2 = 83
+};
 
 static FILE *out;
 static bool big_endian;
+
+static inline bool has_trait(char **arguments, const char *trait)
+{
+	while (*arguments && strcmp(*arguments, trait) != 0)
+		arguments++;
+	return *arguments;
+}
 
 static inline void put(uint64_t value, int size)
 {
@@ -46,7 +58,10 @@ static inline void put_header(uint32_t type, uint16_t misc, size_t body_size)
 /* task-clock, with IDENTIFIER, IP, TID and TIME. It has ATTR_SIZE bytes whatever it states. */
 static inline void put_attr(uint32_t stated_size)
 {
-	enum { EXCLUDE_KERNEL = 5, SAMPLE_ID_ALL = 18 };
+	enum {
+		EXCLUDE_KERNEL = 5,
+		SAMPLE_ID_ALL = 18
+	};
 
 	put(PERF_TYPE_SOFTWARE, 4);
 	put(stated_size, 4);
@@ -75,7 +90,8 @@ static inline void put_mmap2(const char *path, uint64_t start, uint64_t inode, s
 {
 	size_t length = strlen(path);
 
-	put_header(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 64 + padded(length + 1) + trailer_size);
+	put_header(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
+		   64 + padded(length + 1) + trailer_size);
 	put(PID, 4);
 	put(PID, 4);
 	put(start, 8);

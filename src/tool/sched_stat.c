@@ -1,0 +1,196 @@
+#include "tool/sched_stat.h"
+
+#include "base/table.h"
+#include "perfdata/feature.h"
+#include "perfdata/limits.h"
+#include "perfdata/sample.h"
+
+/* A task's last switch follows its exit, so nothing says when that one can go. */
+#define MAX_KEPT_BYTES (64 * MIB)
+#define MAX_TRACEPOINTS 16
+#define MAX_FORMAT_SIZE 2048
+
+enum role {
+	ROLE_SWITCH,
+	ROLE_EXIT,
+	ROLE_STAT
+};
+
+struct tracepoint {
+	uint64_t id;
+	enum role role;
+	uint64_t pid_offset; /* in a ROLE_STAT's RAW */
+};
+
+struct kept_switch {
+	struct record record;
+	struct buffer bytes;
+};
+
+struct sched_stat {
+	struct tool tool;
+	const struct log *log;
+	struct tracepoint tracepoints[MAX_TRACEPOINTS];
+	size_t tracepoint_count;
+	struct table switches; /* by tid, oldest first */
+	size_t kept_bytes;
+	struct buffer scratch;
+	uint64_t joined;
+};
+
+static bool number_after(const char *text, const char *label, uint64_t *out)
+{
+	const char *found = strstr(text, label);
+
+	if (found)
+		*out = strtoull(found + strlen(label), NULL, 10);
+	return found;
+}
+
+/* format is a copy of a tracefs format file, from the tracepoint's name on. */
+static bool parse_format(const char *format, struct tracepoint *out)
+{
+	if (!number_after(format, "\nID: ", &out->id))
+		return false;
+	if (strncmp(format, "stat_", strlen("stat_")) == 0) {
+		out->role = ROLE_STAT;
+		return number_after(format, " pid;\toffset:", &out->pid_offset);
+	}
+	out->role = *format == 's' ? ROLE_SWITCH : ROLE_EXIT;
+	return strncmp(format, "switch\n", strlen("switch\n")) == 0 ||
+	       strncmp(format, "process_exit\n", strlen("process_exit\n")) == 0;
+}
+
+static void find_tracepoints(struct sched_stat *self, const struct record *rec)
+{
+	static const char start[] = "name: sched_";
+	const uint8_t *at = rec->payload, *end = rec->payload + rec->payload_size;
+
+	self->tracepoint_count = 0;
+	while (self->tracepoint_count < MAX_TRACEPOINTS &&
+	       (at = memmem(at, (size_t)(end - at), start, strlen(start)))) {
+		char format[MAX_FORMAT_SIZE] = { 0 };
+
+		at += strlen(start);
+		memcpy(format, at, MIN((size_t)(end - at), sizeof(format) - 1));
+		if (parse_format(format, &self->tracepoints[self->tracepoint_count]))
+			self->tracepoint_count++;
+	}
+}
+
+static const struct tracepoint *tracepoint_of(const struct sched_stat *self,
+					      const struct record *rec)
+{
+	if (rec->type != PERF_RECORD_SAMPLE || !rec->event ||
+	    rec->event->attr.type != PERF_TYPE_TRACEPOINT)
+		return NULL;
+	for (size_t i = 0; i < self->tracepoint_count; i++)
+		if (self->tracepoints[i].id == rec->event->attr.config)
+			return &self->tracepoints[i];
+	return NULL;
+}
+
+static void forget(struct sched_stat *self, struct kept_switch *kept)
+{
+	if (!kept)
+		return;
+	self->kept_bytes -= sizeof(*kept) + kept->record.size;
+	buffer_release(&kept->bytes);
+	table_remove(&self->switches, kept);
+}
+
+static struct error *keep_switch(struct sched_stat *self, const struct record *rec, uint32_t tid)
+{
+	if (!(rec->event->attr.sample_type & PERF_SAMPLE_TID))
+		return error_new("the sched_switch samples do not say which thread they are of");
+	while (self->kept_bytes > MAX_KEPT_BYTES)
+		forget(self, table_first(&self->switches));
+
+	struct kept_switch *kept =
+		table_intern(&self->switches, &tid, sizeof(tid), sizeof(*kept), NULL);
+	if (!kept)
+		return error_no_memory();
+	buffer_put(&kept->bytes, rec->data, rec->size);
+	kept->record = *rec;
+	kept->record.data = kept->bytes.data;
+	self->kept_bytes += sizeof(*kept) + rec->size;
+	return buffer_check(&kept->bytes);
+}
+
+static struct error *join(struct sched_stat *self, const struct tracepoint *tracepoint,
+			  const struct sample *stat)
+{
+	struct cursor raw = cursor_over(stat->raw.data, stat->raw.size, stat->swap);
+
+	cursor_seek(&raw, tracepoint->pid_offset);
+
+	uint32_t tid = cursor_u32(&raw);
+	const struct kept_switch *kept = table_find(&self->switches, &tid, sizeof(tid));
+	if (raw.overrun || !kept)
+		return NULL;
+
+	struct sample sample;
+	struct record joined;
+	TRY(sample_parse(&kept->record, &sample));
+	sample.period = stat->period;
+	sample.who.time = stat->who.time;
+	TRY(sample_build(&self->scratch, kept->record.event, kept->record.misc, &sample, &joined));
+	self->joined++;
+	return tool_pass(&self->tool, &joined);
+}
+
+static struct error *sched_stat_record(struct tool *tool, const struct record *rec)
+{
+	struct sched_stat *self = container_of(tool, struct sched_stat, tool);
+	const struct tracepoint *tracepoint = tracepoint_of(self, rec);
+	struct sample sample;
+
+	if (rec->type == RECORD_FEATURE && feature_number(rec) == FEATURE_TRACING_DATA &&
+	    rec->payload_size)
+		find_tracepoints(self, rec);
+	if (!tracepoint)
+		return tool_pass(tool, rec);
+
+	TRY(sample_parse(rec, &sample));
+	if (tracepoint->role == ROLE_STAT)
+		return join(self, tracepoint, &sample);
+	forget(self, table_find(&self->switches, &sample.who.tid, sizeof(sample.who.tid)));
+	return tracepoint->role == ROLE_SWITCH ? keep_switch(self, rec, sample.who.tid) : NULL;
+}
+
+static struct error *sched_stat_finish(struct tool *tool)
+{
+	struct sched_stat *self = container_of(tool, struct sched_stat, tool);
+
+	if (!self->joined)
+		log_warning(self->log, "--sched-stat found nothing to join; record with "
+				       "'-e sched:sched_switch -e sched:sched_stat_sleep' "
+				       "while kernel.sched_schedstats is 1");
+	return tool_finish_delegate(tool);
+}
+
+static void sched_stat_destroy(struct tool *tool)
+{
+	struct sched_stat *self = container_of(tool, struct sched_stat, tool);
+
+	tool_destroy(tool->delegate);
+	TABLE_FOR_EACH(struct kept_switch, kept, &self->switches)
+		forget(self, kept);
+	table_release(&self->switches);
+	buffer_release(&self->scratch);
+	free(self);
+}
+
+struct error *sched_stat_tool_push(struct tool **chain, const struct log *log)
+{
+	struct sched_stat *self = malloc(sizeof(*self));
+
+	if (!self)
+		return error_no_memory();
+	*self = (struct sched_stat){
+		.tool = { sched_stat_record, sched_stat_finish, sched_stat_destroy, NULL },
+		.log = log,
+	};
+	tool_push(chain, &self->tool);
+	return NULL;
+}
