@@ -13,7 +13,7 @@ static bool is_wanted(const struct debuginfod *debuginfod, const struct build_id
 #ifdef OFFCPU_STATIC
 
 int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
-		     UNUSED enum debuginfod_kind kind)
+		     UNUSED enum debuginfod_kind kind, UNUSED const char *path)
 {
 	if (is_wanted(debuginfod, id))
 		log_detail(debuginfod->log, "the static build does not use $DEBUGINFOD_URLS");
@@ -31,6 +31,7 @@ void debuginfod_release(UNUSED struct debuginfod *debuginfod)
 #include <elfutils/debuginfod.h>
 
 #define LIBRARY "libdebuginfod.so.1"
+#define PATIENCE_NS NS_PER_S
 #define DEFAULT_SILENCE_NS (10 * NS_PER_S)
 /* A transfer that keeps moving may take this many times as long. */
 #define SILENCES_A_TRANSFER 12
@@ -44,6 +45,8 @@ struct debuginfod_session {
 	uint64_t silence_ns, started_ns, moved_ns;
 	long received;
 	bool timed_out;
+	const struct log *log;
+	const char *unannounced; /* the path that is being fetched, until the wait is explained */
 };
 
 static __thread struct debuginfod_session *fetching;
@@ -53,6 +56,9 @@ static int on_progress(UNUSED debuginfod_client *client, long received, UNUSED l
 {
 	uint64_t now = monotonic_ns();
 
+	if (fetching->unannounced && now - fetching->started_ns > PATIENCE_NS)
+		log_notice(fetching->log, "fetching symbols for %s from $DEBUGINFOD_URLS",
+			   TAKE(fetching->unannounced));
 	if (received > fetching->received) {
 		fetching->received = received;
 		fetching->moved_ns = now;
@@ -108,7 +114,7 @@ static int ask(struct debuginfod_session *session, const struct build_id *id,
 }
 
 int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
-		     enum debuginfod_kind kind)
+		     enum debuginfod_kind kind, const char *path)
 {
 	if (!is_wanted(debuginfod, id))
 		return -1;
@@ -116,12 +122,15 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
 		give_up(debuginfod, "cannot load " LIBRARY "; install libdebuginfod1");
 		return -1;
 	}
+	debuginfod->session->log = debuginfod->log;
+	debuginfod->session->unannounced = path;
 
 	int result = ask(debuginfod->session, id, kind);
 	AUTO_CLOSE int fd = MAX(result, -1);
 
 	if (elf_has_id(fd, id)) {
-		log_detail(debuginfod->log, "debuginfod has %s", build_id_text(id).text);
+		log_detail(debuginfod->log, "$DEBUGINFOD_URLS has the %s of %s",
+			   kind == DEBUGINFOD_EXECUTABLE ? "binary" : "debug file", path);
 		return TAKE_FD(fd);
 	}
 	if (debuginfod->session->timed_out || result == -ETIME)

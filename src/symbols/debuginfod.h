@@ -18,5 +18,5 @@ struct debuginfod {
 
 /* A file that has the id, or -1. A server that runs out of time is not asked again. */
 int debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
-		     enum debuginfod_kind kind);
+		     enum debuginfod_kind kind, const char *path /* for messages */);
 void debuginfod_release(struct debuginfod *debuginfod);

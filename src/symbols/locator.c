@@ -169,7 +169,7 @@ static struct error *open_user_file(struct locator *locator, const struct proces
 		return NULL;
 
 	AUTO(error_free) struct error *err = search_for_id(locator, process, file, &id, &found);
-	*fd = err ? debuginfod_fetch(&locator->debuginfod, &id, DEBUGINFOD_EXECUTABLE)
+	*fd = err ? debuginfod_fetch(&locator->debuginfod, &id, DEBUGINFOD_EXECUTABLE, file->path)
 		  : TAKE_FD(found.fd);
 	return *fd < 0 ? TAKE(err) : NULL;
 }

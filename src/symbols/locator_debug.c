@@ -64,7 +64,9 @@ int locator_open_debug_file(struct locator *locator, const struct file *file,
 	if (fd < 0 && wanted.size)
 		fd = try_path(locator, &wanted, DEBUG_ROOT "/%s",
 			      cache_link(&wanted, ".debug").text);
-	if (fd < 0 && debug_link && file)
+	if (fd < 0 && debug_link)
 		fd = open_by_link(locator, file, &wanted, debug_link);
-	return fd < 0 ? debuginfod_fetch(&locator->debuginfod, &wanted, DEBUGINFOD_DEBUGINFO) : fd;
+	return fd < 0 ? debuginfod_fetch(&locator->debuginfod, &wanted, DEBUGINFOD_DEBUGINFO,
+					 file->path)
+		      : fd;
 }
