@@ -143,7 +143,7 @@ static struct error *add_finding(struct judgment *judgment, const struct tally *
 		.ns = amount.after_ns,
 		.limit_ns = limit_of(tally, amount),
 		.baseline_ns = amount.before_ns,
-		.culprit = outcome == OUTCOME_FAIL ? change_example(culprit) : NULL,
+		.culprit = outcome == OUTCOME_FAIL && culprit ? change_example(culprit) : NULL,
 	};
 	AUTO_BUFFER struct buffer name = { 0 };
 	AUTO_BUFFER struct buffer message = { 0 };

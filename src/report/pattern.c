@@ -8,6 +8,10 @@
 #define MAX_DEPTH 16
 /* The C library copies what is repeated, and its work grows fast with the copies. */
 #define MAX_COPIES 100
+#define LOOP_COST 20 /* of a repeated group */
+/* It also copies all that can follow an anchor. This is for each outermost alternative. */
+#define MAX_ANCHORS 8
+#define ANCHOR_SIZE MAX_LENGTH /* more than any group without one */
 
 /* The last byte of the bracket expression that begins at `at`. */
 static const char *bracket_end(const char *at)
@@ -41,10 +45,15 @@ static size_t read_count(const char **at)
 	return most;
 }
 
+static bool is_anchor(const char *at)
+{
+	return *at == '^' || *at == '$' || (*at == '\\' && at[1] && strchr("bB<>`'", at[1]));
+}
+
 /* What makes the pattern too costly, or NULL. */
 static const char *excess_in(const char *text)
 {
-	size_t opened_at[MAX_DEPTH], depth = 0;
+	size_t opened_at[MAX_DEPTH], depth = 0, anchors = 0;
 	size_t size = 0, last = 0, copies = 0; /* in atoms; `last` is what a repeat would copy */
 	bool repeated = false;
 
@@ -54,15 +63,17 @@ static const char *excess_in(const char *text)
 		/* "g++" would match any name with a g. ".*?" is a harmless habit. */
 		if (repeats && repeated && !(*at == '?' && at[-1] != '?'))
 			return "repeats a repeat; for the characters themselves write \\+, \\* or \\?";
+		if (repeats && *at != '?' && last >= ANCHOR_SIZE)
+			return "repeats an anchor";
 		repeated = repeats;
 		if (repeats) {
 			size_t added = *at == '{' ? last * read_count(&at) : 0;
 
 			added += *at == '+' && last > 1 ? last : 0;
 			size += added;
-			copies += added;
+			copies += added + (*at != '?' && last > 1 ? LOOP_COST : 0);
 			if (copies > MAX_COPIES)
-				return "repeats too much; use * in place of + and of counts";
+				return "repeats too much; use fewer repeated groups, and smaller counts";
 		} else if (*at == '(') {
 			if (depth == MAX_DEPTH)
 				return "has too many nested parentheses";
@@ -71,6 +82,14 @@ static const char *excess_in(const char *text)
 			last = size - opened_at[--depth];
 		} else if (*at == '\\' && at[1] >= '1' && at[1] <= '9') {
 			return "has a back-reference, which is not supported";
+		} else if (is_anchor(at)) {
+			anchors += *at == '\\' ? 2 : 1;
+			if (anchors > MAX_ANCHORS)
+				return "has too many anchors; write ^(a|b)$ for (^a$|^b$)";
+			at += *at == '\\';
+			size += last = ANCHOR_SIZE;
+		} else if (*at == '|' && !depth) {
+			anchors = 0;
 		} else {
 			at = *at == '[' ? bracket_end(at) : at + (*at == '\\' && at[1]);
 			size += last = 1;

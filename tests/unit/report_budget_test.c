@@ -85,6 +85,8 @@ static void costly_patterns_are_refused_at_once(UNUSED void **state)
 {
 	assert_refused("(a{999}){999} = 1s", "repeats too much");
 	assert_refused("((((((((((a+b)+)+)+)+)+)+)+)+)+)+ = 1s", "repeats too much");
+	assert_refused("^^^^^^^^^^^^^^^^^^^^ = 1s", "too many anchors");
+	assert_refused("(\\b|a*)* = 1s", "repeats an anchor");
 	assert_refused("(a*)*\\1 = 1s", "back-reference");
 }
 

@@ -9,6 +9,7 @@ import { Filter } from "./filter.js";
 import { Flame } from "./flame.js";
 import { showOverview } from "./overview.js";
 import { Profile } from "./profile.js";
+import { siteOf } from "./sites.js";
 import { Theme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
@@ -70,11 +71,13 @@ export class App {
    * Zooms to the function that a wait is in.
    * @param {Wait} wait
    */
-  showSite({ commLabel, stack }) {
+  showSite(wait) {
+    const { commLabel, stack } = wait;
     if (this.shape.inverted) this.toggleShape("inverted");
-    const frames = stack.labels.subarray(0, stack.labels.lastIndexOf(stack.site) + 1);
+    const frames = stack.labels.subarray(0, stack.labels.lastIndexOf(siteOf(wait)) + 1);
     this.zoomTo(this.tree.find([commLabel, ...frames]));
     this.flame.reveal(this.zoomed);
+    this.flame.surface.host.focus();
   }
 
   /** @param {string} query */

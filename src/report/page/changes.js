@@ -2,29 +2,16 @@
 
 import { byId, element } from "./dom.js";
 import { changeClass, formatChange, formatDuration } from "./format.js";
+import { siteName, topSites } from "./sites.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Wait} from "./profile.js" */
+/** @import {Site} from "./sites.js" */
 
 const LISTED_CHANGES = 30;
 
-/** @typedef {{heaviest: Wait, before: number, after: number}} Change */
-
 /** @param {App} app */
 export function showChanges(app) {
-  /** @type {Map<string, Change>} */
-  const changes = new Map();
-  for (const wait of app.tree.waitsUnder(app.tree.root)) {
-    const key = `${wait.commLabel} ${wait.rank} ${wait.stack.site}`;
-    const change = changes.get(key) ?? { heaviest: wait, before: 0, after: 0 };
-    change[wait.before ? "before" : "after"] += wait.ns;
-    if (wait.ns > change.heaviest.ns) change.heaviest = wait;
-    changes.set(key, change);
-  }
-  const rows = [...changes.values()]
-    .sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before))
-    .slice(0, LISTED_CHANGES)
-    .map((change) => changeRow(app, change));
+  const rows = topSites(app.tree, LISTED_CHANGES).map((site) => changeRow(app, site));
   const heads = ["Change", "Before", "After", "Wait"].map((name) => element("th", "", name));
   byId("changes").replaceChildren(element("table", "", element("tr", "", ...heads), ...rows));
   byId("changes-card").hidden = false;
@@ -32,12 +19,10 @@ export function showChanges(app) {
 
 /**
  * @param {App} app
- * @param {Change} change
+ * @param {Site} site
  */
 function changeRow(app, { heaviest, before, after }) {
-  const site = app.profile.labels[heaviest.stack.site];
-  const name = `${heaviest.reason}${site ? ` in ${site.name}` : ""} (${heaviest.comm})`;
-  const link = element("button", "link name", name);
+  const link = element("button", "link name", siteName(app.profile, heaviest));
   link.addEventListener("click", () => app.showSite(heaviest));
   return element(
     "tr",

@@ -3,12 +3,14 @@
 import { byId, element, shareCells } from "./dom.js";
 import { changeClass, formatChange, formatCount, formatDuration, formatShare } from "./format.js";
 import { sumBy, threadName } from "./profile.js";
+import { siteName, topSites } from "./sites.js";
 
 /** @import {App} from "./app.js" */
 /** @import {Profile, Span, Stack, Wait, Waker} from "./profile.js" */
 /** @import {TreeNode} from "./tree.js" */
 
 const LISTED_WAKERS = 6;
+const LISTED_SITES = 8;
 
 /** @param {App} app */
 export function showDetails(app) {
@@ -42,10 +44,11 @@ function spanDetails(profile, { wait, begin, woken, end, weight, sampled, waker 
  * @param {App} app
  * @param {TreeNode} node
  */
-function nodeDetails({ profile, tree, filter }, node) {
-  const title = element("h2", "", node.parent ? tree.nameOf(node) : "All shown waits");
+function nodeDetails(app, node) {
+  const { profile, tree, filter } = app;
+  const title = element("h2", "", node.parent ? tree.nameOf(node) : "All that is shown");
   const all = tree.waitsUnder(node);
-  if (!all.length) return [title, element("p", "muted", "There are none.")];
+  if (!all.length) return [title, element("p", "muted", "There are no such waits.")];
 
   // A diff describes the later run, unless the waits are gone from it.
   const waits = profile.isDiff ? all.filter((wait) => wait.before === !node.after) : all;
@@ -53,6 +56,10 @@ function nodeDetails({ profile, tree, filter }, node) {
   /** @param {Wait} wait */
   const shareOf = (wait) => tree.weights[wait.index] / wait.ns;
   const facts = waitFacts(waits, shareOf, Boolean(filter.range));
+  const stack = [
+    element("h3", "", waits.length > 1 ? "Heaviest stack" : "Stack"),
+    stackList(profile, heaviest.stack),
+  ];
   const change = node.after - node.before;
   if (profile.isDiff) {
     facts.unshift(["Before", formatDuration(node.before)], ["After", formatDuration(node.after)]);
@@ -63,10 +70,27 @@ function nodeDetails({ profile, tree, filter }, node) {
       ? headline(formatChange(change, formatDuration), "", changeClass(change))
       : headline(formatDuration(node.weight), formatShare(node.weight, tree.root.weight)),
     factList(facts),
+    ...(node.parent || profile.isDiff ? [] : siteSection(app)),
     ...wakerSection(profile, mergeWakers(waits, shareOf), node.parent !== null),
-    element("h3", "", waits.length > 1 ? "Heaviest stack" : "Stack"),
-    stackList(profile, heaviest.stack),
+    ...(node.parent ? stack : []),
   ];
+}
+
+/** @param {App} app */
+function siteSection(app) {
+  const { profile, tree, theme } = app;
+  const rows = topSites(tree, LISTED_SITES).map(({ heaviest, after }) => {
+    const cells = shareCells({
+      name: siteName(profile, heaviest),
+      figure: formatDuration(after),
+      share: after / tree.root.weight,
+      color: theme.solid(heaviest.rank),
+    });
+    const button = element("button", "share", ...cells);
+    button.addEventListener("click", () => app.showSite(heaviest));
+    return button;
+  });
+  return [element("h3", "", "Largest"), element("div", "sites", ...rows)];
 }
 
 /**
@@ -80,10 +104,12 @@ function waitFacts(waits, shareOf, ranged) {
   let [count, longest, runqueue] = [0, 0, 0];
   for (const wait of waits) {
     threads.add(wait.thread);
+    if (wait.state === "running") continue;
     count += wait.count;
     longest = Math.max(longest, wait.longest);
     runqueue += wait.runqueue * shareOf(wait);
   }
+  if (!count) return [["Threads", formatCount(threads.size)]];
   const suffix = ranged ? ", at any time" : "";
   return [
     [`Waits${suffix}`, formatCount(count)],

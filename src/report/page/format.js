@@ -13,7 +13,7 @@ const TIME_UNITS = [
  */
 export function formatDuration(ns, step) {
   const [size, unit] = TIME_UNITS.find(([least]) => ns >= least * 0.9995) ?? [1, "ns"];
-  if (ns === 0) return "0";
+  if (ns === 0) return step ? "0" : "0 s";
   const value = ns / size;
   const usual = size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
   const decimals = step ? Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9)) : usual;

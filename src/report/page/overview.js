@@ -37,14 +37,16 @@ function partsOf(profile, before) {
 function runTiles(profile) {
   const [{ duration, lost, cut, gaps }] = profile.runs;
   const { waiting, running, others, idle } = partsOf(profile, false);
-  const cutShare = formatShare(cut, waiting + running + others + idle);
+  const all = waiting + running + others + idle;
+  const run = `in a run of ${formatDuration(duration)}`;
+  const cpuProfile = running > 0 && running === all;
   return [
-    tile("Waiting", formatDuration(waiting), `in a run of ${formatDuration(duration)}`),
-    ...(running ? [tile("Running", formatDuration(running), "on a CPU")] : []),
+    ...(cpuProfile ? [] : [tile("Waiting", formatDuration(waiting), run)]),
+    ...(running ? [tile("Running", formatDuration(running), cpuProfile ? run : "on a CPU")] : []),
     ...(others ? [tile("Other processes", formatDuration(others), "set apart")] : []),
-    tile("Idle", formatDuration(idle), "set apart"),
-    tile("Lost", formatDuration(lost), gaps ? "or more: see above" : "every wait is counted"),
-    tile("Cut stacks", formatDuration(cut), `${cutShare} of the time`),
+    ...(cpuProfile ? [] : [tile("Idle", formatDuration(idle), "set apart")]),
+    tile("Lost", formatDuration(lost), gaps ? "see the warning" : "nothing is missing"),
+    tile("Cut stacks", formatDuration(cut), cut ? `${formatShare(cut, all)} of the time` : ""),
   ];
 }
 
