@@ -34,3 +34,10 @@ void mapped_file_release(struct mapped_file *mapped)
 	machine_free(mapped->machine);
 	fd_close(&mapped->fd);
 }
+
+/* On some damaged files, libelf and libdw lose a few bytes of their own. */
+const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+	return "leak:libelf.so\nleak:libdw.so\n";
+}
