@@ -39,7 +39,8 @@ static void kallsyms_names_the_kernel_and_its_modules(UNUSED void **state)
 	assert_string_equal(kallsyms_module(list, 0xffffffff810001ff), "");
 	assert_string_equal(kallsyms_name(list, 0xffffffffc0100010), "ext4_sync_file");
 	assert_string_equal(kallsyms_module(list, 0xffffffffc0200000), "fuse");
-	assert_string_equal(kallsyms_variant(list, "finish_task_switch"), "finish_task_switch.isra.0");
+	assert_string_equal(kallsyms_variant(list, "finish_task_switch"),
+			    "finish_task_switch.isra.0");
 	assert_int_equal(kallsyms_address(list, "_text"), 0xffffffff81000000);
 	assert_null(kallsyms_name(list, 0xffffffff80ffffff));
 	assert_null(kallsyms_name(list, 0xffffffff81000401));
@@ -49,7 +50,8 @@ static void kallsyms_names_the_kernel_and_its_modules(UNUSED void **state)
 static void hidden_addresses_are_refused_by_name(UNUSED void **state)
 {
 	struct kallsyms *list = NULL;
-	AUTO(error_free) struct error *err =
+	AUTO(error_free)
+	struct error *err =
 		load_kallsyms("0000000000000000 T _text\n0000000000000000 T schedule\n", &list);
 
 	assert_non_null(err);
@@ -80,14 +82,18 @@ static void a_map_reads_as_each_jit_writes_it(UNUSED void **state)
 
 static void the_last_line_for_an_address_wins(UNUSED void **state)
 {
-	enum { SPACE = 4096, LINES = 3000 };
+	enum {
+		SPACE = 4096,
+		LINES = 3000
+	};
 	static unsigned last[SPACE];
 	struct perf_map map = { 0 };
 	unsigned seed = 1;
 
 	for (unsigned line = 1; line <= LINES; line++) {
 		unsigned start = (unsigned)rand_r(&seed) % (SPACE - 8);
-		unsigned size = (unsigned)rand_r(&seed) % 8, probe = (unsigned)rand_r(&seed) % SPACE;
+		unsigned size = (unsigned)rand_r(&seed) % 8,
+			 probe = (unsigned)rand_r(&seed) % SPACE;
 		char text[32];
 
 		snprintf(text, sizeof(text), "%x %x %u\n", start, size, line);

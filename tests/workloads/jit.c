@@ -1,7 +1,7 @@
 /*
  * Usage: jit MICROSECONDS late|never|trampoline
- * Sleeps under code that it made itself. It writes its perf map at its exit, as the JVM does, or not
- * at all; or its code is one of Python 3.12's trampolines, and the map comes first.
+ * Sleeps under code that it made itself. It writes its perf map at its exit, as the JVM does, or
+ * not at all; or its code is one of Python 3.12's trampolines, and the map comes first.
  */
 #include <string.h>
 #include <sys/mman.h>
