@@ -254,6 +254,7 @@ static size_t join_kernel_walk(const struct walk *walk, const struct frame *fram
 	uint64_t wanted, fp;
 
 	if (!registers_get(&frame->registers, walk->arch->fp, &wanted) ||
+	    wanted < frame->registers.values[walk->arch->sp] ||
 	    !registers_get(&input->registers, walk->arch->fp, &fp))
 		return input->kernel_walk_depth;
 	for (size_t index = 1; index < input->kernel_walk_depth; index++) {

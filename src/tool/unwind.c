@@ -102,7 +102,19 @@ static struct error *find_arch(struct unwind *unwind)
 	return NULL;
 }
 
-static void walk_stack(struct unwind *unwind, const struct event *event,
+/* In an exec or an exit, the registers outlive the memory that they point into. */
+static bool has_user_stack(struct unwind *unwind, const struct thread *thread,
+			   const struct unwind_input *input)
+{
+	if (input->dump.bytes.size || !thread)
+		return true;
+	return !thread->exited &&
+	       machine_find_mapping(unwind->machine, input->process, PERF_RECORD_MISC_USER,
+				    input->registers.values[unwind->arch->pc]);
+}
+
+/* False where the task has no user stack just now. */
+static bool walk_stack(struct unwind *unwind, const struct event *event,
 		       const struct sample *sample, size_t user)
 {
 	const struct thread *thread = machine_find_thread(unwind->machine, sample->who.tid);
@@ -121,7 +133,24 @@ static void walk_stack(struct unwind *unwind, const struct event *event,
 					  sample->user_stack, sample->swap };
 	if (sample->user_regs_abi != PERF_SAMPLE_REGS_ABI_64) /* only the leaf is sure */
 		registers_forget(&input.registers, unwind->arch->sp);
+	if (!has_user_stack(unwind, thread, &input))
+		return false;
 	unwinder_run(unwind->unwinder, &input, &unwind->stack);
+	return true;
+}
+
+/* Gives the number of entries. */
+static size_t append_user_frames(struct unwind *unwind, uint64_t *entries)
+{
+	const struct unwound_stack *stack = &unwind->stack;
+	size_t count = 1 + stack->depth;
+
+	entries[0] = PERF_CONTEXT_USER;
+	memcpy(entries + 1, stack->frames, stack->depth * WORD);
+	if (!stack->whole && stack->depth)
+		entries[count++] = PERF_CONTEXT_USER;
+	*(stack->whole ? &unwind->counts->whole : &unwind->counts->cut) += 1;
+	return count;
 }
 
 /* Puts the unwound frames in the place of the callchain's user part. */
@@ -131,7 +160,6 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 	enum {
 		MARKS = 4
 	}; /* the kernel's context and leaf, the user's context, a cut */
-	struct unwound_stack *stack = &unwind->stack;
 
 	TRY(find_arch(unwind));
 	if (!ARRAY_RESERVE(unwind->callchain, sample_depth(sample) + UNWIND_MAX_FRAMES + MARKS))
@@ -139,19 +167,15 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 
 	uint64_t *entries = unwind->callchain.items;
 	size_t depth = copy_callchain(unwind, sample);
-	walk_stack(unwind, rec->event, sample, depth);
+	bool walked = walk_stack(unwind, rec->event, sample, depth);
 	if (!(rec->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
 	    record_cpumode(rec) == PERF_RECORD_MISC_KERNEL) {
 		entries[depth++] = PERF_CONTEXT_KERNEL;
 		entries[depth++] = sample->ip;
 	}
 
-	entries[depth++] = PERF_CONTEXT_USER;
-	memcpy(entries + depth, stack->frames, stack->depth * WORD);
-	depth += stack->depth;
-	if (!stack->whole && stack->depth)
-		entries[depth++] = PERF_CONTEXT_USER;
-	*(stack->whole ? &unwind->counts->whole : &unwind->counts->cut) += 1;
+	if (walked)
+		depth += append_user_frames(unwind, entries + depth);
 
 	sample->callchain = (struct span){ (const uint8_t *)entries, depth * WORD };
 	sample->swap = false; /* now true of the callchain, the only field that is read by it */

@@ -224,6 +224,10 @@ static void tasks_without_a_64_bit_stack_keep_what_is_sure(UNUSED void **state)
 	assert_null(send_sample(rig, PERF_SAMPLE_REGS_ABI_NONE, 0, NULL, 0,
 				WORDS(PERF_CONTEXT_KERNEL, KERNEL_IP)));
 	assert_callchain(rig, WORDS(PERF_CONTEXT_KERNEL, KERNEL_IP));
+	/* In an exec, at an address of the program that is gone. */
+	assert_null(send_sample(rig, PERF_SAMPLE_REGS_ABI_64, 0x999, NULL, 0,
+				WORDS(PERF_CONTEXT_KERNEL, KERNEL_IP, PERF_CONTEXT_USER, 0x999)));
+	assert_callchain(rig, WORDS(PERF_CONTEXT_KERNEL, KERNEL_IP));
 	assert_int_equal(rig->counts.cut + rig->counts.whole, 0);
 	assert_null(send_sample(rig, PERF_SAMPLE_REGS_ABI_32, JIT, WORDS(0, JIT + 1), NULL, 0));
 	assert_callchain(rig, WORDS(PERF_CONTEXT_USER, JIT, CUT));
