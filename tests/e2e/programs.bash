@@ -1,0 +1,62 @@
+# For tests of finding files: `load programs`. Each program has a function name of its own, so a
+# frame shows which file was read.
+# shellcheck shell=bash
+
+load recording
+
+# make_program FILE FUNCTION [GCC OPTIONS...]
+# `FILE MS` sleeps in FUNCTION, and `FILE MS spin` runs there; then `FILE wait` waits for a signal.
+make_program() {
+	gcc -O1 -fno-inline -x c -o "$1" - "${@:3}" <<-EOF
+		#include <signal.h>
+		#include <stdlib.h>
+		#include <time.h>
+		#include <unistd.h>
+		static void ignore(int number) {}
+		void $2(int ms, int spin)
+		{
+			if (!spin)
+				ms ? usleep(ms * 1000) : pause();
+			while (spin && clock() < ms * 1000)
+				for (volatile int i = 0; i < 1000000; i++) {}
+		}
+		int main(int argc, char **argv)
+		{
+			signal(SIGUSR1, ignore);
+			$2(atoi(argv[1]), argc > 2);
+			return 0;
+		}
+	EOF
+}
+
+# perf_record ARGUMENTS...: stock perf, with no build ids and no cache.
+perf_record() {
+	perf record -q -B -N --no-bpf-event -e cpu-clock -F 2000 "$@"
+}
+
+cached() {
+	echo "$PERF_BUILDID_DIR/.build-id/${1:0:2}/${1:2}/${2:-elf}"
+}
+
+# ids_in FILE: "ID PATH" for each id that stock perf finds, in the table or in mmap records.
+ids_in() {
+	{
+		perf buildid-list -i "$1" | awk 'NF > 1 { $1 = $1; print }'
+		perf script -i "$1" --show-mmap-events -F pid |
+			sed -nE 's/.*MMAP2.*<([0-9a-f]+)>\]: .... (.*)/\1 \2/p'
+	} | sort -u
+}
+
+folded() {
+	"$OFFCPU" report -f folded "$@"
+}
+
+# assert_named FUNCTION [FILE]: by us and by stock perf.
+assert_named() {
+	assert_contains "$(folded -i "${2:-perf.data}")" ";$1" &&
+		assert_contains "$(perf script -i "${2:-perf.data}" -F ip,sym)" " $1"
+}
+
+is_running() {
+	[[ $(readlink "/proc/$1/exe") == */$2 ]] && is_asleep "$1"
+}
