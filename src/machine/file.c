@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #define DELETED " (deleted)"
+#define MODULES "/lib/modules/"
 #define GUEST_KERNEL_PREFIX "[guest.kernel"
 
 /* All versions of a file at one path. A build-id entry names no more than this. */
@@ -122,6 +123,19 @@ static void add_version(struct version *version, struct path *path, const struct
 	path->newest = version;
 }
 
+/* Old recordings have no feature sections, but the path of a module has the release. */
+static void learn_origin(struct origin *origin, const struct file *file)
+{
+	if (file->kind == FILE_KERNEL && file->id_in_mapping)
+		origin->kernel_id = file->id;
+	if (!origin->release[0] && starts_with(file->path, MODULES)) {
+		const char *release = file->path + strlen(MODULES);
+
+		snprintf(origin->release, sizeof(origin->release), "%.*s",
+			 (int)strcspn(release, "/"), release);
+	}
+}
+
 struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mmap,
 			      struct file **out)
 {
@@ -153,8 +167,8 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 		file->origin = &set->origin;
 		file->index = table_count(&set->files) - 1;
 	}
-	if (kind == FILE_KERNEL && mmap->cpumode == PERF_RECORD_MISC_KERNEL && mmap->id.size)
-		set->origin.kernel_id = mmap->id;
+	if (mmap->cpumode == PERF_RECORD_MISC_KERNEL)
+		learn_origin(&set->origin, file);
 	if (added && kind == FILE_KERNEL)
 		snprintf(version->reference_symbol, sizeof(version->reference_symbol), "%s",
 			 mmap->path + length);

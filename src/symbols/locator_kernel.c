@@ -2,6 +2,8 @@
 #include "base/safe_open.h"
 #include "symbols/locator_state.h"
 
+#define MAX_KERNEL_SIZE (256 << 20)
+
 static struct error *read_running_kallsyms(struct locator *locator)
 {
 	return locator->kallsyms.fd < 0 ? running_kallsyms_open(locator->cache, &locator->kallsyms)
@@ -42,14 +44,13 @@ static bool has_our_address(struct locator *locator, const struct file *file)
 /* For a file with no id. A release has many builds, so the name of one is not enough. */
 static bool ran_on_our_kernel(struct locator *locator, const struct file *file)
 {
-	const char *release = file->origin ? file->origin->release : "";
 	enum host_relation host = locator_host_of(locator, file);
 
 	if (cpumode_is_guest(file->cpumode))
 		return false;
 	if (locator->pins)
 		return true;
-	if (*release && strcmp(release, locator->host.release) != 0)
+	if (host == HOST_OTHER)
 		return false;
 	if (file->origin && file->origin->kernel_id.size) {
 		struct build_id ours = running_kernel_id();
@@ -58,12 +59,14 @@ static bool ran_on_our_kernel(struct locator *locator, const struct file *file)
 	}
 	if (host == HOST_UNKNOWN && file->kind != FILE_KERNEL)
 		return true;
+	if (host == HOST_UNKNOWN && file->code_size > MAX_KERNEL_SIZE)
+		return false; /* from a perf so old that all kernels had one address */
 	return host == HOST_SAME || has_our_address(locator, file);
 }
 
 static struct error *recorded_elsewhere(void)
 {
-	return error_new("it was recorded on a kernel other than the one that runs here");
+	return error_new("it was recorded on another kernel");
 }
 
 static struct error *open_kallsyms(struct locator *locator, const struct file *file, int *fd)

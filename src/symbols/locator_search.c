@@ -29,12 +29,15 @@ struct search {
 enum host_relation locator_host_of(const struct locator *locator, const struct file *file)
 {
 	const char *name = file->origin ? file->origin->hostname : "";
+	const char *release = file->origin ? file->origin->release : "";
 
 	if (locator->pins)
 		return HOST_SAME;
+	if (*release && strcmp(release, locator->host.release) != 0)
+		return HOST_OTHER;
 	if (!*name)
 		return HOST_UNKNOWN;
-	return strcmp(name, locator->host.nodename) == 0 ? HOST_SAME : HOST_OTHER;
+	return strcmp(name, locator->host.nodename) == 0 ? HOST_SAME : HOST_ALIKE;
 }
 
 int locator_root_of(struct locator *locator, uint32_t pid)
@@ -85,8 +88,10 @@ static const char *objection_to(const struct search *search, int fd, const struc
 			       : NULL;
 	if (route == ROUTE_GUESS || inode_is_real(search, status))
 		return "another file has its path now";
+	if (search->host == HOST_OTHER)
+		return "it was recorded on another system; '--symfs /' takes the file here anyway";
 	if (search->host != HOST_UNKNOWN &&
-	    !file_suits_mapping(elf, file, search->host == HOST_OTHER))
+	    !file_suits_mapping(elf, file, search->host == HOST_ALIKE))
 		return "the file here is not laid out like the recorded one";
 	return NULL;
 }
@@ -183,7 +188,7 @@ struct error *locator_search(struct locator *locator, const struct process *proc
 	if (cpumode_is_guest(file->cpumode) && !file->id.size)
 		return error_new("it is a guest's file");
 	if ((locator->symfs < 0 || provable) &&
-	    try_this_machine(&search, search.host == HOST_OTHER ? NULL : process))
+	    try_this_machine(&search, search.host >= HOST_ALIKE ? NULL : process))
 		return NULL;
 	if (search.objection)
 		return error_new("%s", search.objection);

@@ -43,6 +43,7 @@ static inline void found_release(struct found *found)
 enum host_relation {
 	HOST_UNKNOWN, /* the stream names none, as one that was made up */
 	HOST_SAME,
+	HOST_ALIKE, /* another name on our kernel release, as containers and CI runners have */
 	HOST_OTHER,
 };
 

@@ -1,6 +1,8 @@
 #include "tool/buildid_ledger.h"
 
-#define MAX_NAMED 10
+#define MAX_NAMED 12
+/* Where there are more, so that one cause does not hide the others. */
+#define MAX_NAMED_A_CAUSE 3
 #define MAX_KEPT 4096
 
 static struct error *note_missing(struct buildid_ledger *ledger, const struct file *file,
@@ -44,6 +46,7 @@ struct error *buildid_ledger_settle(struct buildid_ledger *ledger, const struct 
 void buildid_ledger_report(const struct buildid_ledger *ledger)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
+	AUTO_TABLE struct table causes = { 0 };
 	size_t named = 0;
 
 	buffer_printf(&line, "%zu %s got a build id", ledger->given,
@@ -54,11 +57,19 @@ void buildid_ledger_report(const struct buildid_ledger *ledger)
 		buffer_printf(&line, ", %zu got none:", ledger->missed);
 	log_notice(ledger->log, "%s", buffer_string(&line));
 
-	ARRAY_FOR_EACH(missing, ledger->missing)
-		log_at(ledger->log, ++named > MAX_NAMED ? LOG_DETAIL : LOG_NOTICE,
-		       "no build id for %s: %s", missing->path, missing->cause->message);
-	if (named > MAX_NAMED)
-		log_notice(ledger->log, "and %zu more; -v lists them", ledger->missed - MAX_NAMED);
+	ARRAY_FOR_EACH(missing, ledger->missing) {
+		const char *cause = missing->cause->message;
+		size_t *count = table_intern(&causes, cause, strlen(cause), sizeof(*count), NULL);
+		bool shown =
+			ledger->missed <= MAX_NAMED || (count && ++*count <= MAX_NAMED_A_CAUSE);
+
+		named += shown;
+		log_at(ledger->log, shown ? LOG_NOTICE : LOG_DETAIL, "no build id for %s: %s",
+		       missing->path, cause);
+	}
+	if (named < ledger->missed)
+		log_notice(ledger->log, "and %zu more for these reasons; -v lists them",
+			   ledger->missed - named);
 	known_ids_report_unused(&ledger->known, ledger->log);
 }
 

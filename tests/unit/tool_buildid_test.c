@@ -305,6 +305,17 @@ static void a_file_of_another_machine_must_fit(UNUSED void **state)
 	assert_string_equal(buffer_string(&run.records), "mmap(a=aaaa) mmap(b=)");
 
 	begin_run(BUILDID_MMAP2_ALL, 0, NULL, NULL);
+	feed_feature(&run.feed, FEATURE_OSRELEASE, "3.4.0");
+	feed_mmap(&run.feed, fits);
+	expect_message("/a: it was recorded on another system");
+
+	begin_run(BUILDID_MMAP2_ALL, 0, NULL, NULL);
+	feed_mmap(&run.feed, (struct mmap_fields){ .cpumode = PERF_RECORD_MISC_KERNEL,
+						   .path = "/lib/modules/3.4.0/ext4.ko" });
+	feed_mmap(&run.feed, fits);
+	expect_message("/a: it was recorded on another system");
+
+	begin_run(BUILDID_MMAP2_ALL, 0, NULL, NULL);
 	feed_feature(&run.feed, FEATURE_ARCH, "aarch64");
 	feed_mmap(&run.feed, fits);
 	expect_message("/a: the file here is for another processor");
