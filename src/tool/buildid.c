@@ -335,7 +335,7 @@ struct error *buildid_tool_push(struct tool **chain, struct machine *machine,
 
 	AUTO(tool_destroy) struct tool *tool = &self->tool;
 	if (options->known_ids)
-		TRY(known_ids_parse(&self->ledger.known, options->known_ids));
+		TRY(buildid_ledger_know(&self->ledger, options->known_ids));
 	tool_push(chain, TAKE(tool));
 	return NULL;
 }

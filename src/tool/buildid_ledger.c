@@ -5,6 +5,14 @@
 #define MAX_NAMED_A_CAUSE 3
 #define MAX_KEPT 4096
 
+struct error *buildid_ledger_know(struct buildid_ledger *ledger, const char *argument)
+{
+	TRY(known_ids_parse(&ledger->known, argument));
+	if (!table_count(&ledger->known.by_path))
+		log_warning(ledger->log, "--known-build-ids '%s' has no entries", argument);
+	return known_ids_follow_links(&ledger->known);
+}
+
 static struct error *note_missing(struct buildid_ledger *ledger, const struct file *file,
 				  struct error *cause)
 {

@@ -19,6 +19,8 @@ struct buildid_ledger {
 	ARRAY(struct missing_id) missing; /* the first few */
 };
 
+/* Takes the argument of --known-build-ids. */
+struct error *buildid_ledger_know(struct buildid_ledger *ledger, const char *argument);
 /* Sets file->id: the input's, else the user's, else the disk's, else none. process may be NULL. */
 struct error *buildid_ledger_settle(struct buildid_ledger *ledger, const struct process *process,
 				    struct file *file);

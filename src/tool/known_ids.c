@@ -13,6 +13,7 @@
 struct known_id {
 	struct build_id id;
 	bool used;
+	struct known_id *as_typed; /* of a real path that the user did not name */
 };
 
 /* Takes off the quotes that a shell would have. */
@@ -162,13 +163,33 @@ struct error *known_ids_parse(struct known_ids *known, const char *argument)
 	return NULL;
 }
 
+struct error *known_ids_follow_links(struct known_ids *known)
+{
+	TABLE_FOR_EACH(struct known_id, entry, &known->by_path) {
+		AUTO_FREE char *real =
+			entry->as_typed ? NULL : realpath(table_key(entry, NULL), NULL);
+		bool added;
+
+		if (!real)
+			continue;
+
+		struct known_id *alias =
+			table_intern(&known->by_path, real, strlen(real), sizeof(*alias), &added);
+		if (!alias)
+			return error_no_memory();
+		if (added)
+			*alias = (struct known_id){ .id = entry->id, .as_typed = entry };
+	}
+	return NULL;
+}
+
 const struct build_id *known_ids_find(struct known_ids *known, const char *path)
 {
 	struct known_id *entry = table_find(&known->by_path, path, strlen(path));
 
 	if (!entry)
 		return NULL;
-	entry->used = true;
+	(entry->as_typed ?: entry)->used = true;
 	return &entry->id;
 }
 
@@ -177,7 +198,7 @@ void known_ids_report_unused(const struct known_ids *known, const struct log *lo
 	size_t unused = 0;
 
 	TABLE_FOR_EACH(struct known_id, entry, &known->by_path)
-		if (!entry->used)
+		if (!entry->used && !entry->as_typed)
 			log_at(log, ++unused > MAX_UNUSED_NAMED ? LOG_DETAIL : LOG_NOTICE,
 			       "--known-build-ids names %s, which the recording does not map",
 			       (const char *)table_key(entry, NULL));

@@ -342,6 +342,19 @@ static void the_input_wins_over_the_user_and_the_user_over_the_disk(UNUSED void 
 	assert_int_equal(access(".debug", F_OK), -1); /* no file here has those ids */
 }
 
+static void a_known_id_may_name_its_file_by_a_link(UNUSED void **state)
+{
+	assert_int_equal(symlink("a", "link"), 0);
+	begin_run(BUILDID_MMAP2_ALL, 0, "1111 ./link", NULL);
+	map(PID, PAGE, "a");
+	assert_string_equal(buffer_string(&run.records), "mmap(a=1111)");
+	expect_message("1 file got a build id\n");
+	assert_null(strstr(buffer_string(&run.messages), "does not map"));
+
+	begin_run(BUILDID_LAZY, 0, " ", NULL);
+	expect_message("has no entries");
+}
+
 static void symfs_replaces_this_machines_files(UNUSED void **state)
 {
 	sandbox_write_program("root/usr/bin/app", "5555");
@@ -397,6 +410,7 @@ int main(void)
 		tool_test(made_up_inodes_prove_nothing),
 		tool_test(a_file_of_another_machine_must_fit),
 		tool_test(the_input_wins_over_the_user_and_the_user_over_the_disk),
+		tool_test(a_known_id_may_name_its_file_by_a_link),
 		tool_test(symfs_replaces_this_machines_files),
 		tool_test(a_file_with_no_id_is_named_with_the_cause),
 		tool_test(mappings_that_a_stack_dump_may_need_are_kept),
