@@ -1,0 +1,314 @@
+#include "cli/record_options.h"
+
+#include "cli/console.h"
+#include "perfdata/offcpu.h"
+
+#define DEFAULT_TICK_HZ 997
+#define MAX_TICK_HZ 20000
+#define MAX_ZSTD_LEVEL 22
+#define MAX_RING_SIZE (UINT64_C(1) << 32)
+#define MAX_THRESHOLD_NS (3600 * NS_PER_S)
+#define SHORTEST_PIECE_NS (100 * NS_PER_MS)
+
+enum {
+	OPTION_DURATION = 256,
+	OPTION_THRESHOLD,
+	OPTION_STATE,
+	OPTION_CALL_GRAPH,
+	OPTION_ON_CPU,
+	OPTION_BEST_EFFORT,
+	OPTION_BTF,
+	OPTION_RUNG,
+	OPTION_INJECT,
+	OPTION_KNOWN_IDS,
+	OPTION_CACHE,
+	OPTION_SWITCH_OUTPUT,
+	OPTION_MAX_FILES,
+	OPTION_FLIGHT,
+	OPTION_TRIGGER,
+};
+
+/* '+' stops at the command. -g is perf's habit, and asks for what we do anyway. */
+static const char short_options[] = "+:ap:t:G:u:C:o:z::m:qvNgh";
+static const struct option long_options[] = {
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "uid", required_argument, NULL, 'u' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "duration", required_argument, NULL, OPTION_DURATION },
+	{ "state", required_argument, NULL, OPTION_STATE },
+	{ "on-cpu", optional_argument, NULL, OPTION_ON_CPU },
+	{ "off-cpu-thresh", required_argument, NULL, OPTION_THRESHOLD },
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "mmap-pages", required_argument, NULL, 'm' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "compression-level", optional_argument, NULL, 'z' },
+	{ "switch-output", required_argument, NULL, OPTION_SWITCH_OUTPUT },
+	{ "switch-max-files", required_argument, NULL, OPTION_MAX_FILES },
+	{ "flight", required_argument, NULL, OPTION_FLIGHT },
+	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "inject-buildid", optional_argument, NULL, OPTION_INJECT },
+	{ "known-build-ids", required_argument, NULL, OPTION_KNOWN_IDS },
+	{ "buildid-dir", required_argument, NULL, OPTION_CACHE },
+	{ "no-buildid-cache", no_argument, NULL, 'N' },
+	{ "best-effort", no_argument, NULL, OPTION_BEST_EFFORT },
+	{ "btf", required_argument, NULL, OPTION_BTF },
+	{ "rung", required_argument, NULL, OPTION_RUNG },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static struct error *parse_time(const char *text, uint64_t least_ns, uint64_t *ns)
+{
+	TRY(duration_parse(text, 0, ns));
+	return *ns >= least_ns ? NULL
+			       : error_new("'%s' is too short; give at least %s", text,
+					   duration_text(least_ns).text);
+}
+
+static struct error *parse_threshold(const char *text, struct recorder_options *recorder)
+{
+	TRY(duration_parse(text, NS_PER_MS, &recorder->threshold_ns));
+	recorder->threshold_is_fixed = true;
+	return recorder->threshold_ns <= MAX_THRESHOLD_NS
+		       ? NULL
+		       : error_new("'%s' is too long; give at most an hour", text);
+}
+
+static struct error *parse_call_graph(const char *text, size_t *max_dump_size)
+{
+	uint64_t size = LARGEST_DUMP_SIZE;
+
+	if (strcmp(text, "fp") == 0)
+		size = 0;
+	else if (strncmp(text, "dwarf,", strlen("dwarf,")) == 0)
+		TRY(number_parse(text + strlen("dwarf,"), 8, LARGEST_DUMP_SIZE, &size));
+	else if (strcmp(text, "dwarf") != 0 && strcmp(text, "auto") != 0)
+		return error_new("'%s' is no mode; use auto, fp or dwarf[,BYTES]", text);
+	*max_dump_size = ALIGN_UP(size, 8);
+	return NULL;
+}
+
+/* As perf does, takes pages or a size, and rounds up to a power of two. */
+static struct error *parse_ring(const char *text, size_t *pages)
+{
+	uint64_t page_size = (uint64_t)getpagesize(), size;
+
+	TRY(size_parse(text, &size));
+	if (text[strspn(text, "0123456789")] == '\0' && size <= MAX_RING_SIZE)
+		size *= page_size;
+	if (!size || size > MAX_RING_SIZE)
+		return error_new("'%s' is not from one page to %s", text,
+				 size_text(MAX_RING_SIZE).text);
+	for (*pages = 1; *pages * page_size < size;)
+		*pages *= 2;
+	return NULL;
+}
+
+/* As in perf, 10m is a time and 10M a size. */
+static struct error *parse_rotation(const char *text, struct rotation_options *rotation)
+{
+	*rotation = (struct rotation_options){ .enabled = true };
+	if (strcmp(text, "signal") == 0)
+		return NULL;
+	if (!strchr("0123456789.", *text) || !text[strspn(text, "0123456789")])
+		return error_new("'%s' is not a time such as 10m, a size such as 100M, or 'signal'",
+				 text);
+	if (!strpbrk(text, "BKMGTbkgt"))
+		return parse_time(text, SHORTEST_PIECE_NS, &rotation->interval_ns);
+	TRY(size_parse(text, &rotation->size));
+	return rotation->size ? NULL : error_new("a piece cannot be of size 0");
+}
+
+static struct error *take_output_option(struct recording_options *recording, int option,
+					const char *value)
+{
+	uint64_t number = 1;
+
+	switch (option) {
+	case 'o':
+		recording->path = value;
+		return NULL;
+	case 'z':
+		if (value)
+			TRY(number_parse(value + (*value == '='), 0, MAX_ZSTD_LEVEL, &number));
+		recording->zstd_level = (int)number;
+		return NULL;
+	case OPTION_SWITCH_OUTPUT:
+		return parse_rotation(value, &recording->rotation);
+	case OPTION_MAX_FILES:
+		TRY(number_parse(value, 1, INT32_MAX, &number));
+		recording->max_pieces = number;
+		return NULL;
+	case OPTION_FLIGHT:
+		return parse_time(value, SHORTEST_PIECE_NS, &recording->flight_ns);
+	case OPTION_TRIGGER:
+		return parse_time(value, NS_PER_US, &recording->trigger_ns);
+	case OPTION_INJECT:
+		return value ? buildid_style_parse(value, &recording->build_ids.style) : NULL;
+	case OPTION_KNOWN_IDS:
+		recording->build_ids.known_ids = value;
+		return NULL;
+	case OPTION_CACHE:
+		recording->locator.cache_dir = value;
+		return NULL;
+	case 'N':
+		recording->locator.read_only_cache = true;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct error *take_option(struct record_options *options, int option, const char *value)
+{
+	struct recorder_options *recorder = &options->recording.recorder;
+	uint64_t hertz = DEFAULT_TICK_HZ;
+
+	switch (option) {
+	case 'a':
+		options->target.all = true;
+		return NULL;
+	case 'p':
+		return target_add_processes(&options->target, value);
+	case 't':
+		return target_add_threads(&options->target, value);
+	case 'G':
+		return target_set_cgroup(&options->target, value);
+	case 'u':
+		return target_set_user(&options->target, value);
+	case 'C':
+		return target_add_cpus(&options->target, value);
+	case OPTION_DURATION:
+		return parse_time(value, NS_PER_MS, &options->duration_ns);
+	case OPTION_STATE:
+		return wait_states_parse(value, &recorder->states);
+	case OPTION_ON_CPU:
+		if (value)
+			TRY(number_parse(value, 1, MAX_TICK_HZ, &hertz));
+		recorder->tick_ns = NS_PER_S / hertz;
+		return NULL;
+	case OPTION_THRESHOLD:
+		return parse_threshold(value, recorder);
+	case OPTION_CALL_GRAPH:
+		return parse_call_graph(value, &recorder->max_dump_size);
+	case 'm':
+		return parse_ring(value, &recorder->ring_pages);
+	case 'q':
+	case 'v':
+		options->quiet = option == 'q';
+		console_set_level(options->quiet ? LOG_WARNING : LOG_DETAIL);
+		return NULL;
+	case OPTION_BEST_EFFORT:
+		options->best_effort = true;
+		return NULL;
+	case OPTION_BTF:
+		recorder->btf_path = value;
+		return NULL;
+	case OPTION_RUNG:
+		return rungs_parse(value, &recorder->rungs);
+	default:
+		return take_output_option(&options->recording, option, value);
+	}
+}
+
+static struct error *name_option(struct error *err, int option)
+{
+	const struct option *entry = long_options;
+
+	if (option < OPTION_DURATION)
+		return error_wrap(err, "-%c", option);
+	while (entry->val != option)
+		entry++;
+	return error_wrap(err, "--%s", entry->name);
+}
+
+/* Looks without judging, since the options of an injection are not ours to refuse. */
+static bool is_injection(int argc, char **argv)
+{
+	bool asked = false, has_input = false, records = false;
+	int option;
+
+	optind = 0;
+	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) >= 0) {
+		asked |= option == OPTION_INJECT;
+		has_input |= option == '?';
+		records |= option < OPTION_DURATION && strchr("aptGuC", option);
+		/* The value of an option that we do not know would pass for a command. */
+		if (option == '?' && optind < argc && (argv[optind][0] != '-' || !argv[optind][1]))
+			optind++;
+	}
+	return asked && !records &&
+	       (optind == argc || (has_input && strcmp(argv[optind - 1], "--")));
+}
+
+static struct error *check_together(const struct record_options *options)
+{
+	const struct recording_options *recording = &options->recording;
+
+	if (!options->command && !target_is_everyone(&options->target) &&
+	    !target_names_tasks(&options->target))
+		return error_new("nothing to record; give a command after --, or -a or -p PID (see "
+				 "'offcpu-rec --help')");
+	if (recording->flight_ns && recording->rotation.enabled)
+		return error_new("--flight and --switch-output exclude each other; leave one out");
+	if (recording->trigger_ns && !recording->flight_ns)
+		return error_new("--trigger needs --flight DUR, to say how much to keep");
+	if (recording->max_pieces && !recording->flight_ns && !recording->rotation.enabled)
+		return error_new("--switch-max-files needs --switch-output or --flight");
+	return NULL;
+}
+
+static struct error *set_defaults(struct record_options *options, char **argv)
+{
+	const char *threads = getenv("OFFCPU_OPEN_THREADS");
+	uint64_t count = 0;
+
+	*options = (struct record_options){
+		.recording = { .recorder = recorder_defaults(&options->target, &console_log),
+			       .locator.log = &console_log,
+			       .build_ids = { .style = BUILDID_LAZY, .log = &console_log },
+			       .path = "perf.data" },
+	};
+	options->recording.recorder.argv = argv;
+
+	struct error *err = threads ? number_parse(threads, 1, CPU_LIST_MAX_CPU, &count) : NULL;
+	options->recording.recorder.open_threads = count;
+	return err ? error_wrap(err, "OFFCPU_OPEN_THREADS") : NULL;
+}
+
+struct error *record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	int option;
+
+	TRY(set_defaults(options, argv));
+	bool injects = is_injection(argc, argv);
+	optind = 0;
+	if (injects) {
+		options->action = ACTION_INJECT;
+		return NULL;
+	}
+	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) >= 0) {
+		if (option == '?' || option == ':')
+			return console_option_error("record", option, argv, long_options);
+		if (option == 'h') {
+			options->action = ACTION_HELP;
+			return NULL;
+		}
+
+		struct error *err = take_option(options, option, optarg);
+		if (err)
+			return name_option(err, option);
+	}
+	options->command = optind < argc ? argv + optind : NULL;
+	return check_together(options);
+}
+
+void record_options_release(struct record_options *options)
+{
+	target_release(&options->target);
+}

@@ -1,0 +1,22 @@
+/* The command line of `record`. */
+#pragma once
+
+#include "record/recording.h"
+
+struct record_options {
+	struct recording_options recording; /* points into this struct */
+	struct target target;
+	char **command; /* NULL for none */
+	uint64_t duration_ns;
+	bool best_effort, quiet;
+	enum {
+		ACTION_RECORD,
+		ACTION_HELP,
+		ACTION_INJECT
+	} action;
+};
+
+extern const char record_help[];
+
+struct error *record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_release(struct record_options *options);

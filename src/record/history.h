@@ -1,0 +1,23 @@
+/* What a stream has said that still holds, so that a later part of it can stand alone. */
+#pragma once
+
+#include "base/table.h"
+#include "machine/machine.h"
+#include "perfdata/offcpu.h"
+
+/* Zeroed is empty. */
+struct history {
+	struct machine *machine;
+	struct buffer preamble; /* events and features */
+	struct buffer begin;	/* the NOTE_BEGIN */
+	struct table jit_maps;	/* a store of notes for each pid */
+	const struct event *event;
+};
+
+struct error *history_update(struct history *history, const struct record *rec);
+/* Gives the chain all that, as the start of a recording that begins at time_ns. */
+struct error *history_retell(struct history *history, uint64_t time_ns, struct tool *chain);
+void history_release(struct history *history);
+
+/* A thread's totals are for the whole recording, and would be wrong in a part of it. */
+bool history_is_of_the_whole(const struct record *rec);

@@ -1,0 +1,63 @@
+/* What a live stream has that a stored one has not. None of it reaches a file. */
+#pragma once
+
+#include <offcpu_wire.h>
+
+#include "perfdata/offcpu.h"
+#include "perfdata/tool.h"
+
+enum {
+	/* `data` is a wire_record, with no perf header. The translate tool makes samples of it. */
+	RECORD_WIRE = 0x10000,
+	/* Every wait up to its time has been given, open ones too. misc is an enum checkpoint. */
+	RECORD_CHECKPOINT,
+};
+
+enum checkpoint {
+	CHECKPOINT_TIMED,
+	CHECKPOINT_REQUESTED
+};
+
+static inline const struct wire_record *wire_of(const struct record *rec)
+{
+	return (const struct wire_record *)(const void *)rec->data;
+}
+
+static inline size_t wire_size_without_dump(const struct wire_record *wire)
+{
+	return sizeof(*wire) + wire->kernel_size + wire->user_size + wire->regs_size;
+}
+
+static inline struct error *pass_wire(struct tool *chain, const struct wire_record *wire)
+{
+	struct record rec = { .type = RECORD_WIRE,
+			      .size = wire_size_without_dump(wire) + wire->dump_size,
+			      .data = (const uint8_t *)wire,
+			      .time = wire->time_ns };
+
+	return chain->record(chain, &rec);
+}
+
+/* A record that is only a header. */
+static inline struct error *pass_mark(struct tool *chain, uint32_t type, uint16_t misc,
+				      uint64_t time)
+{
+	struct perf_event_header header = { .type = type, .misc = misc, .size = sizeof(header) };
+	struct record rec = { .type = type,
+			      .misc = misc,
+			      .size = sizeof(header),
+			      .data = (const uint8_t *)&header,
+			      .time = time };
+
+	return chain->record(chain, &rec);
+}
+
+static inline struct error *pass_note(struct tool *chain, const struct event *event,
+				      const struct note *note)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct record rec;
+
+	TRY(note_build(&scratch, event, note, &rec));
+	return chain->record(chain, &rec);
+}

@@ -1,0 +1,168 @@
+#include "record/pump.h"
+
+#include <poll.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "record/live.h"
+#include "record/thread.h"
+
+#define ROUND_NS (250 * NS_PER_MS)
+/* Side-band records wake the thread at once. This pause after one makes a burst a single batch. */
+#define SIDEBAND_PAUSE_MS 3
+#define HIGHEST_PRIORITY (-20)
+
+struct pump {
+	struct drain *drain;
+	ARRAY(struct pollfd) fds; /* the doorbell, the side-band rings, the sample rings */
+	size_t sideband_end;
+	int doorbell, failure_fd;
+	atomic_uint orders;
+	pthread_t thread;
+	bool thread_runs;
+	sem_t has_id;
+	pid_t thread_id;
+	struct error *failure;
+};
+
+static unsigned take_orders(struct pump *pump)
+{
+	eventfd_t rings;
+
+	if (pump->fds.items[0].revents)
+		eventfd_read(pump->doorbell, &rings);
+	return atomic_exchange(&pump->orders, 0);
+}
+
+static bool sideband_woke(const struct pump *pump)
+{
+	for (size_t i = 1; i < pump->sideband_end; i++)
+		if (pump->fds.items[i].revents)
+			return true;
+	return false;
+}
+
+static struct error *run_until_stopped(struct pump *pump, unsigned orders)
+{
+	uint64_t round_end_ns = monotonic_ns() + ROUND_NS;
+
+	for (; !(orders & PUMP_STOP); orders = take_orders(pump)) {
+		if (orders & PUMP_REQUESTED_CHECKPOINT)
+			TRY(drain_checkpoint(pump->drain, CHECKPOINT_REQUESTED));
+		else if (orders & PUMP_TIMED_CHECKPOINT)
+			TRY(drain_checkpoint(pump->drain, CHECKPOINT_TIMED));
+		TRY(drain_rings(pump->drain));
+
+		uint64_t now_ns = monotonic_ns();
+		if (now_ns >= round_end_ns) {
+			TRY(drain_end_round(pump->drain));
+			round_end_ns = now_ns + ROUND_NS;
+		}
+		if (sideband_woke(pump))
+			poll(pump->fds.items, 1, SIDEBAND_PAUSE_MS);
+		if (poll(pump->fds.items, pump->fds.count,
+			 (int)((round_end_ns - now_ns) / NS_PER_MS) + 1) < 0 &&
+		    errno != EINTR)
+			return error_os(errno, "cannot wait for the rings");
+	}
+	if (orders & PUMP_REQUESTED_CHECKPOINT)
+		TRY(drain_checkpoint(pump->drain, CHECKPOINT_REQUESTED));
+	return NULL;
+}
+
+static void *run(void *context)
+{
+	struct pump *pump = context;
+	unsigned orders = 0;
+
+	pump->thread_id = gettid();
+	sem_post(&pump->has_id);
+	/* It does little, but must not wait behind the work that it records. */
+	setpriority(PRIO_PROCESS, pump->thread_id, HIGHEST_PRIORITY);
+	while (!(orders & (PUMP_RUN | PUMP_STOP))) {
+		poll(pump->fds.items, 1, -1);
+		orders |= take_orders(pump);
+	}
+	pump->failure = orders & PUMP_RUN ? run_until_stopped(pump, orders) : NULL;
+	if (pump->failure) {
+		tracer_detach(pump->drain->tracer);
+		evlist_disable(&pump->drain->events->evlist);
+		eventfd_write(pump->failure_fd, 1);
+	}
+	return NULL;
+}
+
+static struct error *watch(struct pump *pump, int fd)
+{
+	return ARRAY_PUSH(pump->fds, (struct pollfd){ .fd = fd, .events = POLLIN })
+		       ? NULL
+		       : error_no_memory();
+}
+
+struct error *pump_new(struct drain *drain, struct pump **out)
+{
+	AUTO(pump_free) struct pump *pump = calloc(1, sizeof(*pump));
+	if (!pump)
+		return error_no_memory();
+
+	pump->drain = drain;
+	sem_init(&pump->has_id, 0, 0);
+	pump->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	pump->failure_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (pump->doorbell < 0 || pump->failure_fd < 0)
+		return error_os(errno, "cannot make an eventfd");
+
+	TRY(watch(pump, pump->doorbell));
+	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_SIDEBAND)
+		TRY(watch(pump, event->fd));
+	pump->sideband_end = pump->fds.count;
+	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_OUTPUT)
+		TRY(watch(pump, event->fd));
+
+	TRY(thread_start(&pump->thread, "offcpu-drain", run, pump));
+	pump->thread_runs = true;
+	while (sem_wait(&pump->has_id) < 0)
+		continue;
+	*out = TAKE(pump);
+	return NULL;
+}
+
+pid_t pump_thread_id(const struct pump *pump)
+{
+	return pump->thread_id;
+}
+
+void pump_tell(struct pump *pump, enum pump_order order)
+{
+	pump->orders |= order;
+	eventfd_write(pump->doorbell, 1);
+}
+
+int pump_failure_fd(const struct pump *pump)
+{
+	return pump->failure_fd;
+}
+
+struct error *pump_stop(struct pump *pump)
+{
+	if (pump->thread_runs) {
+		pump_tell(pump, PUMP_STOP);
+		pthread_join(pump->thread, NULL);
+		pump->thread_runs = false;
+	}
+	return TAKE(pump->failure);
+}
+
+void pump_free(struct pump *pump)
+{
+	if (!pump)
+		return;
+	error_free(pump_stop(pump));
+	fd_close(&pump->doorbell);
+	fd_close(&pump->failure_fd);
+	sem_destroy(&pump->has_id);
+	free(pump->fds.items);
+	free(pump);
+}

@@ -1,0 +1,263 @@
+#include "record/recorder.h"
+
+#include "perfdata/feature.h"
+#include "record/gate.h"
+#include "record/live.h"
+#include "record/members.h"
+#include "record/proc.h"
+#include "record/pump.h"
+#include "record/synthesize.h"
+#include "record/translate.h"
+
+/* The recorder's own process, its two threads, and the command. */
+#define UNWANTED_IDS 4
+/* No dump may take more of a ring than this share. */
+#define DUMPS_PER_RING 4
+#define DEFAULT_THRESHOLD_NS NS_PER_MS
+
+_Static_assert(LARGEST_DUMP_SIZE == WIRE_MAX_DUMP_SIZE, "the option's limit is the wire's");
+
+struct recorder {
+	struct recorder_options options;
+	struct locator *locator;
+	struct events events;
+	struct tracer *tracer;
+	struct tool *chain;
+	struct drain drain;
+	struct pump *pump;
+};
+
+struct recorder_options recorder_defaults(const struct target *target, const struct log *log)
+{
+	return (struct recorder_options){ .target = target,
+					  .threshold_ns = DEFAULT_THRESHOLD_NS,
+					  .states = (1U << WAIT_STATE_COUNT) - 1,
+					  .max_dump_size = LARGEST_DUMP_SIZE,
+					  .log = log };
+}
+
+static bool finds_running_tasks(const struct target *target)
+{
+	return target_is_everyone(target) || target_names_tasks(target);
+}
+
+static struct tracer_options tracer_options_for(const struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	const struct target *target = options->target;
+
+	return (struct tracer_options){
+		.settings = { .threshold_ns = options->threshold_ns,
+			      .cgroup_id = target->cgroup_id,
+			      .tick_ns = options->tick_ns,
+			      .uid = target->uid,
+			      .command_pid = options->command_pid,
+			      .max_dump_size = MIN(options->max_dump_size,
+						   recorder->events.ring_size / DUMPS_PER_RING),
+			      .states = options->states,
+			      .adaptive = !options->threshold_is_fixed,
+			      .everyone = target_is_everyone(target),
+			      .by_uid = target->by_uid,
+			      .by_cpu = target->cpus.count > 0,
+			      .cgroup_is_v1 = target->cgroup_is_v1 },
+		.target_count = target->pids.count + target->tids.count + UNWANTED_IDS,
+		.finds_running_tasks = finds_running_tasks(target),
+		.rungs = options->rungs,
+		.btf_path = options->btf_path,
+		.log = options->log,
+	};
+}
+
+static struct error *connect_cpus(struct recorder *recorder)
+{
+	const cpu_list *selected = &recorder->options.target->cpus;
+	struct evlist *evlist = &recorder->events.evlist;
+	int cpu_end;
+
+	/* Waits on a CPU that has no ring are still seen, and counted as lost. */
+	TRY(cpu_list_possible_end(&cpu_end));
+	ARRAY_FOR_EACH(cpu, *selected)
+		if (*cpu < cpu_end)
+			TRY(tracer_set_cpu(recorder->tracer,
+					   &(struct open_event){ .fd = -1, .cpu = *cpu }, true));
+	EVLIST_FOR_EACH(event, evlist, LIVE_OUTPUT)
+		TRY(tracer_set_cpu(recorder->tracer, event, cpu_list_has(selected, event->cpu)));
+	if (recorder->options.tick_ns)
+		EVLIST_FOR_EACH(event, evlist, LIVE_CLOCK)
+			TRY(tracer_attach_tick(recorder->tracer, event));
+	return NULL;
+}
+
+static void tell_of_rungs(const struct recorder *recorder, struct kernel_features *features)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct rungs rungs = tracer_rungs(recorder->tracer);
+
+	log_detail(options->log, "rungs: %s", rungs_text(rungs).text);
+	if (rungs.resume == RESUME_SWITCH_OUT && !options->rungs.resume)
+		log_warning(options->log,
+			    "this kernel has no hook at resume, so user stacks need frame pointers "
+			    "and each switch costs more; see 'offcpu-rec doctor'");
+	if (finds_running_tasks(options->target) && !kernel_has(features, KERNEL_BTF))
+		log_warning(options->log,
+			    "without the kernel's own BTF, a task that already runs is "
+			    "found only once it wakes or leaves a CPU");
+}
+
+struct error *recorder_open(const struct recorder_options *options, struct locator *locator,
+			    struct recorder **out)
+{
+	AUTO(recorder_free) struct recorder *recorder = calloc(1, sizeof(*recorder));
+	struct events_options events = { .ring_pages = options->ring_pages,
+					 .tick_ns = options->tick_ns,
+					 .fallback = options->fallback,
+					 .open_threads = options->open_threads,
+					 .log = options->log };
+	struct kernel_features features = { 0 };
+
+	if (!recorder)
+		return error_no_memory();
+	recorder->options = *options;
+	recorder->locator = locator;
+	if (target_names_tasks(options->target))
+		recorder->options.command_pid = 0;
+
+	TRY(tracer_check(options->btf_path, &features, options->log));
+	if (!proc_is_ours())
+		return error_new("/proc is missing, or is that of another pid namespace; mount one "
+				 "with 'mount -t proc proc /proc'");
+	TRY(events_open(&events, &recorder->events));
+
+	struct tracer_options tracer = tracer_options_for(recorder);
+	TRY(tracer_open(&tracer, &features, &recorder->tracer));
+	TRY(connect_cpus(recorder));
+	tell_of_rungs(recorder, &features);
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+struct rungs recorder_rungs(const struct recorder *recorder)
+{
+	return tracer_rungs(recorder->tracer);
+}
+
+static struct error *choose_tasks(struct recorder *recorder)
+{
+	const struct target *target = recorder->options.target;
+	struct tracer *tracer = recorder->tracer;
+
+	TRY(tracer_want(tracer, getpid(), false));
+	if (recorder->options.command_pid)
+		TRY(tracer_want(tracer, recorder->options.command_pid, false));
+	ARRAY_FOR_EACH(pid, target->pids)
+		TRY(tracer_want(tracer, *pid, true));
+	ARRAY_FOR_EACH(tid, target->tids)
+		TRY(tracer_want(tracer, *tid | WIRE_TARGET_THREAD, true));
+	/* A program may record itself, but not us within it. */
+	TRY(tracer_want(tracer, queue_thread_id(recorder->drain.queue) | WIRE_TARGET_THREAD,
+			false));
+	return tracer_want(tracer, pump_thread_id(recorder->pump) | WIRE_TARGET_THREAD, false);
+}
+
+/* Records go: members, queue, and on the queue's thread gate, translate and the caller's chain. */
+static struct error *build_chain(struct recorder *recorder, struct members **members)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct members_options who = { .target = options->target,
+				       .command_pid = options->command_pid,
+				       .event = recorder->events.wait,
+				       .locator = recorder->locator };
+	struct queue *queue;
+
+	TRY(translate_tool_push(&recorder->chain, &recorder->events, recorder->locator));
+	if (target_has_filter(options->target))
+		TRY(gate_tool_push(&recorder->chain, recorder->events.wait));
+	TRY(queue_tool_push(&recorder->chain, &queue));
+	TRY(members_tool_push(&recorder->chain, &who, members));
+	recorder->drain = (struct drain){
+		.events = &recorder->events,
+		.tracer = recorder->tracer,
+		.chain = recorder->chain,
+		.queue = queue,
+		/* The kernel has no frame-pointer walk of another task, so these always get a dump.
+		 */
+		.open_waits = { .tracer = recorder->tracer,
+				.max_dump_size = options->max_dump_size ? options->max_dump_size
+									: LARGEST_DUMP_SIZE,
+				.log = options->log },
+	};
+	return drain_init(&recorder->drain);
+}
+
+static struct error *begin(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct short_text rungs = rungs_text(tracer_rungs(recorder->tracer));
+	struct note note = { .kind = NOTE_BEGIN,
+			     .time = tracer_now_ns(recorder->tracer),
+			     .begin = { .command_pid = options->command_pid,
+					.states = options->states,
+					.threshold_ns = options->threshold_ns,
+					.rungs = rungs.text } };
+
+	TRY(tracer_start(recorder->tracer, note.time));
+	TRY(pass_note(recorder->chain, recorder->events.wait, &note));
+	return drain_end_round(&recorder->drain);
+}
+
+struct error *recorder_start(struct recorder *recorder, struct tool *chain)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct members *members;
+
+	recorder->chain = chain;
+	TRY(build_chain(recorder, &members));
+	TRY(events_announce(&recorder->events, recorder->chain));
+	TRY(features_describe_host(recorder->chain, options->argv));
+	TRY(synthesize_kernel(recorder->locator, recorder->events.wait, options->log,
+			      recorder->chain));
+	TRY(drain_end_round(&recorder->drain));
+	TRY(queue_wait(recorder->drain.queue));
+	TRY(pump_new(&recorder->drain, &recorder->pump));
+	TRY(choose_tasks(recorder));
+
+	/* Enabled first, so that nothing falls between /proc's account and the kernel's. */
+	TRY(evlist_enable(&recorder->events.evlist));
+	TRY(members_add_running(members));
+	TRY(begin(recorder));
+	pump_tell(recorder->pump, PUMP_RUN);
+	return NULL;
+}
+
+int recorder_failure_fd(const struct recorder *recorder)
+{
+	return pump_failure_fd(recorder->pump);
+}
+
+void recorder_checkpoint(struct recorder *recorder, bool requested_by_user)
+{
+	pump_tell(recorder->pump,
+		  requested_by_user ? PUMP_REQUESTED_CHECKPOINT : PUMP_TIMED_CHECKPOINT);
+}
+
+struct error *recorder_stop(struct recorder *recorder)
+{
+	struct error *err = pump_stop(recorder->pump);
+
+	if (!err)
+		err = drain_to_the_end(&recorder->drain);
+	tracer_detach(recorder->tracer);
+	return err ? err : recorder->chain->finish(recorder->chain);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	pump_free(recorder->pump);
+	tracer_free(recorder->tracer);
+	drain_release(&recorder->drain);
+	tool_destroy(recorder->chain);
+	events_release(&recorder->events);
+	free(recorder);
+}

@@ -1,0 +1,51 @@
+/* The live source: it gives a chain the waits of a target, from threads of its own. */
+#pragma once
+
+#include "perfdata/tool.h"
+#include "record/evlist.h"
+#include "record/features.h"
+#include "record/rungs.h"
+#include "record/target.h"
+#include "symbols/locator.h"
+
+#define LARGEST_DUMP_SIZE (224 * 1024)
+
+struct recorder_options {
+	const struct target *target;
+	/* A process that has yet to exec. It is recorded from then, unless the target names tasks.
+	 */
+	uint32_t command_pid;
+	uint64_t threshold_ns;
+	bool threshold_is_fixed;
+	unsigned states;      /* a mask of 1 << enum wait_state */
+	size_t max_dump_size; /* 0: frame pointers alone */
+	uint64_t tick_ns;     /* 0: no running time */
+	size_t ring_pages;    /* 0: by the number of CPUs */
+	struct rungs rungs;
+	const char *btf_path;
+	struct open_fallback fallback; /* zero: the default one */
+	unsigned open_threads;	       /* 0: by the number of CPUs */
+	char *const *argv;	       /* for the file to keep; may be NULL */
+	const struct log *log;
+};
+
+struct recorder;
+
+struct recorder_options recorder_defaults(const struct target *target, const struct log *log);
+
+/* Does all that the kernel could refuse. Borrows locator, and what the options point to. */
+struct error *recorder_open(const struct recorder_options *options, struct locator *locator,
+			    struct recorder **out);
+struct rungs recorder_rungs(const struct recorder *recorder);
+/* Takes the chain, even on failure. Once this returns, the chain has written its first bytes. */
+struct error *recorder_start(struct recorder *recorder, struct tool *chain);
+/* Becomes readable when the recorder has failed and stopped. recorder_stop says why. */
+int recorder_failure_fd(const struct recorder *recorder);
+/* Asks for the waits that are open, and a RECORD_CHECKPOINT. Returns at once. */
+void recorder_checkpoint(struct recorder *recorder, bool requested_by_user);
+/* Gives the chain the rest, and finishes it. */
+struct error *recorder_stop(struct recorder *recorder);
+/* Destroys the chain too. Safe without a stop. */
+void recorder_free(struct recorder *recorder);
+
+DEFINE_CLEANUP(struct recorder *, recorder_free)
