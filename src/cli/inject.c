@@ -119,6 +119,8 @@ static struct error *rewrite(const struct inject_request *request, struct reader
 static struct error *inject(const struct inject_request *request)
 {
 	const struct reader_options reading = { .log = &console_log,
+						.sample_runs =
+							inject_chain_takes_runs(&request->tools),
 						.progress = console_progress,
 						.progress_context = (void *)"injecting" };
 	const char *name = is_standard(request->input) ? "standard input" : request->input;

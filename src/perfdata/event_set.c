@@ -111,6 +111,41 @@ const struct event_layout *event_set_find(struct event_set *set, uint64_t id)
 	return &set->layouts.items[set->recent[slot].index];
 }
 
+void event_set_gather_run(const struct event_set *set, struct record *sample, size_t available,
+			  struct sample_run *run)
+{
+	const size_t time_at = set->layouts.items[sample->event->index].sample_time;
+	const size_t id_at = set->layouts.count > 1 ? set->layouts.items->sample_id : 0;
+	const size_t size = sample->size, end = MIN(available, SAMPLE_RUN_MAX_SIZE);
+	const uint64_t id = record_word(sample, id_at);
+	uint64_t last_time = sample->time;
+	size_t at = size;
+
+	if (sample->swap || size % WORD || (time_at && !last_time))
+		return;
+	for (; at + size <= end; at += size) {
+		const struct record next = { .data = sample->data + at };
+		uint64_t time = time_at ? record_word(&next, time_at) : 0;
+		struct perf_event_header header;
+
+		memcpy(&header, next.data, sizeof(header));
+		if (header.type != PERF_RECORD_SAMPLE || header.size != size ||
+		    (id_at && record_word(&next, id_at) != id) || time < last_time)
+			break;
+		last_time = time;
+	}
+	if (at < SAMPLE_RUN_MIN_COUNT * size || last_time == UINT64_MAX)
+		return;
+	run->last_time = last_time;
+	run->sample_size = (uint16_t)size;
+	run->time_offset = (uint16_t)time_at;
+	sample->type = RECORD_SAMPLE_RUN;
+	sample->payload = sample->data;
+	sample->payload_size = at;
+	sample->data = (const uint8_t *)run;
+	sample->size = sizeof(*run);
+}
+
 static struct error *give_name(const struct event_layout *layout, const char *name)
 {
 	if (!layout || !*name || strlen(name) > LIMIT_EVENT_NAME)

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/table.h"
 #include "perfdata/event.h"
+#include "perfdata/sample_run.h"
 
 #define EVENT_SET_RECENT_IDS 512
 
@@ -38,6 +39,10 @@ struct error *event_set_name_by_section(struct event_set *set, struct cursor eve
 struct error *event_set_name_by_type(struct event_set *set, struct cursor event_type);
 struct error *event_set_name_by_update(struct event_set *set, const struct record *rec,
 				       bool *was_name);
+
+/* Makes an identified sample the run of itself and those after it, if enough of them fit. */
+void event_set_gather_run(const struct event_set *set, struct record *sample, size_t available,
+			  struct sample_run *run);
 
 static inline uint64_t record_word(const struct record *rec, size_t at)
 {

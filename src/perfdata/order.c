@@ -30,28 +30,11 @@ static struct error *pass_run(struct order *order, struct run_queue *queue, stru
 {
 	struct tool *delegate = order->tool.delegate;
 
-	while (run.at < run.end) {
-		const struct queued_record *held = (void *)run.at;
-		if (held->time > last_time)
-			break;
-
-		struct record rec = {
-			.type = held->type,
-			.misc = held->misc,
-			.swap = held->swap,
-			.size = held->size,
-			.data = held->bytes,
-			.event = held->event,
-			.time = held->time,
-			.payload = held->payload_size ? held->bytes + held->size : NULL,
-			.payload_size = held->payload_size,
-			.offset = held->offset,
-		};
-		run.at += queued_size(held->size, held->payload_size);
-
+	for (struct record rec; run_peek(&run, last_time, &rec); run_advance(&run, &rec)) {
 		struct error *err = delegate->record(delegate, &rec);
+
 		if (err)
-			return record_blame(err, held->offset);
+			return record_blame(err, rec.offset);
 	}
 	run_queue_put_back(queue, run);
 	return NULL;
@@ -218,7 +201,7 @@ static struct error *order_record(struct tool *self, const struct record *rec)
 		return end_round(order, rec);
 	if (!rec->time || rec->time == UINT64_MAX)
 		return take_untimed(order, rec);
-	order->newest_time = MAX(order->newest_time, rec->time);
+	order->newest_time = MAX(order->newest_time, last_time_of(rec));
 	return hold(order,
 		    order->has_loose && !changes_machine(rec->type) ? &order->loose
 								    : &order->strict,

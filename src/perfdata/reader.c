@@ -54,25 +54,31 @@ static inline void frame(struct record *rec, const uint8_t *bytes)
 static struct error *pass_kernel_records(struct reader *reader, struct cursor *c, uint64_t offset,
 					 bool unpacked)
 {
-	struct record rec = { .swap = c->swap, .offset = offset };
 	struct event_set *events = &reader->preamble.events;
+	struct sample_run run = { .in_place = !unpacked };
 	struct tool *chain = reader->chain;
 	const uint8_t *at = c->data + c->at, *end = c->data + c->size;
 
 	while (end - at >= RECORD_HEADER_SIZE) {
-		frame(&rec, at);
-		if (rec.type >= RECORD_FIRST_USER_TYPE || rec.size < RECORD_HEADER_SIZE ||
-		    rec.size > end - at)
-			break;
+		struct record rec = { .swap = c->swap, .offset = offset };
 
-		struct error *err =
-			event_set_identify(events, &rec)
-				? chain->record(chain, &rec)
-				: error_new("a sample is too short for its event's fields");
+		frame(&rec, at);
+		if (!rec.type || rec.type >= RECORD_FIRST_USER_TYPE ||
+		    rec.size < RECORD_HEADER_SIZE || rec.size > end - at)
+			break;
+		if (!event_set_identify(events, &rec))
+			return record_blame(
+				error_new("a sample is too short for its event's fields"), offset);
+		if (reader->options.sample_runs && rec.type == PERF_RECORD_SAMPLE && rec.event)
+			event_set_gather_run(events, &rec, (size_t)(end - at), &run);
+
+		struct error *err = chain->record(chain, &rec);
 		if (err)
-			return record_blame(err, rec.offset);
-		at += rec.size;
-		rec.offset += unpacked ? 0 : rec.size;
+			return record_blame(err, offset);
+
+		size_t size = rec.payload_size ?: rec.size;
+		at += size;
+		offset += unpacked ? 0 : size;
 	}
 	c->at = (size_t)(at - c->data);
 	return NULL;
@@ -89,10 +95,12 @@ static struct error *pass_user_record(struct reader *reader, struct record *rec)
 	return reader->chain->record(reader->chain, rec);
 }
 
-static struct error *check_size(const struct record *rec)
+static struct error *check_frame(const struct record *rec)
 {
 	if (rec->size < RECORD_HEADER_SIZE)
 		return error_new("damaged: a record cannot have %" PRIu32 " bytes", rec->size);
+	if (!rec->type || rec->type == RECORD_SAMPLE_RUN)
+		return error_new("damaged: a record cannot have the type %" PRIu32, rec->type);
 	return NULL;
 }
 
@@ -124,7 +132,7 @@ static struct error *pass_unpacked(struct reader *reader, uint64_t offset)
 		if (cursor_left(&c) < RECORD_HEADER_SIZE)
 			break;
 		frame(&rec, c.data + c.at);
-		TRY(check_size(&rec));
+		TRY(check_frame(&rec));
 		if (rec.size > cursor_left(&c))
 			break;
 		if (is_compressed(&rec) || payload_size(&rec))
@@ -160,7 +168,7 @@ static struct error *fetch(struct source *source, struct record *rec, bool *whol
 	if (source_available(source) < RECORD_HEADER_SIZE)
 		return NULL;
 	frame(rec, source_bytes(source));
-	TRY(check_size(rec));
+	TRY(check_frame(rec));
 	TRY(source_fill(source, rec->size));
 	if (source_available(source) < rec->size)
 		return NULL;

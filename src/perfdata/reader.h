@@ -8,6 +8,8 @@ struct reader_options {
 	const struct log *log;
 	/* Read a file that ends early up to its last whole record, and warn; else that fails. */
 	bool accept_cut;
+	/* Every tool of the chain knows RECORD_SAMPLE_RUN. */
+	bool sample_runs;
 	/* Called now and then. total is 0 for a pipe. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *progress_context;

@@ -36,6 +36,9 @@ enum {
 	RECORD_COMPRESSED2 = 83,
 };
 
+/* Ours, and never stored: see sample_run.h. */
+#define RECORD_SAMPLE_RUN UINT32_MAX
+
 #define RECORD_HEADER_SIZE 8
 #define RECORD_MAX_SIZE 65528 /* in a file */
 #define RECORD_MAX_BODY_SIZE (RECORD_MAX_SIZE - RECORD_HEADER_SIZE)

@@ -100,6 +100,18 @@ struct error *run_queue_open(struct run_queue *queue, const struct record *rec, 
 	return NULL;
 }
 
+/* The copy's head moves up to the samples that are left, over those that are done with. */
+void run_split_sample_run(struct run *run, const struct record *seen)
+{
+	struct queued_record *held = (void *)run->at;
+	struct record rest = sample_run_part(seen, seen->payload_size, held->payload_size);
+
+	held->time = rest.time;
+	held->offset = rest.offset;
+	held->payload_size = (uint32_t)rest.payload_size;
+	run->at = memmove(run->at + seen->payload_size, held, queued_size(held->size, 0));
+}
+
 void run_queue_put_back(struct run_queue *queue, struct run run)
 {
 	if (run.at < run.end) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "perfdata/record.h"
+#include "perfdata/sample_run.h"
 
 struct queued_record {
 	uint64_t time, offset;
@@ -42,6 +42,11 @@ static inline bool rank_before(struct rank a, struct rank b)
 	return a.time != b.time ? a.time < b.time : a.serial < b.serial;
 }
 
+static inline uint64_t last_time_of(const struct record *rec)
+{
+	return rec->type == RECORD_SAMPLE_RUN ? sample_run_of(rec).last_time : rec->time;
+}
+
 static inline size_t queued_size(size_t size, size_t payload_size)
 {
 	return sizeof(struct queued_record) + ALIGN_UP(size + payload_size, sizeof(uint64_t));
@@ -60,7 +65,7 @@ static inline void run_queue_append(struct run_queue *queue, const struct record
 	struct queued_record *copy = (void *)queue->open.end;
 
 	queue->open.end += queued_size(rec->size, rec->payload_size);
-	queue->open.last_time = rec->time;
+	queue->open.last_time = last_time_of(rec);
 	copy->time = rec->time;
 	copy->offset = rec->offset;
 	copy->event = rec->event;
@@ -84,6 +89,41 @@ static inline struct run *run_queue_first(const struct run_queue *queue)
 	return queue->heap.count ? queue->heap.items : NULL;
 }
 struct run run_queue_pop(struct run_queue *queue);
+/* Looks at the next record of a popped run, or of a sample run the part up to that time. */
+static inline bool run_peek(const struct run *run, uint64_t last_time, struct record *out)
+{
+	const struct queued_record *held = (void *)run->at;
+
+	if (run->at == run->end || held->time > last_time)
+		return false;
+	*out = (struct record){
+		.type = held->type,
+		.misc = held->misc,
+		.swap = held->swap,
+		.size = held->size,
+		.data = held->bytes,
+		.event = held->event,
+		.time = held->time,
+		.payload = held->payload_size ? held->bytes + held->size : NULL,
+		.payload_size = held->payload_size,
+		.offset = held->offset,
+	};
+	if (held->type == RECORD_SAMPLE_RUN)
+		out->payload_size = sample_run_size_until(out, last_time);
+	return true;
+}
+
+void run_split_sample_run(struct run *run, const struct record *seen);
+
+/* Moves the run past what run_peek gave. */
+static inline void run_advance(struct run *run, const struct record *seen)
+{
+	if (seen->payload_size < ((const struct queued_record *)(void *)run->at)->payload_size)
+		run_split_sample_run(run, seen);
+	else
+		run->at += queued_size(seen->size, seen->payload_size);
+}
+
 /* Takes back a run that was popped, with `at` moved past the records that are done with. */
 void run_queue_put_back(struct run_queue *queue, struct run run);
 /* Once all records up to this time are gone, the oldest 1/share of the memory is free. */

@@ -9,6 +9,7 @@
 #include "perfdata/file_mode.h"
 #include "perfdata/offcpu.h"
 #include "perfdata/pipe_mode.h"
+#include "perfdata/sample_run.h"
 
 #define FLUSH_SIZE (256 * 1024)
 #define PIPE_SIZE (1024 * 1024)
@@ -100,14 +101,35 @@ static struct error *start(struct writer *writer)
 	return leave_whole(writer);
 }
 
+static struct error *append_bytes(struct writer *writer, struct buffer *to, const uint8_t *bytes,
+				  size_t size)
+{
+	buffer_put(to, bytes, size);
+	writer->round_ends = 0;
+	return to->size >= FLUSH_SIZE || to->failed ? flush(writer) : NULL;
+}
+
 static struct error *append(struct writer *writer, struct buffer *to, const struct record *rec)
 {
 	if (rec->size > UINT16_MAX)
 		return error_new("a record of %" PRIu32 " bytes is too large for perf.data",
 				 rec->size);
-	buffer_put(to, rec->data, rec->size);
-	writer->round_ends = 0;
-	return to->size >= FLUSH_SIZE || to->failed ? flush(writer) : NULL;
+	return append_bytes(writer, to, rec->data, rec->size);
+}
+
+static struct error *on_sample_run(struct writer *writer, const struct record *rec)
+{
+	if (!writer->meta.compressor)
+		return append_bytes(writer, &writer->out, rec->payload, rec->payload_size);
+
+	/* Singly, so that how the input was read has no bearing on the compressed bytes. */
+	for (size_t at = 0; at < rec->payload_size;) {
+		struct record sample = sample_run_at(rec, sample_run_of(rec), at);
+
+		TRY(append(writer, &writer->plain, &sample));
+		at += sample.size;
+	}
+	return NULL;
 }
 
 static struct error *on_event(struct writer *writer, const struct record *rec)
@@ -208,6 +230,8 @@ static __attribute__((noinline)) struct error *take_any(struct writer *writer,
 		return on_feature(writer, rec);
 	if (!writer->open)
 		TRY(start(writer));
+	if (rec->type == RECORD_SAMPLE_RUN)
+		return on_sample_run(writer, rec);
 	if (rec->type == RECORD_BUILD_ID)
 		return on_build_id(writer, rec);
 	if (rec->type == RECORD_FINISHED_ROUND)

@@ -98,3 +98,9 @@ struct error *inject_chain_push(struct tool **chain, struct locator *locator,
 	*chain = &inject->tool;
 	return NULL;
 }
+
+bool inject_chain_takes_runs(const struct inject_options *options)
+{
+	return options->style != BUILDID_LAZY && options->style != BUILDID_MMAP2 &&
+	       !options->convert_callchain && !options->sched_stat && !options->jit;
+}

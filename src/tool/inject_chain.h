@@ -13,3 +13,5 @@ struct inject_options {
 /* Pushes them as one tool. Borrows locator, which should be the one that opened the recording. */
 struct error *inject_chain_push(struct tool **chain, struct locator *locator,
 				const struct inject_options *options);
+/* Whether those tools know RECORD_SAMPLE_RUN, as the writer does. */
+bool inject_chain_takes_runs(const struct inject_options *options);
