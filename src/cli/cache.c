@@ -82,7 +82,7 @@ static struct error *print_entry(const struct cache_entry *entry, bool with_size
 
 	if (!path)
 		return error_no_memory();
-	buffer_printf(&line, "%s ", build_id_text(&entry->id).text);
+	buffer_printf(&line, "%s ", entry->unidentified ? "-" : build_id_text(&entry->id).text);
 	if (with_size)
 		buffer_printf(&line, "%10s ", size_text(entry->size).text);
 	text_append_printable(&line, path + (strncmp(path, "/[", 2) == 0));

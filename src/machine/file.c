@@ -9,8 +9,9 @@
 /* All versions of a file at one path. A build-id entry names no more than this. */
 struct path {
 	struct build_id id;
-	bool from_entry; /* so it holds for later versions too */
-	bool claimed;	 /* by the first file to be settled, with an id or without */
+	struct build_id deleted_id; /* from an entry for "PATH (deleted)", as perf writes it */
+	bool from_entry;	    /* so it holds for later versions too */
+	bool claimed;		    /* by the first file to be settled, with an id or without */
 	struct version *newest;
 };
 
@@ -25,6 +26,7 @@ struct version {
 	struct path *path;
 	struct version *older;
 	bool id_inherited; /* from an entry that came before an older version did */
+	bool deleted;	   /* when first mapped, so the file at the path is another */
 	char reference_symbol[24];
 };
 
@@ -114,7 +116,9 @@ static void add_version(struct version *version, struct path *path, const struct
 	file->id_in_mapping = id->id.size;
 	file->narrow = id->narrow;
 	file->reference_symbol = version->reference_symbol;
-	if (!file->id.size && path->from_entry) {
+	if (!file->id.size && version->deleted) {
+		file->id = path->deleted_id;
+	} else if (!file->id.size && path->from_entry) {
 		file->id = path->id;
 		version->id_inherited = path->newest;
 	}
@@ -162,6 +166,7 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 
 	struct file *file = &version->file;
 	if (added) {
+		version->deleted = kind == FILE_REGULAR && mmap->path[length];
 		add_version(version, path, &key);
 		file->kind = kind;
 		file->origin = &set->origin;
@@ -178,6 +183,13 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 	}
 	*out = file;
 	return NULL;
+}
+
+static void give_id(struct path *path, const struct build_id *id, bool deleted)
+{
+	for (struct version *version = path->newest; version; version = version->older)
+		if (!version->file.id.size && version->deleted == deleted)
+			version->file.id = *id;
 }
 
 struct error *file_set_add_entry(struct file_set *set, const struct build_id_entry *entry)
@@ -198,14 +210,18 @@ struct error *file_set_add_entry(struct file_set *set, const struct build_id_ent
 	if (!path)
 		return error_no_memory();
 
+	if (name[file_path_length(name)]) {
+		if (!path->deleted_id.size)
+			give_id(path, &entry->id, true);
+		path->deleted_id = entry->id;
+		return NULL;
+	}
 	if (path->newest && path->newest->id_inherited) {
 		path->newest->file.id = entry->id;
 		path->newest->id_inherited = false;
 	}
-	if (!path->from_entry) /* else every version has an id by now */
-		for (struct version *version = path->newest; version; version = version->older)
-			if (!version->file.id.size)
-				version->file.id = entry->id;
+	if (!path->from_entry) /* else each has an id by now */
+		give_id(path, &entry->id, false);
 	path->id = entry->id;
 	path->from_entry = path->claimed = true;
 	return NULL;

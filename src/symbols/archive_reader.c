@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "symbols/archive_format.h"
 #include "symbols/cache.h"
+#include "symbols/file_match.h"
 
 #define CHUNK_SIZE (128 << 10)
 #define MAX_MEMBERS 200000
@@ -348,10 +349,10 @@ int archive_open_entry(struct archive *archive, const struct build_id *id, const
 
 void archive_name_unidentified(struct buffer *out, const struct file *file)
 {
+	struct build_id key = file_inode_key(file);
+
 	buffer_printf(out, ARCHIVE_UNIDENTIFIED "/");
-	cache_entry_path(out, file->path, &(struct build_id){ 0 });
-	buffer_printf(out, "%" PRIx32 "-%" PRIx32 "-%" PRIx64 "-%" PRIx64, file->inode.major,
-		      file->inode.minor, file->inode.number + file->narrow, file->inode.generation);
+	cache_entry_path(out, file->path, &key);
 }
 
 int archive_open_unidentified(struct archive *archive, const struct file *file)

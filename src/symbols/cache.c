@@ -21,7 +21,8 @@
 
 struct cache {
 	atomic_int directory;
-	uid_t owner, sudo_uid;
+	atomic_uint owner;
+	uid_t sudo_uid;
 	char *path;
 };
 
@@ -157,6 +158,15 @@ int cache_open(const struct cache *cache, const struct build_id *id, const char 
 	return fd;
 }
 
+int cache_open_unidentified(const struct cache *cache, const char *path, const struct build_id *key)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	cache_entry_path(&name, path, key);
+	buffer_printf(&name, "/" CACHE_UNIDENTIFIED);
+	return cache->directory < 0 ? -1 : open_trusted(cache, buffer_string(&name));
+}
+
 bool cache_has(const struct cache *cache, const struct build_id *id, uint64_t size)
 {
 	struct stat status;
@@ -232,10 +242,16 @@ static bool has_room(int directory, uint64_t size)
 	       size + MIN(SPARE_BYTES, (uint64_t)system.f_blocks * system.f_frsize / 8);
 }
 
+static bool is_unidentified(const struct cache_item *item)
+{
+	return strcmp(item->name, CACHE_UNIDENTIFIED) == 0;
+}
+
 static struct error *write_file(int directory, const struct cache_item *item)
 {
 	AUTO_STAGED_FILE struct staged_file copy = STAGED_FILE_INIT;
-	bool is_elf = strncmp(item->name, CACHE_KALLSYMS, strlen(CACHE_KALLSYMS)) != 0;
+	bool has_id = !is_unidentified(item) &&
+		      strncmp(item->name, CACHE_KALLSYMS, strlen(CACHE_KALLSYMS)) != 0;
 	struct stat before;
 	struct stat after;
 
@@ -246,7 +262,7 @@ static struct error *write_file(int directory, const struct cache_item *item)
 	sudo_give(copy.fd);
 	TRY(copy_range(item->fd, 0, (uint64_t)before.st_size, copy.fd));
 	if (fstat(item->fd, &after) < 0 || after.st_size != before.st_size ||
-	    (is_elf && !elf_has_id(copy.fd, &item->id)))
+	    (has_id && !elf_has_id(copy.fd, &item->id)))
 		return error_new("the file changed while it was copied");
 	return staged_file_publish(&copy, item->name) < 0 ? error_os(errno, "cannot name a file")
 							  : NULL;
@@ -287,7 +303,7 @@ static struct error *store(struct cache *cache, const struct cache_item *item)
 	if (entry < 0)
 		return error_os(errno, "cannot create an entry");
 	TRY(write_file(entry, item));
-	return write_link(cache, &item->id, buffer_string(&target));
+	return is_unidentified(item) ? NULL : write_link(cache, &item->id, buffer_string(&target));
 }
 
 struct error *cache_store(struct cache *cache, const struct cache_item *item)

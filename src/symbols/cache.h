@@ -12,6 +12,8 @@
 #define CACHE_DEBUG "debug"
 #define CACHE_VDSO "vdso"
 #define CACHE_KALLSYMS "kallsyms"
+/* A file that has no id. Its entry is named by a key in place of one, and has no link. */
+#define CACHE_UNIDENTIFIED "no-build-id"
 
 struct cache;
 
@@ -34,6 +36,8 @@ int cache_directory(const struct cache *cache);
 bool cache_has(const struct cache *cache, const struct build_id *id, uint64_t size);
 /* Opens a file of an entry, or gives -1. The caller checks what is in it. */
 int cache_open(const struct cache *cache, const struct build_id *id, const char *name);
+int cache_open_unidentified(const struct cache *cache, const char *path,
+			    const struct build_id *key);
 /* Replaces the file of that name. */
 struct error *cache_store(struct cache *cache, const struct cache_item *item);
 

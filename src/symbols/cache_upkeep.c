@@ -14,8 +14,8 @@
 static bool is_entry_file(const char *name)
 {
 	static const char *const prefixes[] = { CACHE_KALLSYMS ".", STAGED_FILE_PREFIX };
-	static const char *const names[] = { CACHE_ELF, CACHE_DEBUG, CACHE_VDSO, CACHE_KALLSYMS,
-					     "probes" };
+	static const char *const names[] = { CACHE_ELF,	     CACHE_DEBUG,	 CACHE_VDSO,
+					     CACHE_KALLSYMS, CACHE_UNIDENTIFIED, "probes" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -36,7 +36,7 @@ static DIR *open_directory(int parent, const char *name)
 	return directory;
 }
 
-/* Without `.build-id`, the directory is no cache and has no entries. */
+/* Without `.build-id`, the directory is no cache. */
 static struct error *add_entry(const struct cache *cache, struct cache_listing *listing,
 			       const char *path, struct cache_entry entry)
 {
@@ -44,7 +44,8 @@ static struct error *add_entry(const struct cache *cache, struct cache_listing *
 	struct error *not_an_id = build_id_parse(strrchr(path, '/') + 1, &entry.id);
 	struct stat status;
 
-	if (not_an_id || fstatat(cache_directory(cache), CACHE_LINKS, &status, 0) < 0)
+	if (not_an_id ||
+	    (!entry.unidentified && fstatat(cache_directory(cache), CACHE_LINKS, &status, 0) < 0))
 		return NULL;
 	entry.directory = strdup(path);
 	if (!entry.directory || !ARRAY_PUSH(listing->entries, entry)) {
@@ -71,6 +72,7 @@ static struct error *list_below(const struct cache *cache, DIR *directory, const
 			continue;
 		if (S_ISREG(status.st_mode) && is_entry_file(name)) {
 			has_files = true;
+			entry.unidentified = strcmp(name, CACHE_UNIDENTIFIED) == 0;
 			entry.size += (uint64_t)status.st_size;
 			entry.used_ns = MAX(entry.used_ns, (int64_t)timespec_ns(status.st_mtim));
 		}

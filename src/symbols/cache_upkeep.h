@@ -6,7 +6,8 @@
 
 struct cache_entry {
 	struct build_id id;
-	char *directory; /* "/PATH/ID" */
+	bool unidentified; /* so id is only a key */
+	char *directory;   /* "/PATH/ID" */
 	uint64_t size;
 	int64_t used_ns; /* when a recording last needed it, to the hour */
 };

@@ -1,6 +1,7 @@
 #include "symbols/file_match.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
@@ -89,4 +90,13 @@ bool file_suits_mapping(const struct elf_identity *elf, const struct file *file,
 				return true;
 		}
 	return false;
+}
+
+struct build_id file_inode_key(const struct file *file)
+{
+	const struct inode_id *inode = &file->inode;
+	uint64_t words[] = { htobe64(inode->number + file->narrow), htobe64(inode->generation),
+			     htobe64((uint64_t)inode->major << 52 | (uint64_t)inode->minor << 32) };
+
+	return build_id_from(words, BUILD_ID_MAX_SIZE);
 }

@@ -18,4 +18,7 @@ bool file_suits_arch(const struct elf_identity *elf, const char *arch);
 /* Whether its code is where the mapping had code; if exact, just as a loader would map it. */
 bool file_suits_mapping(const struct elf_identity *elf, const struct file *file, bool exact);
 
+/* Stands in for the id of a file that has none, in the names of caches and archives. */
+struct build_id file_inode_key(const struct file *file);
+
 uint64_t timespec_ns(struct timespec time);

@@ -156,6 +156,16 @@ static struct error *search_for_id(struct locator *locator, const struct process
 	return locator_search(locator, process, &wanted, out);
 }
 
+/* Only the recorder's stamp makes an inode name one content for good. */
+static int open_unidentified(struct locator *locator, const struct file *file)
+{
+	struct build_id key = file_inode_key(file);
+
+	if (!(file->inode.generation >> GENERATION_BITS))
+		return -1;
+	return cache_open_unidentified(locator->cache, file->path, &key);
+}
+
 static struct error *open_user_file(struct locator *locator, const struct process *process,
 				    const struct file *file, int *fd)
 {
@@ -163,8 +173,9 @@ static struct error *open_user_file(struct locator *locator, const struct proces
 	struct build_id id = file->id;
 
 	*fd = open_pinned(locator, file, &id);
-	if (*fd < 0 && id.size)
-		*fd = locator_open_stored(locator, &id, CACHE_ELF);
+	if (*fd < 0)
+		*fd = id.size ? locator_open_stored(locator, &id, CACHE_ELF)
+			      : open_unidentified(locator, file);
 	if (*fd >= 0)
 		return NULL;
 
@@ -187,9 +198,30 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 	return locator_open_kernel_file(locator, file, fd);
 }
 
-static bool is_cached(struct locator *locator, const struct build_id *id, uint64_t size)
+/* Gives whether the cache has the file now. */
+static bool store(struct locator *locator, const struct cache_item *item)
 {
-	return locator->read_only_cache || cache_has(locator->cache, id, size);
+	struct error *err = cache_store(locator->cache, item);
+	bool stored = !err;
+
+	locator_note_store(locator, err);
+	return stored;
+}
+
+static bool keep(struct locator *locator, const struct file *file, const struct build_id *id,
+		 const struct found *found)
+{
+	if (id->size)
+		return cache_has(locator->cache, id, found->size) ||
+		       store(locator,
+			     &(struct cache_item){ file->path, *id, CACHE_ELF, found->fd });
+
+	AUTO_CLOSE int cached = open_unidentified(locator, file);
+	if (cached >= 0)
+		return futimens(cached, NULL) == 0;
+	return locator->pins && file->inode.generation >> GENERATION_BITS &&
+	       store(locator, &(struct cache_item){ file->path, file_inode_key(file),
+						    CACHE_UNIDENTIFIED, found->fd });
 }
 
 static struct error *identify_user_file(struct locator *locator, const struct process *process,
@@ -198,32 +230,22 @@ static struct error *identify_user_file(struct locator *locator, const struct pr
 	AUTO_FOUND struct found found = { .fd = open_pinned(locator, file, id) };
 	struct stat status;
 
+	if (id->size && locator->read_only_cache)
+		return NULL;
 	if (found.fd >= 0 && fstat(found.fd, &status) == 0) {
 		found.size = (uint64_t)status.st_size;
-	} else if (id->size && locator->read_only_cache) {
-		return NULL;
 	} else {
+		AUTO(error_free)
 		struct error *err = search_for_id(locator, process, file, id, &found);
 
-		if (err && !id->size)
-			return err;
-		if (err) {
-			error_free(err);
-			return NULL;
-		}
+		if (err)
+			return id->size ? NULL : TAKE(err);
 		if (!id->size)
 			*id = found.elf.id;
 	}
-	if (!id->size)
-		return error_new("it was linked without a build id");
-	if (!is_cached(locator, id, found.size))
-		locator_note_store(
-			locator,
-			cache_store(locator->cache,
-				    &(struct cache_item){ file->path, *id, CACHE_ELF, found.fd }));
-	if (locator->pins && cache_has(locator->cache, id, found.size))
+	if (!locator->read_only_cache && keep(locator, file, id, &found) && locator->pins)
 		pins_settle(locator->pins, &file->inode);
-	return NULL;
+	return id->size ? NULL : error_new("it was linked without a build id");
 }
 
 struct error *locator_identify(struct locator *locator, const struct process *process,

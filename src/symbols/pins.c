@@ -31,7 +31,6 @@ struct pin {
 	struct build_id id;
 	int fd;
 	uint64_t copied_bytes; /* 0 where fd is the file itself */
-	uint64_t stamp;
 };
 
 struct pins {
@@ -113,13 +112,13 @@ void pins_free(struct pins *pins)
 	free(pins);
 }
 
-/* Tells apart the contents that one inode has had since the start; 0 for the first. */
-static uint64_t stamp_of(const struct pins *pins, const struct stat *status)
+/* Tells apart the contents that one inode has had. */
+static uint64_t stamp_of(const struct stat *status)
 {
-	uint64_t changed_ns = timespec_ns(status->st_ctim);
-	uint64_t mixed = (changed_ns + (uint64_t)status->st_size) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t mixed = (timespec_ns(status->st_ctim) + (uint64_t)status->st_size) *
+			 UINT64_C(0x9e3779b97f4a7c15);
 
-	return changed_ns < pins->start_ns ? 0 : (mixed >> GENERATION_BITS | 2) & ~STAMP_MISSED;
+	return (mixed >> GENERATION_BITS | 2) & ~STAMP_MISSED;
 }
 
 bool pins_unchanged(const struct pins *pins, const struct stat *status,
@@ -127,7 +126,7 @@ bool pins_unchanged(const struct pins *pins, const struct stat *status,
 {
 	uint64_t stamp = inode->generation >> GENERATION_BITS;
 
-	return stamp == stamp_of(pins, status) ||
+	return stamp == stamp_of(status) ||
 	       (stamp != STAMP_MISSED && file_written_ns(status) < pins->start_ns);
 }
 
@@ -200,21 +199,16 @@ static bool may_vanish(const struct pins *pins, int fd, const struct stat *statu
 }
 
 /* Takes fd. */
-static struct pin catch_file(struct pins *pins, int fd, const struct stat *status)
+static struct pin catch_file(struct pins *pins, int fd, const struct stat *status,
+			     const struct build_id *id)
 {
 	AUTO_CLOSE int file = fd;
-	struct pin pin = { .fd = -1, .stamp = stamp_of(pins, status) };
-	struct elf_identity elf;
-
-	if (!elf_identity_read(file, &elf))
-		return pin;
-	pin.id = elf.id;
-
+	struct pin pin = { .id = *id, .fd = -1 };
 	uint64_t mount = mount_of(file, "");
 	uint64_t size = (uint64_t)status->st_size;
 	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
 
-	if (may_vanish(pins, file, status, held) && !cache_has(pins->cache, &elf.id, size))
+	if (may_vanish(pins, file, status, held) && !cache_has(pins->cache, id, size))
 		error_free(memory_file_copy(file, 0, size, &pin.fd));
 	if (pin.fd >= 0)
 		pin.copied_bytes = size;
@@ -261,7 +255,7 @@ static bool is_known(struct pins *pins, const struct inode_id *key, bool and_hel
 	if (!pin || !and_held_unchanged)
 		return pin;
 	return pin->fd >= 0 && !pin->copied_bytes && fstat(pin->fd, &status) == 0 &&
-	       stamp_of(pins, &status) == pin->stamp;
+	       timespec_ns(status.st_ctim) < pins->start_ns;
 }
 
 uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
@@ -288,9 +282,14 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 		    wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS)
 		return key.generation | STAMP_MISSED << GENERATION_BITS;
 
-	key.generation |= stamp_of(pins, &status) << GENERATION_BITS;
+	/* Most files keep the kernel's generation. One with no id has only this to be known by. */
+	struct elf_identity elf;
+	if (!elf_identity_read(fd, &elf))
+		return key.generation;
+	if (!elf.id.size || timespec_ns(status.st_ctim) >= pins->start_ns)
+		key.generation |= stamp_of(&status) << GENERATION_BITS;
 	if (!is_known(pins, &key, false))
-		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status));
+		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id));
 	return key.generation;
 }
 

@@ -148,6 +148,12 @@ static struct error *take_new_hit(struct buildid *self, const struct record *sam
 	return pass_mapping(self, sample, pid, mapping);
 }
 
+static void forget_hits(struct buildid *self)
+{
+	memset(self->hits, 0, sizeof(self->hits));
+	self->next_hit = 0;
+}
+
 static inline bool was_hit(const struct buildid *self, uint32_t pid, unsigned cpumode,
 			   uint64_t address)
 {
@@ -215,16 +221,23 @@ static inline bool is_repeat_hit(const struct buildid *self, const struct record
 	return was_hit(self, pid, record_cpumode(rec), ip);
 }
 
-/* The record with its id, or its changed name, and its own trailer. */
-static struct error *pass_rewritten(struct buildid *self, const struct record *rec,
-				    struct mmap_fields *fields, struct file *file)
+static bool is_deleted(const struct mmap_fields *fields)
 {
+	return fields->path[file_path_length(fields->path)];
+}
+
+/* Passes the record on with the id and the name that its file should have. */
+static struct error *pass_mmap(struct buildid *self, const struct record *rec,
+			       struct mmap_fields *fields, struct file *file)
+{
+	bool gains_id = file->id_in_mapping && !fields->id.size;
 	struct sample_id who;
 
-	if (fields->id.size || (!file->id_in_mapping && !file->renamed))
+	if (!gains_id && !file->renamed && !(is_deleted(fields) && file->id.size))
 		return tool_pass(&self->tool, rec);
 	record_sample_id(rec, &who);
-	fields->id = file->id;
+	if (gains_id)
+		fields->id = file->id;
 	fields->path = file->path;
 	return mapping_describe(&(struct mapping){ .file = file }, fields, rec->event, &who,
 				self->tool.delegate);
@@ -247,16 +260,16 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 		return NULL;
 
 	struct process *process = machine_find_process(self->machine, fields.pid);
-	if (is_code && self->style != BUILDID_LAZY)
+	/* "(deleted)" may go only where an id keeps readers from the file that has the path now. */
+	if (is_code && (self->style != BUILDID_LAZY || is_deleted(&fields)))
 		TRY(settle(self, process, file, rec->swap));
-	if (state_of(self, file) != FILE_TOLD_BY_MMAP)
-		return tool_pass(&self->tool, rec);
-	TRY(pass_rewritten(self, rec, &fields, file));
+	TRY(pass_mmap(self, rec, &fields, file));
+	if (!is_lazy(self) || state_of(self, file) != FILE_TOLD_BY_MMAP)
+		return NULL;
 
 	const struct mapping *mapping = machine_find_mapping_of(self->machine, process, fields.pid,
 								fields.cpumode, fields.start);
-	return mapping && is_lazy(self) ? machine_mark_mapping(self->machine, fields.pid, mapping)
-					: NULL;
+	return mapping ? machine_mark_mapping(self->machine, fields.pid, mapping) : NULL;
 }
 
 static __attribute__((noinline)) struct error *on_other(struct buildid *self,
@@ -265,12 +278,12 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 	switch (rec->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		memset(self->hits, 0, sizeof(self->hits));
+		forget_hits(self);
 		return self->style == BUILDID_NONE ? tool_pass(&self->tool, rec)
 						   : on_mmap(self, rec);
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
-		memset(self->hits, 0, sizeof(self->hits));
+		forget_hits(self);
 		break;
 	case RECORD_ATTR:
 		if (self->style == BUILDID_MMAP2 && rec->event &&

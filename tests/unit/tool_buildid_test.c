@@ -278,6 +278,24 @@ static void a_replaced_file_gets_no_id_whichever_is_hit_first(UNUSED void **stat
 	}
 }
 
+static void a_deleted_file_keeps_its_own_id_and_loses_its_suffix(UNUSED void **state)
+{
+	for (size_t i = 0; i < COUNT_OF(styles); i++) {
+		begin_run(styles[i], 0, NULL, NULL);
+		feed_entry(&run.feed, "/app (deleted)", sandbox_id("1111"));
+		feed_entry(&run.feed, "/app", sandbox_id("2222"));
+		feed_mmap(&run.feed, (struct mmap_fields){ .pid = PID,
+							   .path = "/app (deleted)",
+							   .inode.number = 1 });
+		hit(PID, 0);
+		feed_mmap(&run.feed,
+			  (struct mmap_fields){ .pid = PID, .path = "/app", .inode.number = 2 });
+		hit(PID, 0);
+		assert_string_equal(buffer_string(&run.hits), "app=1111 app=2222");
+		assert_null(strstr(buffer_string(&run.records), "mmap(app (deleted)"));
+	}
+}
+
 static void made_up_inodes_prove_nothing(UNUSED void **state)
 {
 	struct mmap_fields made_up = mapping_of(PID, PAGE, "a");
@@ -407,6 +425,7 @@ int main(void)
 		tool_test(a_guest_does_not_get_the_id_of_the_hosts_file),
 		tool_test(two_files_at_one_path_keep_their_own_ids),
 		tool_test(a_replaced_file_gets_no_id_whichever_is_hit_first),
+		tool_test(a_deleted_file_keeps_its_own_id_and_loses_its_suffix),
 		tool_test(made_up_inodes_prove_nothing),
 		tool_test(a_file_of_another_machine_must_fit),
 		tool_test(the_input_wins_over_the_user_and_the_user_over_the_disk),
