@@ -122,7 +122,7 @@ static __always_inline void wait_end(void *ctx, struct thread *thread, struct ta
 	__u64 end = stopped && stopped < now ? stopped : now;
 
 	if (thread->running) /* its switch-out went unseen */
-		count_lost(0);
+		__sync_fetch_and_add(&loss.samples, 1);
 	thread->running = true;
 	thread->left_ns = 0;
 	if (begin && end > begin) {
@@ -143,19 +143,18 @@ static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 				      struct task_struct *prev, struct task_struct *next)
 {
 	struct thread *leaving = thread_find(typed, prev);
+	__u64 now = 0;
 
 	if (!typed && settings.adopt_at_switch && !leaving)
 		leaving = thread_adopt_old(typed, prev);
+	if (leaving) {
+		now = bpf_ktime_get_ns();
+		wait_begin(typed, ctx, leaving, prev, preempted, now);
+	}
 
 	struct thread *arriving = thread_find(typed, next);
-	if (!leaving && !arriving)
-		return;
-
-	__u64 now = bpf_ktime_get_ns();
-	if (leaving)
-		wait_begin(typed, ctx, leaving, prev, preempted, now);
 	if (arriving)
-		wait_end(ctx, arriving, next, now);
+		wait_end(ctx, arriving, next, now ? now : bpf_ktime_get_ns());
 }
 
 /* A sleeping task's stacks do not change, so they are taken now that the wait's weight is known. */
