@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "perfdata/sample_run.h"
 #include "tool/buildid_ledger.h"
 
 #define WORD sizeof(uint64_t)
@@ -299,10 +300,23 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 	return tool_pass(&self->tool, rec);
 }
 
+static inline bool means_nothing(struct tool *tool, const struct record *sample)
+{
+	return is_repeat_hit(container_of(tool, struct buildid, tool), sample);
+}
+
+static __attribute__((noinline)) struct error *on_sample_run(struct tool *tool,
+							     const struct record *rec)
+{
+	return sample_run_sift(tool, rec, means_nothing);
+}
+
 static struct error *buildid_record(struct tool *tool, const struct record *rec)
 {
 	struct buildid *self = container_of(tool, struct buildid, tool);
 
+	if (rec->type == RECORD_SAMPLE_RUN && is_lazy(self))
+		return on_sample_run(tool, rec);
 	if (rec->type != PERF_RECORD_SAMPLE)
 		return on_other(self, rec);
 	if (!is_lazy(self) || is_repeat_hit(self, rec))
