@@ -114,7 +114,7 @@ static const struct rule kernel_rules[] = {
 	  "io_schedule* *folio_wait_bit* wait_on_page_bit* __folio_lock* __lock_page* "
 	  "__wait_on_buffer __lock_buffer submit_bio* blk_mq_get_tag *iomap_dio_rw blk_io_schedule "
 	  "wait_for_completion_io* xfs_buf_iowait" },
-	{ REASON_OTHER, MARK_EXIT, "do_exit mm_release exit_mm_release" },
+	{ REASON_OTHER, MARK_EXIT, "do_exit do_group_exit mm_release exit_mm_release" },
 	{ REASON_OTHER, MARK_KERNEL_THREAD, "kthread kthreadd io_wq*_worker io_sq_thread" },
 };
 
