@@ -6,42 +6,18 @@ bool reason_is_shared(enum reason reason)
 	       reason == REASON_UNEXPLAINED;
 }
 
-const struct profile_thread *thread_parent_process(const struct profile_thread *thread)
-{
-	uint32_t pid = thread->pid;
-
-	while (thread && thread->pid == pid)
-		thread = thread->parent;
-	return thread;
-}
-
-/* A subshell has its parent's name, and says nothing: the branch is the first with its own. */
-static const char *branch_name(const struct critical_path *path,
-			       const struct profile_thread *thread)
-{
-	const char *name = path->root->comm;
-
-	for (; thread && thread->pid != path->root->pid; thread = thread_parent_process(thread))
-		if (thread->comm != path->root->comm)
-			name = thread->comm;
-	return name;
-}
-
 static const char *site_name(const struct path_step *step)
 {
 	return step->stack && step->stack->site ? step->stack->site->name : NULL;
 }
 
-static struct cause *cause_for(struct causes *causes, const struct critical_path *path,
-			       enum cause_grain grain, const struct path_step *step)
+static struct cause *cause_for(struct causes *causes, enum cause_grain grain,
+			       const struct path_step *step)
 {
 	bool running = step->reason == REASON_CPU, added;
-	const char *name = grain == CAUSES_BY_BRANCH ? branch_name(path, step->thread) : step->comm;
-	uint64_t key[] = { (uintptr_t)name, step->reason, 0, 0 };
+	uint64_t key[] = { (uintptr_t)step->comm, step->reason, 0, 0 };
 
-	if (grain == CAUSES_BY_BRANCH) {
-		key[1] = 0;
-	} else if (grain == CAUSES_BY_PROCESS) {
+	if (grain == CAUSES_BY_PROCESS) {
 		key[2] = step->thread->pid;
 		key[3] = running ? 0 : (uintptr_t)step->stack;
 	} else if (reason_is_shared(step->reason)) {
@@ -53,7 +29,7 @@ static struct cause *cause_for(struct causes *causes, const struct critical_path
 	struct cause *cause =
 		table_intern(&causes->table, key, sizeof(key), sizeof(*cause), &added);
 	if (cause && added)
-		*cause = (struct cause){ .step = step, .name = name };
+		*cause = (struct cause){ .step = step };
 	return cause;
 }
 
@@ -106,7 +82,7 @@ struct error *causes_make(const struct critical_path *path, enum cause_grain gra
 
 	*out = (struct causes){ 0 };
 	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
-		struct cause *cause = cause_for(out, path, grain, step);
+		struct cause *cause = cause_for(out, grain, step);
 
 		if (!cause)
 			return error_no_memory();

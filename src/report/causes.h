@@ -6,12 +6,10 @@
 enum cause_grain {
 	CAUSES_BY_PROCESS, /* and by name, reason and stack; running time is one a process */
 	CAUSES_BY_SITE,	   /* and by name and reason; waiting for a CPU is one for all */
-	CAUSES_BY_BRANCH,  /* by the name of the root's child under which the time went */
 };
 
 struct cause {
 	const struct path_step *step; /* the one with the longest stretch */
-	const char *name;	      /* the thread's, or the branch's */
 	uint64_t ns, count;
 	size_t processes;
 	/* Of running time, the most sampled function; of a cause of many names, the largest. */
@@ -32,5 +30,3 @@ void causes_release(struct causes *causes);
 
 /* Whether CAUSES_BY_SITE makes one cause of this reason, whoever had it. */
 bool reason_is_shared(enum reason reason);
-/* The thread that forked this one's process, or NULL. */
-const struct profile_thread *thread_parent_process(const struct profile_thread *thread);

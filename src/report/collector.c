@@ -416,6 +416,8 @@ struct error *collector_finish(struct collector *c)
 		struct profile_thread *thread = profile->threads.items[i];
 
 		thread->bystander &= c->roster.command_recorded;
+		ARRAY_FOR_EACH(name, thread->former_names)
+			name->until_ns = since_beginning(c, name->until_ns);
 		thread->begin_ns = since_beginning(c, thread->begin_ns);
 		thread->end_ns = since_beginning(c, thread->exited ? thread->end_ns : c->last_ns);
 		thread->end_ns = MAX(thread->end_ns, thread->begin_ns);

@@ -5,6 +5,7 @@
  */
 #include "report/path.h"
 
+#include "report/held_up.h"
 #include "report/path_root.h"
 
 struct lane {
@@ -21,7 +22,6 @@ struct walk {
 	uint64_t now;
 	/* The wait by which the path last left an insider. Outsiders explain no more than that. */
 	const struct profile_span *anchor;
-	ARRAY(const struct profile_span *) held_up; /* followed waits that are not idle */
 	ARRAY(const struct profile_span *) sampled; /* short waits since the last exact one */
 	const struct profile_span *later;	    /* the wait that was handled last */
 };
@@ -31,12 +31,10 @@ static struct lane *lane_of(const struct walk *walk, const struct profile_thread
 	return &walk->lanes[thread->index];
 }
 
-static struct path_step *step_for(struct walk *walk, enum reason reason,
-				  const struct profile_wait *wait,
+static struct path_step *step_for(struct walk *walk, enum reason reason, const char *comm,
 				  const struct profile_stack *stack)
 {
 	const struct profile_thread *thread = walk->thread;
-	const char *comm = wait ? wait->comm : thread->comm;
 	const uint64_t key[] = { thread->index, (uintptr_t)comm, reason, (uintptr_t)stack };
 	struct path_step *step =
 		table_intern(&walk->path->steps, key, sizeof(key), sizeof(*step), NULL);
@@ -50,21 +48,8 @@ static struct path_step *step_for(struct walk *walk, enum reason reason,
 	return step;
 }
 
-/* The nearest wait on the way here that lasted through most of the stretch just charged. */
-static const struct profile_wait *who_was_held_up(struct walk *walk, uint64_t ns)
-{
-	while (walk->held_up.count) {
-		const struct profile_span *span = walk->held_up.items[walk->held_up.count - 1];
-
-		if (span->begin_ns <= walk->now + ns / 2)
-			return span->thread == walk->thread ? NULL : span->wait;
-		walk->held_up.count--;
-	}
-	return NULL;
-}
-
 /* Lays the last ns on the thread at hand, and steps back by them. span may be NULL. */
-static struct error *charge(struct walk *walk, enum reason reason, const struct profile_span *span,
+static struct error *charge_as(struct walk *walk, const char *comm, enum reason reason, const struct profile_span *span,
 			    uint64_t ns)
 {
 	bool blocked = span && span->wait->state != WAIT_PREEMPTED && reason != REASON_RUN_QUEUE;
@@ -72,22 +57,26 @@ static struct error *charge(struct walk *walk, enum reason reason, const struct 
 	if (!ns)
 		return NULL;
 
-	struct path_step *step = step_for(walk, reason, blocked ? span->wait : NULL,
-					  blocked ? span->wait->stack : NULL);
+	struct path_step *step = step_for(walk, reason, comm, blocked ? span->wait->stack : NULL);
 	if (!step)
 		return error_no_memory();
 	walk->now -= ns;
 	step->ns += ns;
 	step->count++;
-
-	const struct profile_wait *held_up = who_was_held_up(walk, ns);
 	if (ns >= step->longest_ns) {
 		step->longest_ns = ns;
 		step->longest_at_ns = walk->now - walk->path->begin_ns;
 		step->waker_comm = blocked ? span->waker_comm : NULL;
-		step->held_up = held_up;
 	}
 	return NULL;
+}
+
+static struct error *charge(struct walk *walk, enum reason reason, const struct profile_span *span,
+			    uint64_t ns)
+{
+	return charge_as(walk,
+			 span ? span->wait->comm : profile_thread_name(walk->thread, walk->now - 1, NULL),
+			 reason, span, ns);
 }
 
 static enum reason runnable_reason(const struct profile_span *span)
@@ -129,10 +118,25 @@ static uint64_t lost_part(const struct walk *walk, uint64_t ns)
 			life - MIN(life, thread->off_cpu_ns));
 }
 
+/* Shares out what is left of a gap among the names that the thread had during it. */
+static struct error *charge_running(struct walk *walk, uint64_t from, uint64_t end)
+{
+	while (walk->now > from) {
+		uint64_t since;
+		const char *comm = profile_thread_name(walk->thread, end - 1, &since);
+
+		since = since < end ? MAX(since, from) : from;
+		TRY(charge_as(walk, comm, REASON_CPU, NULL,
+			      share_of(walk->now - from, end - since, end - from)));
+		end = since;
+	}
+	return NULL;
+}
+
 /* The time back to `from` has no exact wait: it is running time and short waits. */
 static struct error *charge_gap(struct walk *walk, uint64_t from)
 {
-	uint64_t gap = walk->now - from, weight = 0;
+	uint64_t end = walk->now, gap = end - from, weight = 0;
 
 	ARRAY_FOR_EACH(span, walk->sampled)
 		weight += (*span)->weight_ns;
@@ -152,7 +156,7 @@ static struct error *charge_gap(struct walk *walk, uint64_t from)
 			   span, ns - runnable));
 	}
 	walk->sampled.count = 0;
-	return charge(walk, REASON_CPU, NULL, walk->now - from);
+	return charge_running(walk, from, end);
 }
 
 /* Moves back to the thread's latest exact wait after `floor`, noting the samples on the way. */
@@ -172,7 +176,7 @@ static struct error *find_wait(struct walk *walk, uint64_t floor, const struct p
 			continue;
 		} else if (running) {
 			struct path_step *step =
-				step_for(walk, REASON_CPU, NULL, span->wait->stack);
+				step_for(walk, REASON_CPU, span->wait->comm, span->wait->stack);
 
 			if (!step)
 				return error_no_memory();
@@ -232,8 +236,7 @@ static struct error *cross_wait(struct walk *walk, const struct profile_span *sp
 		if (lane_of(walk, walk->thread)->insider)
 			walk->anchor = span;
 		walk->thread = next;
-		return span->wait->idle || ARRAY_PUSH(walk->held_up, span) ? NULL
-									   : error_no_memory();
+		return NULL;
 	}
 
 	bool back = idled_before_request(walk, span);
@@ -324,9 +327,8 @@ struct error *critical_path_find(const struct profile *profile, uint32_t pid,
 	out->finished = walk.thread->exited;
 	while (!err && walk.now > out->begin_ns)
 		err = step_back(&walk);
-	free(walk.held_up.items);
 	free(walk.sampled.items);
-	return err;
+	return err ?: find_held_up_waits(out);
 }
 
 void critical_path_release(struct critical_path *path)

@@ -65,10 +65,16 @@ struct profile_stack {
 	const struct profile_frame *const *frames; /* root first */
 };
 
+struct former_name {
+	const char *comm;
+	uint64_t until_ns;
+};
+
 struct profile_thread {
 	const struct profile_source *source;
 	uint32_t pid, tid;
 	const char *comm; /* its last */
+	ARRAY(struct former_name) former_names; /* oldest first */
 	/* Sums of the samples that passed the filters. Off CPU includes run queue and idle. */
 	uint64_t off_cpu_ns, runqueue_ns, idle_ns, running_ns;
 	/* Counted by the recorder, whatever the filters. */
@@ -181,6 +187,10 @@ struct profile_options {
 struct error *profile_load(const char *const *paths, size_t count,
 			   const struct profile_options *options, struct profile **out);
 void profile_free(struct profile *profile);
+
+/* The name that the thread had at that time, and since when. */
+const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
+				uint64_t *since_ns /* may be NULL */);
 
 /* Whether a name needs its host to be told apart. */
 bool profile_has_several_hosts(const struct profile *profile);

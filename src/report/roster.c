@@ -3,6 +3,7 @@
 #include "report/store.h"
 
 #define MAX_GENERATIONS 64
+#define MAX_FORMER_NAMES 16
 #define FIRST_PRUNE 16384
 
 void roster_release(struct roster *roster)
@@ -147,7 +148,12 @@ static struct error *on_comm(struct roster *roster, const struct record *rec)
 	TRY(comm_parse(rec, &fields));
 
 	struct task *task = roster_intern(roster, fields.pid, fields.tid);
+	struct former_name former = { task ? task->comm : NULL, rec->time };
 	if (!task || !rename_task(roster, task))
+		return error_no_memory();
+	if (former.comm != task->comm && task->thread != &roster->nobody &&
+	    task->thread->former_names.count < MAX_FORMER_NAMES &&
+	    !ARRAY_PUSH(task->thread->former_names, former))
 		return error_no_memory();
 	if (!fields.exec)
 		return NULL;

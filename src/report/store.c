@@ -1,5 +1,6 @@
 #include "report/store.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 #define BRIEF_MAX_ENTRIES 40000
@@ -39,8 +40,10 @@ void profile_free(struct profile *profile)
 		return;
 	ARRAY_FOR_EACH(source, profile->sources)
 		free(*source);
-	ARRAY_FOR_EACH(thread, profile->threads)
+	ARRAY_FOR_EACH(thread, profile->threads) {
+		free((*thread)->former_names.items);
 		free(*thread);
+	}
 	ARRAY_FOR_EACH(wait, profile->waits)
 		free((*wait)->wakers.items);
 	free(profile->sources.items);
@@ -86,6 +89,17 @@ void profile_sort(struct profile *profile)
 		ARRAY_SORT(profile->waits.items[i]->wakers, compare_wakers);
 	}
 	ARRAY_SORT(profile->spans, compare_spans);
+}
+
+const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
+				uint64_t *since_ns)
+{
+	size_t past = COUNT_UP_TO(thread->former_names, until_ns, at_ns);
+
+	if (since_ns)
+		*since_ns = past ? thread->former_names.items[past - 1].until_ns : 0;
+	return past < thread->former_names.count ? thread->former_names.items[past].comm
+						 : thread->comm;
 }
 
 bool profile_has_several_hosts(const struct profile *profile)

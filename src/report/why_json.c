@@ -48,7 +48,7 @@ struct error *why_write_json(const struct critical_path *path, FILE *out)
 	TRY(json_start(&json, out, true));
 	json_object(&json, NULL);
 	json_number(&json, "version", 1);
-	json_string(&json, "comm", path->root->comm);
+	json_string(&json, "comm", profile_thread_name(path->root, path->begin_ns, NULL));
 	json_number(&json, "pid", path->root->pid);
 	json_bool(&json, "finished", path->finished);
 	json_number(&json, "wall_ns", path->wall_ns);

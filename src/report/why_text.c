@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "report/causes.h"
+#include "report/lineage.h"
 #include "report/phrase.h"
 #include "report/why.h"
 
@@ -102,26 +103,19 @@ struct error *why_sentence(const struct critical_path *path, struct buffer *out)
 	return buffer_check(out);
 }
 
-/* "sh > make > cc", from the root down. Nothing for the root itself. */
-static void phrase_ancestry(struct buffer *out, const struct critical_path *path,
-			    const struct profile_thread *thread)
+/* "; sh > make > cc", without the middle of a long one. Nothing for the root itself. */
+static void phrase_lineage(struct buffer *out, const struct critical_path *path,
+			   const struct path_step *step)
 {
-	const char *names[MAX_ANCESTORS];
-	size_t count = 0;
+	struct lineage lineage = lineage_of(path, step);
 
-	if (thread->pid == path->root->pid)
-		return;
-	for (; thread && count < MAX_ANCESTORS; thread = thread_parent_process(thread)) {
-		if (!count || names[count - 1] != thread->comm)
-			names[count++] = thread->comm;
-		if (thread->pid == path->root->pid)
-			break;
+	for (size_t i = 0; lineage.count > 1 && i < lineage.count; i++) {
+		if (i == 2 && lineage.count > MAX_ANCESTORS) {
+			buffer_printf(out, " > ...");
+			i = lineage.count - 2;
+		}
+		buffer_printf(out, "%s%s", i ? " > " : "; ", lineage.names[i]);
 	}
-	if (count < 2)
-		return;
-	buffer_printf(out, "; %s", thread && thread->pid != path->root->pid ? "... > " : "");
-	for (; count > 0; count--)
-		buffer_printf(out, "%s%s", names[count - 1], count > 1 ? " > " : "");
 }
 
 static void phrase_occurrence(struct buffer *out, const struct critical_path *path,
@@ -144,7 +138,7 @@ static void phrase_occurrence(struct buffer *out, const struct critical_path *pa
 		buffer_printf(out, ", longest %s", duration_text(step->longest_ns).text);
 	if (step->reason != REASON_CPU || cause->count == 1)
 		buffer_printf(out, " at %.2f s", (double)step->longest_at_ns / NS_PER_S);
-	phrase_ancestry(out, path, step->thread);
+	phrase_lineage(out, path, step);
 }
 
 struct page {
@@ -228,21 +222,19 @@ static void write_causes(struct page *page, const struct critical_path *path,
 /* Which of a script's commands the time went under, where that is news. */
 static struct error *write_branches(struct buffer *out, const struct critical_path *path)
 {
-	AUTO_CAUSES struct causes branches;
-	size_t count = 0;
+	struct branches branches;
+	struct error *err = branches_find(path, path->wall_ns / 50, &branches);
+	size_t count = err ? 0 : MIN(branches.list.count, MAX_BRANCHES);
 
-	TRY(causes_make(path, CAUSES_BY_BRANCH, &branches));
-	while (count < MIN(branches.list.count, MAX_BRANCHES) &&
-	       branches.list.items[count]->ns >= path->wall_ns / 50)
-		count++;
-	for (size_t i = 0; count > 1 && i < count; i++) {
-		const struct cause *branch = branches.list.items[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct branch *branch = &branches.list.items[i];
 
 		buffer_printf(out, "%s%s%s %s%s", i ? ", " : "By command: ", branch->name,
-			      branch->name == path->root->comm ? " itself" : "",
-			      duration_text(branch->ns).text, i + 1 == count ? ".\n" : "");
+			      branch->itself ? " itself" : "", duration_text(branch->ns).text,
+			      i + 1 == count ? ".\n" : "");
 	}
-	return NULL;
+	free(branches.list.items);
+	return err;
 }
 
 static void write_limits(struct buffer *out, const struct critical_path *path,
