@@ -1,13 +1,14 @@
 #include "report/digest.h"
 
 #define ROWS_FOR_EACH_SECTION 2
+/* A wait of this part of the largest sleep is listed before it. */
+#define SLEEP_DISCOUNT 20
 
 const char *section_title(enum section section)
 {
 	static const char *const titles[SECTION_COUNT] = {
-		[SECTION_WAITS] = "Waiting",
-		[SECTION_RUNNING] = "Running",
-		[SECTION_BYSTANDERS] = "Other processes",
+		[SECTION_WAITS] = "Waiting",   [SECTION_SLEEPS] = "Asleep by choice",
+		[SECTION_RUNNING] = "Running", [SECTION_BYSTANDERS] = "Other processes",
 		[SECTION_IDLE] = "Idle",
 	};
 
@@ -92,6 +93,43 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->wait->index, b->wait->index);
 }
 
+static bool sleeps_hide_a_wait(const struct digest_section *waits)
+{
+	uint64_t sleep_ns = 0;
+
+	ARRAY_FOR_EACH(entry, waits->rows) {
+		const struct row *row = *entry;
+
+		if (row->wait->reason == REASON_SLEEP)
+			sleep_ns = MAX(sleep_ns, row->ns);
+		else if (row->ns - row->runqueue_ns > row->ns / 2)
+			return sleep_ns && row->ns >= sleep_ns / SLEEP_DISCOUNT;
+	}
+	return false;
+}
+
+static struct error *set_sleeps_apart(struct digest_section *waits, struct digest_section *sleeps)
+{
+	size_t kept = 0;
+
+	ARRAY_FOR_EACH(entry, waits->rows) {
+		struct row *row = *entry;
+
+		if (row->wait->reason != REASON_SLEEP) {
+			waits->rows.items[kept++] = row;
+			continue;
+		}
+		if (!ARRAY_PUSH(sleeps->rows, row))
+			return error_no_memory();
+		sleeps->ns += row->ns;
+		sleeps->runqueue_ns += row->runqueue_ns;
+	}
+	waits->rows.count = kept;
+	waits->ns -= sleeps->ns;
+	waits->runqueue_ns -= sleeps->runqueue_ns;
+	return NULL;
+}
+
 struct error *digest_make(const struct profile *profile, struct digest *out)
 {
 	AUTO_TABLE struct table waker_sums = { 0 };
@@ -101,7 +139,9 @@ struct error *digest_make(const struct profile *profile, struct digest *out)
 		TRY(add_wait(out, &waker_sums, *wait));
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		ARRAY_SORT(out->sections[i].rows, compare_rows);
-	return NULL;
+	if (!sleeps_hide_a_wait(&out->sections[SECTION_WAITS]))
+		return NULL;
+	return set_sleeps_apart(&out->sections[SECTION_WAITS], &out->sections[SECTION_SLEEPS]);
 }
 
 void digest_allot_each(struct digest *digest, size_t rows)
@@ -121,6 +161,29 @@ void digest_allot(struct digest *digest, size_t rows)
 
 		section->shown += more;
 		rows -= more;
+	}
+}
+
+static uint64_t next_row_ns(const struct digest_section *section)
+{
+	return section->shown < section->rows.count ? section->rows.items[section->shown]->ns : 0;
+}
+
+void digest_allot_brief(struct digest *digest, size_t rows)
+{
+	struct digest_section *sections = digest->sections;
+
+	for (size_t given = 0; given < rows; given++) {
+		enum section next = 0;
+
+		while (next < SECTION_COUNT && !next_row_ns(&sections[next]))
+			next++;
+		if (next == SECTION_COUNT || (next == SECTION_IDLE && given > sections[next].shown))
+			return;
+		if (given && next == SECTION_WAITS &&
+		    next_row_ns(&sections[SECTION_SLEEPS]) > next_row_ns(&sections[next]))
+			next = SECTION_SLEEPS;
+		sections[next].shown++;
 	}
 }
 

@@ -6,6 +6,7 @@
 /* In the order of what matters. */
 enum section {
 	SECTION_WAITS,
+	SECTION_SLEEPS, /* where they would hide a wait that the program did not choose */
 	SECTION_RUNNING,
 	SECTION_BYSTANDERS, /* waits of processes that are no part of the command */
 	SECTION_IDLE,
@@ -37,6 +38,8 @@ struct digest {
 struct error *digest_make(const struct profile *profile, struct digest *out);
 /* Shares out `rows` rows: each section gets a few, and the first that has more gets the rest. */
 void digest_allot(struct digest *digest, size_t rows);
+/* The first row, and then the largest of the command's. Idle rows only if there is no other. */
+void digest_allot_brief(struct digest *digest, size_t rows);
 /* Lets each section show that many. */
 void digest_allot_each(struct digest *digest, size_t rows);
 void digest_release(struct digest *digest);

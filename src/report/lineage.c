@@ -56,7 +56,8 @@ static struct error *branches_at(const struct critical_path *path, size_t depth,
 
 		const char *name = lineage.names[itself ? lineage.count - 1 : depth];
 		const uint64_t key[] = { (uintptr_t)name, itself };
-		struct branch *branch = table_intern(&sums, key, sizeof(key), sizeof(*branch), NULL);
+		struct branch *branch =
+			table_intern(&sums, key, sizeof(key), sizeof(*branch), NULL);
 		if (!branch)
 			return error_no_memory();
 		*branch = (struct branch){ name, itself, branch->ns + step->ns };

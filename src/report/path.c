@@ -49,8 +49,8 @@ static struct path_step *step_for(struct walk *walk, enum reason reason, const c
 }
 
 /* Lays the last ns on the thread at hand, and steps back by them. span may be NULL. */
-static struct error *charge_as(struct walk *walk, const char *comm, enum reason reason, const struct profile_span *span,
-			    uint64_t ns)
+static struct error *charge_as(struct walk *walk, const char *comm, enum reason reason,
+			       const struct profile_span *span, uint64_t ns)
 {
 	bool blocked = span && span->wait->state != WAIT_PREEMPTED && reason != REASON_RUN_QUEUE;
 
@@ -75,7 +75,8 @@ static struct error *charge(struct walk *walk, enum reason reason, const struct 
 			    uint64_t ns)
 {
 	return charge_as(walk,
-			 span ? span->wait->comm : profile_thread_name(walk->thread, walk->now - 1, NULL),
+			 span ? span->wait->comm
+			      : profile_thread_name(walk->thread, walk->now - 1, NULL),
 			 reason, span, ns);
 }
 

@@ -47,9 +47,20 @@ void text_append_fitted(struct buffer *out, const char *text, size_t width)
 
 static void add_call(struct buffer *out, size_t start, const struct profile_frame *frame)
 {
+	static const char *const clone_suffixes[] = { ".constprop.", ".isra.", ".part.",
+						      ".lto_priv.", ".llvm." };
+	char name[4 * MAX_NAME_WIDTH + 8];
+
+	snprintf(name, sizeof(name), "%s", frame->name);
+	for (size_t i = 0; frame->named && i < COUNT_OF(clone_suffixes); i++) {
+		char *suffix = strstr(name, clone_suffixes[i]);
+
+		if (suffix)
+			*suffix = 0;
+	}
 	if (out->size > start)
 		buffer_printf(out, " < ");
-	text_append_fitted(out, frame->name, MAX_NAME_WIDTH);
+	text_append_fitted(out, name, MAX_NAME_WIDTH);
 }
 
 /* Without a program to name: the kernel's innermost frames that are not the scheduler's. */
@@ -153,6 +164,9 @@ void phrase_heading(struct buffer *out, const struct profile *profile)
 void phrase_totals(struct buffer *out, const struct profile *profile, const struct digest *digest)
 {
 	const struct digest_section *waits = &digest->sections[SECTION_WAITS];
+	const struct digest_section *sleeps = &digest->sections[SECTION_SLEEPS];
+	uint64_t waiting_ns = waits->ns + sleeps->ns;
+	uint64_t runqueue_ns = waits->runqueue_ns + sleeps->runqueue_ns;
 	uint64_t others_ns = digest->sections[SECTION_BYSTANDERS].ns;
 	bool has_waits = false;
 
@@ -165,9 +179,9 @@ void phrase_totals(struct buffer *out, const struct profile *profile, const stru
 	}
 	buffer_printf(out, "Off CPU %s", duration_text(profile->off_cpu_ns).text);
 	if (profile->off_cpu_ns)
-		buffer_printf(out, ": %s waiting", duration_text(waits->ns).text);
-	if (waits->runqueue_ns > waits->ns / 100)
-		buffer_printf(out, " (%s for a CPU)", duration_text(waits->runqueue_ns).text);
+		buffer_printf(out, ": %s waiting", duration_text(waiting_ns).text);
+	if (runqueue_ns > waiting_ns / 100)
+		buffer_printf(out, " (%s for a CPU)", duration_text(runqueue_ns).text);
 	if (others_ns)
 		buffer_printf(out, ", %s in other processes", duration_text(others_ns).text);
 	if (profile->idle_ns)

@@ -73,7 +73,7 @@ struct former_name {
 struct profile_thread {
 	const struct profile_source *source;
 	uint32_t pid, tid;
-	const char *comm; /* its last */
+	const char *comm;			/* its last */
 	ARRAY(struct former_name) former_names; /* oldest first */
 	/* Sums of the samples that passed the filters. Off CPU includes run queue and idle. */
 	uint64_t off_cpu_ns, runqueue_ns, idle_ns, running_ns;

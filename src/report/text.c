@@ -186,19 +186,12 @@ static void write_totals(const struct profile *profile, const struct digest *dig
 
 struct error *text_summarize(const struct profile *profile, struct buffer *out)
 {
-	size_t rows = SUMMARY_ROWS;
 	AUTO_DIGEST struct digest digest;
 	TRY(digest_make(profile, &digest));
 
 	buffer_printf(out, "Recorded %s. ", duration_text(profile->duration_ns).text);
 	write_totals(profile, &digest, out);
-	for (enum section which = 0; which < SECTION_COUNT; which++) {
-		struct digest_section *section = &digest.sections[which];
-
-		if (which != SECTION_IDLE || rows == SUMMARY_ROWS)
-			section->shown = MIN(section->rows.count, rows);
-		rows -= section->shown;
-	}
+	digest_allot_brief(&digest, SUMMARY_ROWS);
 	write_sections(&digest, &(struct format_options){ 0 }, "", out);
 	return buffer_check(out);
 }
