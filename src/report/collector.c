@@ -29,7 +29,8 @@ struct collector {
 	uint64_t first_ns, last_ns; /* in the stream's clock */
 	uint64_t clock_offset_ns;   /* from that to Unix time; 0 if unknown */
 	uint64_t lost_in_rings, lost_by_events;
-	struct profile_span span;
+	struct profile_span span; /* of the sample at hand */
+	struct hold_up hold_up;
 	struct waker_stack wakers[1 << WAKER_SET_BITS][WAKER_WAYS];
 };
 
@@ -64,9 +65,9 @@ void collector_free(struct collector *c)
 	free(c);
 }
 
-const struct profile_span *collector_last_span(const struct collector *c)
+struct hold_up collector_hold_up(const struct collector *c)
 {
-	return &c->span;
+	return c->hold_up;
 }
 
 static void see_time(struct collector *c, uint64_t time)
@@ -210,8 +211,27 @@ static struct error *add_waker(struct collector *c, struct profile_wait *wait, u
 	return NULL;
 }
 
+/* Gives the parts of this wait that came before the span, and keeps it if another will follow. */
+static struct open_wait join_parts(struct collector *c, struct task *task)
+{
+	const struct profile_span *span = &c->span;
+	bool goes_on = span->flags & WAIT_CLIPPED_BEGIN && span->begin_ns == task->open.until_ns;
+	struct open_wait before = goes_on ? task->open : (struct open_wait){ 0 };
+	uint64_t length = before.length_ns + (span->end_ns - span->begin_ns);
+
+	/* Even an idle thread is held up if it has been given work and gets no CPU. */
+	c->hold_up.before_ns = before.held_up_ns;
+	c->hold_up.after_ns = span->wait->idle ? span->end_ns - span->woken_ns : length;
+	task->open = (struct open_wait){ 0 };
+	if (span->flags & WAIT_CLIPPED_END)
+		task->open =
+			(struct open_wait){ span->wait, span->end_ns, length, c->hold_up.after_ns };
+	return before;
+}
+
 static struct error *add_to_wait(struct collector *c, const struct meaning *meaning,
-				 const struct profile_wait *model, uint64_t runqueue_ns)
+				 struct task *task, const struct profile_wait *model,
+				 uint64_t runqueue_ns)
 {
 	struct profile_wait *wait = store_wait(c->profile, model, c->options->by_thread);
 	struct profile_span *span = &c->span;
@@ -219,6 +239,14 @@ static struct error *add_to_wait(struct collector *c, const struct meaning *mean
 
 	if (!wait)
 		return error_no_memory();
+	span->wait = wait;
+	span->thread = model->thread;
+	if (meaning->kind == MEANS_WAIT) {
+		struct open_wait before = join_parts(c, task);
+
+		length += before.length_ns;
+		count = before.wait != wait;
+	}
 	if (span->flags & WAIT_SAMPLED) {
 		length = span->end_ns - span->begin_ns;
 		count = length ? MAX((span->weight_ns + length / 2) / length, 1) : 1;
@@ -227,9 +255,8 @@ static struct error *add_to_wait(struct collector *c, const struct meaning *mean
 	wait->runqueue_ns += runqueue_ns;
 	wait->count += count;
 	wait->longest_ns = MAX(wait->longest_ns, length);
-	span->wait = wait;
-	span->thread = model->thread;
-	TRY(add_waker(c, wait, meaning->wait.waker_pid, span->weight_ns - runqueue_ns, count));
+	TRY(add_waker(c, wait, meaning->wait.waker_pid, span->weight_ns - runqueue_ns,
+		      MAX(count, 1)));
 	if (!c->options->max_spans || meaning->undated)
 		return NULL;
 	return timeline_add(c->profile, c->options->max_spans, span);
@@ -244,7 +271,7 @@ static struct error *add_time(struct collector *c, const struct meaning *meaning
 	if (!place_span(c, meaning, &runqueue_ns))
 		return NULL;
 
-	const struct task *task = roster_intern(&c->roster, who->pid, who->tid);
+	struct task *task = roster_intern(&c->roster, who->pid, who->tid);
 	if (!task)
 		return error_no_memory();
 	if (!filter_keeps_task(c->filter, task->pid, task->tid, task->comm))
@@ -270,7 +297,7 @@ static struct error *add_time(struct collector *c, const struct meaning *meaning
 		return NULL;
 	if (store_is_full(c->profile))
 		model.comm = "[others]";
-	return add_to_wait(c, meaning, &model, runqueue_ns);
+	return add_to_wait(c, meaning, task, &model, runqueue_ns);
 }
 
 static struct error *on_sample(struct collector *c, const struct record *rec)
@@ -366,7 +393,7 @@ struct error *collector_record(struct collector *c, const struct record *rec)
 	struct cursor body = record_body(rec);
 	struct note note;
 
-	c->span.wait = NULL;
+	c->hold_up = (struct hold_up){ 0 };
 	if (rec->type == PERF_RECORD_SAMPLE)
 		return on_sample(c, rec);
 	TRY(resolver_update(c->resolver, rec));

@@ -23,7 +23,12 @@ struct error *collector_record(struct collector *collector, const struct record 
 /* Settles the source's duration and its threads' times. */
 struct error *collector_finish(struct collector *collector);
 
-/* The wait that the last record was a sample of; `wait` is NULL if it was none. */
-const struct profile_span *collector_last_span(const struct collector *collector);
+/* For how long a thread had been held up, before and after the last record. */
+struct hold_up {
+	uint64_t before_ns, after_ns;
+};
+
+/* Zero unless the last record was a wait. A wait in several parts goes on counting. */
+struct hold_up collector_hold_up(const struct collector *collector);
 
 DEFINE_CLEANUP(struct collector *, collector_free)

@@ -31,10 +31,7 @@ struct error *stall_watch_record(struct stall_watch *watch, const struct record 
 {
 	TRY(collector_record(watch->live.collector, rec));
 
-	/* Even an idle thread stalls if it has been given work and gets no CPU. */
-	const struct profile_span *span = collector_last_span(watch->live.collector);
-	*stalled =
-		span->wait && span->end_ns - (span->wait->idle ? span->woken_ns : span->begin_ns) >=
-				      watch->trigger_ns;
+	struct hold_up hold_up = collector_hold_up(watch->live.collector);
+	*stalled = hold_up.before_ns < watch->trigger_ns && hold_up.after_ns >= watch->trigger_ns;
 	return NULL;
 }

@@ -155,6 +155,32 @@ static void sampled_waits_are_counted_by_their_weight(UNUSED void **state)
 	assert_int_equal(profile->waits.items[0]->longest_ns, 3 * NS_PER_MS);
 }
 
+static void a_wait_split_by_checkpoints_is_one(UNUSED void **state)
+{
+	story_begin(&story, "host");
+	WAIT(&story, SH, 0, 0, 1000, "flock", .flags = WAIT_CLIPPED_END);
+	WAIT(&story, SH, 1000, 0, 2000, "flock", .flags = WAIT_CLIPPED_BEGIN | WAIT_CLIPPED_END);
+	WAIT(&story, SH, 2000, 0, 2500, "flock", .flags = WAIT_CLIPPED_BEGIN);
+
+	PROFILE *profile = story_read(&story, 5000, &(struct profile_options){ 0 });
+	assert_int_equal(profile->waits.items[0]->count, 1);
+	assert_int_equal(profile->waits.items[0]->longest_ns, 2500 * NS_PER_US);
+}
+
+static void sleeps_do_not_hide_a_lock(UNUSED void **state)
+{
+	for (uint64_t lock_us = 40; lock_us <= 400; lock_us *= 10) {
+		story_begin(&story, "host");
+		story_start(&story, SH, A, "worker", 0);
+		WAIT(&story, A, 0, 0, lock_us, "contend;pthread_mutex_lock");
+		WAIT(&story, SH, 0, 0, 3000, "rest;nanosleep");
+
+		PROFILE *profile = story_read(&story, 3000, &(struct profile_options){ 0 });
+		AUTO_FREE char *text = show(&format_text, profile);
+		assert_int_equal(strstr(text, "contend") < strstr(text, "rest"), lock_us == 400);
+	}
+}
+
 static void names_that_come_last_still_count(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -247,6 +273,8 @@ int main(void)
 		cmocka_unit_test(weights_are_conserved),
 		cmocka_unit_test(a_short_timeline_keeps_the_heaviest),
 		cmocka_unit_test(sampled_waits_are_counted_by_their_weight),
+		cmocka_unit_test(a_wait_split_by_checkpoints_is_one),
+		cmocka_unit_test(sleeps_do_not_hide_a_lock),
 		cmocka_unit_test(names_that_come_last_still_count),
 		cmocka_unit_test(recordings_merge_by_name_and_host),
 		cmocka_unit_test(a_brief_profile_is_bounded_and_keeps_its_totals),

@@ -4,13 +4,11 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t locked;
 static long hold_us;
+static struct site dozed;
 
 static SITE void doze_with_lock(void)
 {
-	struct site site = { 0 };
-
-	sleep_at(&site, hold_us);
-	site_print(&site, "doze_with_lock");
+	sleep_at(&dozed, hold_us);
 }
 
 static SITE void release_lock(void)
@@ -45,6 +43,7 @@ int main(int argc, char **argv)
 	start_thread(holder, NULL);
 	pthread_barrier_wait(&locked);
 	take_lock(&site);
+	site_print(&dozed, "doze_with_lock");
 	site_print(&site, "take_lock");
 	return 0;
 }
