@@ -12,7 +12,7 @@ GUEST_MODULES=(virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev vi
 ARM64_PACKAGES=(bash bats binutils busybox-static coreutils dash diffutils findutils grep jq
 	libcap2-bin linux-perf mawk mount procps sed strace util-linux bsdutils
 	libbpf-dev libbz2-dev libc6-dev libcmocka-dev libdebuginfod-dev libdw-dev libelf-dev
-	libiberty-dev liblzma-dev libnanopb-dev libxxhash-dev libyajl-dev libzstd-dev uthash-dev
+	libiberty-dev liblzma-dev libxxhash-dev libyajl-dev libzstd-dev uthash-dev
 	zlib1g-dev)
 
 # Gives apt a state of its own in DIR, so that it checks signatures but installs nothing.

@@ -87,13 +87,13 @@ perf_samples() {
 		-F event,pid,tid,cpu,time,period,ip,sym | awk -v OFS='\t' '
 		function flush() { if (head != "") print head, stack; head = stack = "" }
 		/^\t/ { sub(/^[\t ]*[0-9a-f]+ /, ""); stack = stack == "" ? $0 : $0 ";" stack; next }
-		NF { flush(); gsub(/[][:\/]/, " "); head = $6 OFS $1 OFS $2 OFS $3 + 0 OFS $4 OFS $5 }
+		NF { flush(); gsub(/[][]|:|\//, " "); head = $6 OFS $1 OFS $2 OFS $3 + 0 OFS $4 OFS $5 }
 		END { flush() }'
 }
 
 # read_samples [FILE]: fills the file `samples`. perf must not complain.
 read_samples() {
-	perf_samples "$@" >samples 2>perf.messages
+	perf_samples "$@" >samples 2>perf.messages || echo "exit status $?" >>perf.messages
 	[[ ! -s perf.messages ]] || fail "perf says: $(<perf.messages)"
 }
 
