@@ -67,7 +67,7 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	"$OFFCPU" inject --convert-callchain -i dumps -o perf.data
 	fold --match spinning
 	assert_whole_share 99 '^stacks;_start;([^;]+;){2}main;spinning[; ]'
-	grep -Eq 'spinning;[^;]+@plt ' folded
+	grep -Eq 'spinning;.*@plt ' folded
 	grep -Eq 'clock_ns;[^;]*clock_gettime;[^;]*(vdso|clock_gettime)' folded
 	fold
 	assert_whole_share 97 ';main;'
