@@ -6,26 +6,21 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 
-#include "base/io.h"
 #include "base/units.h"
 #include "perfdata/offcpu.h"
 #include "symbols/perf_map.h"
+#include "symbols/process_facts.h"
 
 #define MAX_OPEN_MAPS 64
-#define MAX_PROC_FILE_SIZE 65536
 /* Most JITs write no map. One that is missing is sought again after this long. */
 #define SEEK_INTERVAL_NS (100 * NS_PER_MS)
-#define STAT_START_FIELD 22
 
 /* A process that has executable memory of no file. */
 struct jit {
-	uint32_t pid, inner_pid;
+	uint32_t pid;
 	uint64_t image;
-	bool owner_known;
-	uid_t owner;
-	time_t started; /* no later than the process did, by the wall clock */
+	struct process_facts facts;
 	int fd;
 	uint64_t copied, next_seek;
 };
@@ -42,60 +37,14 @@ struct jit_maps {
 	uint8_t lines[NOTE_MAX_LINES_SIZE];
 };
 
-/* "" where the process is gone. */
-static const char *read_proc_file(uint32_t pid, const char *name, struct buffer *text)
-{
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-	buffer_clear(text);
-
-	AUTO(error_free) struct error *err = read_file(path, MAX_PROC_FILE_SIZE, text);
-	return err ? "" : buffer_string(text);
-}
-
-/* The last number on a line of /proc/PID/status. */
-static bool last_number(const char *status, const char *label, uint32_t *out)
-{
-	const char *line = strstr(status, label);
-	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-
-	if (last)
-		*out = (uint32_t)strtoul(last, NULL, 10);
-	return last;
-}
-
-static time_t wall_time_at(clockid_t clock, uint64_t seconds)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return time(NULL) - (now.tv_sec - (time_t)seconds) - 2; /* each of the three is rounded */
-}
-
-/* For as long as it lives, /proc says who the process is. */
-static void identify(struct jit_maps *maps, struct jit *jit)
-{
-	const char *status = read_proc_file(jit->pid, "status", &maps->scratch);
-
-	last_number(status, "\nNSpid:", &jit->inner_pid);
-	jit->owner_known |= last_number(status, "\nUid:", &jit->owner);
-
-	const char *field = strrchr(read_proc_file(jit->pid, "stat", &maps->scratch), ')');
-	for (int number = 2; field && number < STAT_START_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (field)
-		jit->started = wall_time_at(CLOCK_BOOTTIME, strtoull(field, NULL, 10) /
-								    (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
 /* Anyone can write to /tmp, and an earlier process with this pid may have. */
 static bool is_own_map(const struct jit *jit, int fd)
 {
 	struct stat status;
 
-	return fstat(fd, &status) == 0 && status.st_mtime >= jit->started &&
-	       (!jit->owner_known || status.st_uid == jit->owner || status.st_uid == 0);
+	return fstat(fd, &status) == 0 && status.st_mtime >= jit->facts.started &&
+	       (jit->facts.owner == UNKNOWN_OWNER || status.st_uid == jit->facts.owner ||
+		status.st_uid == 0);
 }
 
 static void seek_map(struct jit_maps *maps, struct jit *jit)
@@ -103,12 +52,12 @@ static void seek_map(struct jit_maps *maps, struct jit *jit)
 	AUTO_CLOSE int fd = -1;
 	AUTO(error_free)
 	struct error *absent = locator_open_in_root(maps->locator, jit->pid,
-						    perf_map_path(jit->inner_pid).text, &fd);
+						    perf_map_path(jit->facts.inner_pid).text, &fd);
 
 	if (absent)
 		return;
 	if (!is_own_map(jit, fd))
-		identify(maps, jit); /* it may have become another user */
+		process_facts_read(jit->pid, &jit->facts); /* it may have become another user */
 	if (is_own_map(jit, fd)) {
 		jit->fd = TAKE_FD(fd);
 		maps->open_count++;
@@ -197,12 +146,9 @@ static struct error *watch(struct jit_maps *maps, uint32_t pid, struct jit **out
 	*out = table_intern(&maps->jits, &pid, sizeof(pid), sizeof(**out), NULL);
 	if (!*out)
 		return error_no_memory();
-	**out = (struct jit){ .pid = pid,
-			      .inner_pid = pid,
-			      .image = process->image,
-			      .started = wall_time_at(CLOCK_MONOTONIC, maps->time / NS_PER_S),
-			      .fd = -1 };
-	identify(maps, *out);
+	**out = (struct jit){ .pid = pid, .image = process->image, .fd = -1 };
+	if (!process_facts_read(pid, &(*out)->facts))
+		(*out)->facts = process_facts_assume(pid, maps->time);
 	return NULL;
 }
 

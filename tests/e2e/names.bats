@@ -18,7 +18,7 @@ INLINED='main;inlined;folded_once;folded_twice;inner;'
 # check_names PATTERN [REPORT ARGUMENTS]
 check_names() {
 	"$OFFCPU" -q -- ./program 30000 inlined >truth
-	fold "${@:2}"
+	fold --inline "${@:2}"
 	assert_stack inlined "$1"
 }
 

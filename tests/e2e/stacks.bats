@@ -46,7 +46,7 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 @test "a stack larger than any dump is cut, and keeps its time" {
 	record_folded -- "$WORKLOADS/stacks" 100000 vast
 	assert_stack vast '^stacks;\[cut\];vast;raw_sleep;syscall;'
-	assert_contains "$("$OFFCPU" report)" cut
+	assert_contains "$("$OFFCPU" report)" 'could not be followed to their root'
 }
 
 @test "frame pointers lead on where the dump ends" {
@@ -78,7 +78,8 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	record_folded -- bash -c 'perl -e "select undef, undef, undef, .2"
 		for i in {1..30}; do sleep .01 | cat; done; "$0" 200000 deep; true' "$WORKLOADS/stacks"
 	assert_stack deep 'main;deep;(descend;){100}inner;'
-	assert_whole_share 99 '^[^;]+;([^;]+;__libc_start_main;|_start[; ]|_dl_start_user[; ]|\[ld-)'
+	assert_between "$(folded_ns '\[cut\]')" 0 $(($(folded_ns .) / 100)) 'the time with a cut stack'
+	# On a loaded machine, much time is spent runnable in the loader, in exec and in exit.
 	fold --state sleep
 	assert_whole_share 99 '^[^;]+;[^;]+;__libc_start_main;'
 }

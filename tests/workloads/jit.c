@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "measure.h"
+#include "timed.h"
 
 /* Each calls its first argument. */
 #ifdef __x86_64__
@@ -24,7 +24,7 @@ static struct site site;
 
 static SITE void wait_here(void)
 {
-	sleep_at(&site, microseconds);
+	TIMED(site, usleep(microseconds));
 }
 
 void _PyEval_EvalFrameDefault(void);

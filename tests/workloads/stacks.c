@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "measure.h"
+#include "timed.h"
 
 #define KEEP(bytes) __asm__ volatile("" : : "r"(bytes) : "memory")
 
@@ -15,9 +15,7 @@ static struct site site;
 
 static SITE void inner(void)
 {
-	site_enter(&site);
-	usleep(microseconds);
-	site_leave(&site);
+	TIMED(site, usleep(microseconds));
 }
 
 static SITE void outer(void)
@@ -73,9 +71,7 @@ static SITE void raw_sleep(void)
 {
 	struct timespec length = { microseconds / 1000000, microseconds % 1000000 * 1000 };
 
-	site_enter(&site);
-	syscall(SYS_nanosleep, &length, NULL);
-	site_leave(&site);
+	TIMED(site, syscall(SYS_nanosleep, &length, NULL));
 }
 
 /* Larger than any dump. */
