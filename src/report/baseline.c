@@ -1,11 +1,13 @@
 #include "report/baseline.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "base/units.h"
 
 #define MAX_PERCENT 100000
+#define DEVIATIONS 3
 
 struct error *noise_parse(const char *text, struct noise *out)
 {
@@ -42,7 +44,7 @@ struct site {
 
 struct tally {
 	struct noise noise;
-	uint64_t delay_ns; /* how much longer all threads waited for a CPU */
+	uint64_t delay_ns; /* see delay_of */
 	struct table sites;
 	struct amount total;
 	const struct change *most_grown;
@@ -196,22 +198,36 @@ static struct error *judge_new_idle_waits(struct judgment *judgment, const struc
 	return NULL;
 }
 
-static uint64_t runqueue_of(const struct profile *profile)
+/*
+ * How much longer one thread may have been held up because others waited for a CPU: the growth of
+ * that time, and its scatter, since which delays lie in a thread's way is chance.
+ */
+static uint64_t delay_of(const struct comparison *comparison)
 {
-	uint64_t ns = 0;
+	uint64_t before_ns = 0, after_ns = 0;
+	double squares = 0;
 
-	ARRAY_FOR_EACH(wait, profile->waits)
-		ns += (*wait)->bystander ? 0 : (*wait)->runqueue_ns;
-	return ns;
+	ARRAY_FOR_EACH(each, comparison->changes) {
+		const struct change *change = *each;
+		double ns = (double)change->after.runqueue_ns;
+
+		if (change->bystander)
+			continue;
+		before_ns += change->before.runqueue_ns;
+		after_ns += change->after.runqueue_ns;
+		squares += ns * ns / (double)MAX(change->after.count, 1);
+	}
+
+	double delay_ns = (double)excess(after_ns, before_ns) + DEVIATIONS * sqrt(squares);
+	return delay_ns < (double)after_ns ? (uint64_t)delay_ns : after_ns;
 }
 
 struct error *judge_baseline(struct judgment *judgment, const struct comparison *comparison,
 			     struct noise noise)
 {
-	const struct profile *before = comparison->before, *after = comparison->after;
 	__attribute__((cleanup(tally_release))) struct tally tally = {
 		.noise = noise,
-		.delay_ns = excess(runqueue_of(after), runqueue_of(before)),
+		.delay_ns = delay_of(comparison),
 	};
 	size_t earlier = judgment->findings.count;
 
@@ -225,7 +241,7 @@ struct error *judge_baseline(struct judgment *judgment, const struct comparison 
 	enum outcome outcome = OUTCOME_PASS;
 	if (is_over(&tally, tally.total))
 		outcome = OUTCOME_FAIL;
-	else if (after->lost.ns > noise.slack_ns)
+	else if (comparison->after->lost.ns > noise.slack_ns)
 		outcome = OUTCOME_UNDECIDED;
 	return add_finding(judgment, &tally, NULL, tally.total, outcome);
 }

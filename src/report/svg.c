@@ -15,8 +15,8 @@
 #define DOMINANT_SHARE 0.8
 
 /* Reasons take the colours in the order of their size, as on the page. */
-static const char *const colors[] = { "#f5b58a", "#8abcf5", "#8ae8bc", "#d59ff5", "#f5dc8a",
-				      "#f59fb9", "#8ae3ed", "#b5e88a", "#b2a5f5", "#f5938f" };
+static const char *const colors[] = { "#f9b189", "#92c9ff", "#88d8ae", "#d8b2f5", "#ddc276",
+				      "#fca9bb", "#6cd7e3", "#afd28c", "#b7bdff", "#feaba0" };
 #define COLOR_MIXED "#d0d5e1"
 #define COLOR_IDLE "#e4e6ea"
 

@@ -15,7 +15,7 @@
 /* A made-up wait. Its stack is "root;...;site". */
 struct made_up {
 	const char *stack;
-	uint64_t ms, runqueue_ms;
+	uint64_t ms, runqueue_ms, count;
 	const char *comm;
 	bool idle, bystander, woken_by_thread;
 };
@@ -54,7 +54,7 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 			.stack = make_stack(profile, waits->stack),
 			.ns = waits->ms * NS_PER_MS,
 			.runqueue_ns = waits->runqueue_ms * NS_PER_MS,
-			.count = 1,
+			.count = waits->count ?: 1,
 		};
 		const struct profile_waker waker = { .kind = WAKER_TASK,
 						     .ns = model.ns - model.runqueue_ns };
@@ -142,6 +142,16 @@ static void a_busy_machine_passes(UNUSED void **state)
 		      "fail: futex in a.fail: all waits.");
 }
 
+static void steady_load_hides_no_wait(UNUSED void **state)
+{
+	const struct made_up few = { "b", .ms = 900, .runqueue_ms = 900, .count = 5 };
+	const struct made_up many = { "b", .ms = 9000, .runqueue_ms = 9000, .count = 100000 };
+	const struct made_up lock = { "a", .ms = 700, .woken_by_thread = true };
+
+	assert_judged(RUN(0, few), RUN(0, few, lock), "");
+	assert_judged(RUN(0, many), RUN(0, many, lock), "fail: futex in a.fail: all waits.");
+}
+
 static void an_idle_wait_fails_only_if_new_in_a_longer_run(UNUSED void **state)
 {
 	const struct made_up pool = { "pool", .ms = 1700, .idle = true };
@@ -225,6 +235,7 @@ int main(void)
 		cmocka_unit_test(growth_in_small_parts_adds_up),
 		cmocka_unit_test(time_that_only_moved_passes),
 		cmocka_unit_test(a_busy_machine_passes),
+		cmocka_unit_test(steady_load_hides_no_wait),
 		cmocka_unit_test(an_idle_wait_fails_only_if_new_in_a_longer_run),
 		cmocka_unit_test(lost_time_keeps_a_run_from_passing),
 		cmocka_unit_test(lost_time_that_could_break_a_budget_leaves_it_undecided),

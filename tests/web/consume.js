@@ -10,14 +10,19 @@ const SPEEDSCOPE = new URL("node_modules/speedscope/dist/release/", import.meta.
 
 /**
  * @template Result
- * @param {(browser: import("playwright-core").Browser) => Promise<Result>} use
+ * @param {string} path
+ * @param {(page: import("playwright-core").Page) => Promise<Result>} use
+ * @param {boolean} [foreign] whether the page is not ours, and may load more
  */
-async function inBrowser(use) {
-  const browser = await launch();
+async function inBrowser(path, use, foreign) {
+  const { page, faults, close } = await launch({ webgl: foreign });
   try {
-    return await use(browser);
+    await open(page, path);
+    const result = await use(page);
+    if (!foreign) assert.deepEqual(faults, []);
+    return result;
   } finally {
-    await browser.close();
+    await close();
   }
 }
 
@@ -31,14 +36,14 @@ async function speedscope(path) {
   const validate = new Ajv({ strict: false }).compile(schema);
   assert(validate(JSON.parse(readFileSync(path, "utf8"))), JSON.stringify(validate.errors));
 
-  return inBrowser(async (browser) => {
-    const { page } = await open(browser, fileURLToPath(new URL("index.html", SPEEDSCOPE)));
+  const reexport = async (page) => {
     await page.locator("input[type=file]").setInputFiles(path);
     const download = page.waitForEvent("download");
     await page.getByText("Export").click();
     const { shared, profiles } = JSON.parse(readFileSync(await (await download).path(), "utf8"));
     return { names: shared.frames.map(({ name }) => name), ns: profiles[0].endValue };
-  });
+  };
+  return inBrowser(fileURLToPath(new URL("index.html", SPEEDSCOPE)), reexport, true);
 }
 
 /**
@@ -63,9 +68,7 @@ async function trace(path) {
 
 /** @param {string} path */
 function svg(path) {
-  return inBrowser(async (browser) => {
-    const { page, faults } = await open(browser, path);
-    assert.deepEqual(faults, []);
+  return inBrowser(path, async (page) => {
     return page.evaluate(() => ({
       tags: [...new Set(Array.from(document.querySelectorAll("*"), (one) => one.tagName))].sort(),
       boxes: Array.from(document.querySelectorAll("g"), (group) => {
@@ -82,8 +85,7 @@ function svg(path) {
  * @param {string} path
  */
 function html(path) {
-  return inBrowser(async (browser) => {
-    const { page, faults } = await open(browser, path);
+  return inBrowser(path, async (page) => {
     const texts = [];
     await page.keyboard.press("l");
     for (let row = 0; row < 12; row++) {
@@ -92,7 +94,6 @@ function html(path) {
       texts.push(await page.locator("body").innerText());
     }
     await painted(page);
-    assert.deepEqual(faults, []);
     return { scripts: await page.locator("script, img, b").count(), text: texts.join("\n") };
   });
 }

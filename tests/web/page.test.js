@@ -3,13 +3,14 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { formatDuration } from "../../src/report/page/format.js";
-import { launch, open, painted } from "./browser.js";
+import { DESKTOP, launch, open, painted } from "./browser.js";
 
 /** @import {Page} from "playwright-core" */
 
-const browser = await launch();
+const tab = await launch();
+let last = Promise.resolve();
 const { waits } = JSON.parse(readFileSync("shop.json", "utf8"));
 const busy = waits.filter((wait) => !wait.idle);
 
@@ -17,15 +18,16 @@ const busy = waits.filter((wait) => !wait.idle);
  * @param {string} name
  * @param {string} path
  * @param {(page: Page) => Promise<void>} body
- * @param {import("playwright-core").BrowserContextOptions} [options]
+ * @param {{colorScheme?: "light" | "dark", viewport?: {width: number, height: number}}} [options]
  */
-function pageTest(name, path, body, options) {
-  return test(name, async () => {
-    const { page, faults } = await open(browser, path, options);
-    await body(page);
-    await painted(page);
-    assert.deepEqual(faults, []);
-    await page.close();
+function pageTest(name, path, body, { colorScheme = "light", viewport = DESKTOP } = {}) {
+  last = test(name, async () => {
+    await tab.page.emulateMedia({ colorScheme });
+    await tab.page.setViewportSize(viewport);
+    await open(tab.page, path);
+    await body(tab.page);
+    await painted(tab.page);
+    assert.deepEqual(tab.faults.splice(0), []);
   });
 }
 
@@ -62,8 +64,6 @@ async function flameColor(page, share, depth) {
     );
 }
 
-after(() => browser.close());
-
 pageTest("the first view sets idle waits apart, and loses none", "shop.html", async (page) => {
   assert.equal(await figure(page), totalOf(busy));
   assert.equal((await flameColor(page, 0.5, 0))[3], 255);
@@ -73,7 +73,7 @@ pageTest("the first view sets idle waits apart, and loses none", "shop.html", as
 
 pageTest("reasons, threads and states filter together", "shop.html", async (page) => {
   let kept = busy;
-  for (const [key, value] of Object.entries({ comm: "worker", state: "sleep", reason: "futex" })) {
+  for (const [key, value] of Object.entries({ comm: "worker", state: "sleep", reason: "socket" })) {
     await page.locator(`#facet-${key} button`, { hasText: new RegExp(`^${value}`) }).click();
     kept = kept.filter((wait) => wait[key] === value);
     assert.equal(await figure(page), totalOf(kept));
@@ -84,15 +84,21 @@ pageTest("reasons, threads and states filter together", "shop.html", async (page
 
 pageTest("a click zooms, and shows the waker's stack", "shop.html", async (page) => {
   await press(page, "/");
-  await page.keyboard.type("lock_journal");
+  await page.keyboard.type("check_stock");
   await press(page, "Enter");
   await page.click("#flame", { position: { x: 60, y: 36 } });
   assert.equal(await heading(page), "worker");
 
-  const waker = page.locator(".wakers details", { hasText: "compactor" });
+  const waker = page.locator(".wakers details", { hasText: "inventory" });
   if ((await waker.getAttribute("open")) === null) await waker.locator("summary").click();
-  assert.match(await waker.innerText(), /compact_journal/);
-  assert.equal((await flameColor(page, 0.98, 1))[3], 255);
+  assert.match(await waker.innerText(), /serve_inventory/);
+});
+
+pageTest("the largest waits lead to their frames", "shop.html", async (page) => {
+  await page.locator("#facet-comm button", { hasText: "compactor" }).click();
+  await page.locator(".sites button", { hasText: "sleep in upload_snapshot" }).click();
+  assert.equal(await heading(page), "upload_snapshot");
+  assert.equal(await figure(page), totalOf(busy.filter(({ site }) => site === "upload_snapshot")));
 });
 
 pageTest("search takes text or a regular expression", "shop.html", async (page) => {
@@ -107,11 +113,12 @@ pageTest("search takes text or a regular expression", "shop.html", async (page) 
 });
 
 pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (page) => {
+  const heaviest = await page.locator("#facet-comm .name").first().innerText();
   await press(page, "f ArrowDown");
-  assert.equal(await heading(page), "worker");
-  assert.match(await page.locator("#spoken").textContent(), /^worker\. /);
+  assert.equal(await heading(page), heaviest);
+  assert((await page.locator("#spoken").textContent()).startsWith(`${heaviest}. `));
   await press(page, "ArrowRight Enter");
-  assert.notEqual(await heading(page), "worker");
+  assert.notEqual(await heading(page), heaviest);
   assert(await page.isVisible("#reset"));
   await press(page, "Backspace");
   assert.equal(await figure(page), totalOf(busy));
@@ -124,7 +131,7 @@ pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (
 
 pageTest("the timeline shows one wait, one thread, or a range", "shop.html", async (page) => {
   await press(page, "l ArrowDown ArrowRight ArrowRight");
-  assert.match(await heading(page), /^worker \d+$/);
+  assert.match(await heading(page), /^(worker|inventory|compactor) \d+$/);
   await press(page, "Space Escape");
   assert.equal(await figure(page), totalOf(busy));
 
@@ -161,8 +168,10 @@ pageTest("a diff leads to what grew, in red", "diff.html", async (page) => {
   await page.locator("#changes button", { hasText: "upload_snapshot" }).click();
   assert.equal(await heading(page), "upload_snapshot");
   assert.match(await figure(page), /^\+/);
-  await press(page, "f Home ArrowDown");
-  const [red, , blue] = await flameColor(page, 0.5, 1);
+  const depth = await page.locator("#details > .stack li").evaluateAll((frames) => {
+    return 2 + frames.findIndex((frame) => frame.classList.contains("site"));
+  });
+  const [red, , blue] = await flameColor(page, 0.5, depth);
   assert(red > blue + 20);
 });
 
@@ -180,3 +189,6 @@ pageTest("a page of nothing takes every key", "empty.html", async (page) => {
 pageTest("lost time is said at the top", "lossy.html", async (page) => {
   assert.match(await page.innerText("#warnings"), /was lost/);
 });
+
+await last;
+await tab.close();

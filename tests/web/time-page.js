@@ -36,14 +36,13 @@ async function timeActions() {
 }
 
 const [path, rounds] = process.argv.slice(2);
-const browser = await launch();
+const { page, faults, close } = await launch();
 for (let round = 0; round < Number(rounds); round++) {
-  const { page, faults } = await open(browser, path);
+  await open(page, path);
   const opened = await page.evaluate(() => performance.now());
   for (const [name, ms] of [["open", opened], ...(await page.evaluate(timeActions))]) {
     console.log(`${name}\t${ms.toFixed(1)}`);
   }
   assert.deepEqual(faults, []);
-  await page.close();
 }
-await browser.close();
+await close();

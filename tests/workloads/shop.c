@@ -6,6 +6,7 @@
 #include "measure.h"
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #define WORKERS 4
@@ -22,11 +23,14 @@ static SITE void query_warehouse(unsigned *seed)
 static SITE void *serve_inventory(void *socket)
 {
 	int fd = *(int *)socket;
+	int events = epoll_create1(0);
+	struct epoll_event event = { .events = EPOLLIN };
 	unsigned seed = fd;
 	char byte;
 
 	name_thread("inventory");
-	while (recv(fd, &byte, 1, 0) == 1) {
+	MUST(epoll_ctl(events, EPOLL_CTL_ADD, fd, &event) == 0);
+	while (epoll_wait(events, &event, 1, -1) == 1 && recv(fd, &byte, 1, 0) == 1) {
 		if (byte)
 			query_warehouse(&seed);
 		MUST(send(fd, &byte, 1, 0) == 1);

@@ -46,7 +46,11 @@ function runTiles(profile) {
     ...(others ? [tile("Other processes", formatDuration(others), "set apart")] : []),
     ...(cpuProfile ? [] : [tile("Idle", formatDuration(idle), "set apart")]),
     tile("Lost", formatDuration(lost), gaps ? "see the warning" : "nothing is missing"),
-    tile("Cut stacks", formatDuration(cut), cut ? `${formatShare(cut, all)} of the time` : ""),
+    tile(
+      "Cut stacks",
+      formatDuration(cut),
+      cut ? `${formatShare(cut, all)} of the time` : "all are whole",
+    ),
   ];
 }
 

@@ -1,7 +1,7 @@
 // Light and dark, and the colours that the canvases paint with.
 
-/** Reasons take these hues in the order of their size. */
-const HUES = [24, 212, 152, 282, 46, 342, 186, 96, 250, 2];
+/** Reasons take these OKLCH hues in the order of their size. */
+const HUES = [50, 250, 160, 310, 90, 5, 205, 130, 280, 28];
 
 export class Theme {
   dark = false;
@@ -37,7 +37,7 @@ export class Theme {
    * @param {number} rank
    */
   solid(rank) {
-    return `hsl(${HUES[rank % HUES.length]} ${this.dark ? "62% 56%" : "72% 54%"})`;
+    return `oklch(${this.dark ? "68% 0.125" : "69% 0.14"} ${HUES[rank % HUES.length]})`;
   }
 
   /**
@@ -47,8 +47,8 @@ export class Theme {
    */
   frame(rank, kernel) {
     if (rank < 0) return this.#neutral(kernel);
-    const [user, system] = this.dark ? ["50% 35%", "28% 23%"] : ["84% 75%", "70% 90%"];
-    return `hsl(${HUES[rank % HUES.length]} ${kernel ? system : user})`;
+    const [user, system] = this.dark ? ["47% 0.095", "33% 0.04"] : ["82% 0.1", "93% 0.032"];
+    return `oklch(${kernel ? system : user} ${HUES[rank % HUES.length]})`;
   }
 
   /**

@@ -2,7 +2,7 @@
 
 import { byId, hideTooltip, showTooltip, speak } from "./dom.js";
 import { formatCountOf, formatDuration } from "./format.js";
-import { threadName } from "./profile.js";
+import { sumBy, threadName } from "./profile.js";
 import { shorten, Surface } from "./surface.js";
 
 /** @import {App} from "./app.js" */
@@ -27,12 +27,21 @@ export class Timeline {
   constructor(app) {
     this.app = app;
     this.threads = app.profile.threads.filter((thread) => thread.spans.length);
-    this.threads.sort((a, b) => b.busy - a.busy);
+    // Threads of one name stay together, in the order of their start.
+    const busy = new Map(
+      sumBy(
+        this.threads,
+        (thread) => thread.comm,
+        (thread) => thread.busy,
+      ).map(([comm], place) => [comm, place]),
+    );
+    this.threads.sort((a, b) => (busy.get(a.comm) ?? 0) - (busy.get(b.comm) ?? 0));
     this.whole = { begin: Infinity, end: 0 };
-    for (const { begin, end } of this.threads.flatMap((thread) => thread.spans)) {
-      this.whole.begin = Math.min(this.whole.begin, begin);
-      this.whole.end = Math.max(this.whole.end, end, begin + 1);
+    for (const { spans } of this.threads) {
+      this.whole.begin = Math.min(this.whole.begin, spans[0].begin);
+      this.whole.end = Math.max(this.whole.end, spans[spans.length - 1].end, spans[0].begin + 1);
     }
+    if (this.whole.begin < this.whole.end / 20) this.whole.begin = 0;
     byId("timeline-card").hidden = !this.threads.length;
 
     this.surface = new Surface(byId("timeline"), (context) => this.#paint(context));
@@ -160,7 +169,9 @@ export class Timeline {
 
     // The thread's life. Where no bar covers it, it ran.
     context.fillStyle = theme.css.muted;
+    context.globalAlpha = 0.4;
     context.fillRect(xOf(thread.begin), y + TRACK / 2, xOf(thread.end) - xOf(thread.begin), 1);
+    context.globalAlpha = 1;
 
     let painted = 0;
     for (const span of thread.spans) {

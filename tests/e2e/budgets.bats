@@ -1,0 +1,114 @@
+#!/usr/bin/env bats
+# diff and check.
+# shellcheck disable=SC2154 # bats and the helpers set variables
+
+load views
+
+# A lock, sleeps, a pipe and children; with an argument, one more sleep of that many microseconds.
+work() {
+	# shellcheck disable=SC2016 # the command's shell expands these
+	record_as "$1" -- sh -c '"$0/named" a b c | cat; "$0/sleeps" 10 5000 0 "$1"' "$WORKLOADS" "${2:-0}"
+}
+
+setup_file() {
+	shared_setup
+	work before.data
+	work perf.data 700000
+}
+
+@test "diff leads with the new wait, in every format" {
+	"$OFFCPU" diff before.data perf.data -o diff.json
+	assert_json diff.json '[.changes[] | select(.idle | not)][0] |
+		.before_ns == 0 and .reason == "sleep" and any(.stack[]; . == "last_site")'
+	assert_equal "$(jq '[.changes[].delta_ns] | add' diff.json)" $(($(perf_total) - $(perf_total before.data)))
+
+	"$OFFCPU" diff before.data perf.data | grep -A1 GREW | grep -E '^ +\+[0-9]{3} ms +- .*last_site'
+	"$OFFCPU" diff perf.data before.data | grep -A1 SHRANK | grep -E '^ +-[0-9]{3} ms .*last_site'
+	"$OFFCPU" diff before.data perf.data -f markdown | cmark-gfm -e table | grep '<td>.*last_site'
+}
+
+@test "a rebuild at other addresses matches, with symbols and without" {
+	for strip in -g -s; do
+		for build in 1 2; do
+			mkdir -p $build
+			# The second has other offsets, another build id and another path.
+			cc -D_GNU_SOURCE -O1 -fno-inline $strip -falign-functions=$((build == 1 ? 1 : 256)) \
+				-o $build/app "$ROOT/tests/workloads/sleeps.c"
+			record_as $build.data -- $build/app 1 150000
+		done
+		"$OFFCPU" diff 1.data 2.data -o diff.json
+		assert_json diff.json '[.changes[] | select(.reason == "sleep")] |
+			length == 1 and .[0].before_count == 1 and .[0].after_count == 1'
+		"$OFFCPU" check -i 2.data --baseline 1.data
+	done
+}
+
+@test "a baseline passes 20 reruns of the same work" {
+	for _ in {1..20}; do
+		work again.data
+		"$OFFCPU" check -i again.data --baseline before.data
+	done
+}
+
+@test "a baseline fails a new wait of 700 ms, and names its stack and the allowance" {
+	run -1 "$OFFCPU" check --baseline before.data
+	assert_contains "$output" last_site
+	assert_contains "$output" '20% + 100 ms'
+	"$OFFCPU" check --baseline before.data --noise 1s
+	"$OFFCPU" check --baseline before.data --exclude last_site
+	"$OFFCPU" check -i before.data --baseline perf.data
+}
+
+@test "a budget holds to the nanosecond, in all and for each wait" {
+	total=$(query '[at("first_site").ns] | add') longest=$(query '[at("first_site").longest_ns] | max')
+	"$OFFCPU" check --max "first_site=${total}ns" --max "first_site=${longest}ns each"
+	run -1 "$OFFCPU" check --max "first_site=$((total - 1))ns"
+	assert_contains "$output" $'sleep_at\n        first_site\n        main'
+	run -1 "$OFFCPU" check --max "first_site=$((longest - 1))ns each"
+}
+
+@test "a budget counts idle waits unless it says busy" {
+	run -1 "$OFFCPU" check --max '.=0' --max '.=0 busy' -o check.json
+	assert_equal "$(jq -c '[.checks[].ns]' check.json)" \
+		"$(query '[.off_cpu_ns, .off_cpu_ns - .idle_ns] | tojson')"
+}
+
+@test "a budget file gives one JUnit case a line, and an unmatched pattern a warning" {
+	printf '# limits\r\nfirst_site = 1m\r\nlast_site = 100ms\r\nfirst_sight = 1s\r\n' >budget
+	run -1 --separate-stderr "$OFFCPU" check --budget budget -o check.xml
+	assert_contains "$stderr" "warning: 'first_sight = 1.00 s' matches no wait"
+	assert_contains "$stderr" 'fail: last_site'
+	assert_equal "$(xmllint --xpath 'concat(count(//testcase), //testsuite/@failures,
+		count(//failure[contains(., "main")]), count(//skipped))' check.xml)" 3111
+	"$OFFCPU" check --max first_sight=1s
+}
+
+@test "a recording that was cut short does not pass, on either side" {
+	start_recorder -o cut.data -- sleep 30
+	wait_until test -s cut.data
+	kill -KILL "$recorder"
+	wait_for_status "$recorder" 137
+	run -1 "$OFFCPU" check -i cut.data --max '.=1h'
+	assert_contains "$output" 'UNDECIDED  cut.data: it was cut short'
+	run -1 "$OFFCPU" check -i before.data --baseline cut.data --noise 1h
+}
+
+@test "a recording that lost too much does not pass" {
+	record_lossy lossy.data
+	run -1 "$OFFCPU" check -i lossy.data --max '.=1h' -o check.json
+	assert_json check.json '(.passed | not) and (.checks[0].message | contains("was lost"))'
+}
+
+@test "trouble is exit status 2, with its cause" {
+	assert_refusal 2 'nothing to check' "$OFFCPU" check
+	assert_refusal 2 'not a duration' "$OFFCPU" check --max fsync=5
+	assert_refusal 2 'missing.*No such file' "$OFFCPU" check --budget missing
+	assert_refusal 2 'missing.*No such file' "$OFFCPU" check --baseline missing
+	assert_refusal 2 'not a text file' "$OFFCPU" check --budget before.data
+	assert_refusal 2 'form 20%' "$OFFCPU" check --baseline before.data --noise 5
+	assert_refusal 2 'recording itself' "$OFFCPU" check --baseline before.data -o before.data
+	assert_refusal 2 'text, json, markdown, junit' "$OFFCPU" check --max a=1s -f html
+	assert_refusal 2 'two recordings' "$OFFCPU" diff perf.data
+	perf record -q -e cpu-clock -o cpu.data -- true
+	assert_refusal 2 'no off-CPU samples' "$OFFCPU" check -i cpu.data --max a=1s
+}

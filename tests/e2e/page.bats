@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# The page, in Chromium. tests/web/page.test.js has the steps.
+
+load views
+
+setup_file() {
+	shared_setup
+	record_as perf.data -- "$WORKLOADS/shop" 12 100
+}
+
+@test "the page works in Chromium, by mouse and by keyboard" {
+	record_as before.data -- "$WORKLOADS/shop" 12 1
+	record_lossy lossy.data
+	# shellcheck disable=SC2016 # the inner shell expands these
+	in_pid_namespace sh -c '"$0/sleeps" 9999 10000 & "$1" -q -a -o all.data -- sleep .2' \
+		"$WORKLOADS" "$OFFCPU"
+
+	"$OFFCPU" report -o shop.html
+	"$OFFCPU" report -o shop.json
+	"$OFFCPU" report -i all.data -o all.html
+	"$OFFCPU" report -i lossy.data -o lossy.html
+	"$OFFCPU" report --comm nobody -o empty.html
+	"$OFFCPU" diff before.data perf.data -o diff.html
+	timeout 300 node "$ROOT/tests/web/page.test.js"
+}
