@@ -185,8 +185,9 @@ static struct error *run(struct job *job, int argc, char **argv)
 		return NULL;
 	}
 	TRY(judge(job));
+	TRY(input_write(&job->input, write_judgment, job));
 	warn(job);
-	return input_write(&job->input, write_judgment, job);
+	return NULL;
 }
 
 int check_main(int argc, char **argv)
