@@ -11,6 +11,7 @@
 #include "base/safe_open.h"
 #include "base/staged_file.h"
 #include "base/sudo.h"
+#include "symbols/elf_file.h"
 #include "symbols/elf_identity.h"
 
 #define MAX_ENTRY_PATH 1024
@@ -186,6 +187,29 @@ bool cache_has(const struct cache *cache, const struct build_id *id, uint64_t si
 		return false;
 	futimens(fd, NULL); /* `cache prune` goes by this */
 	return true;
+}
+
+bool cache_has_twin(const struct cache *cache, const struct build_id *id, int fd, uint64_t size)
+{
+	if (!cache_has(cache, id, size))
+		return false;
+
+	AUTO(elf_file_free) struct elf_file *ours = elf_file_from_fd(reopen(fd));
+	Elf_Scn *section = ours ? elf_file_section(ours, ".strtab", NULL) : NULL;
+	if (!section)
+		return true;
+
+	AUTO(elf_file_free)
+	struct elf_file *cached = elf_file_from_fd(cache_open(cache, id, CACHE_ELF));
+	if (!cached)
+		return false;
+	if (elf_file_has_debug_section(cached, "info") && !elf_file_has_debug_section(ours, "info"))
+		return true;
+
+	struct span names = elf_section_bytes(section);
+	struct span cached_names = elf_section_bytes(elf_file_section(cached, ".strtab", NULL));
+	return names.size == cached_names.size &&
+	       (!names.size || memcmp(names.data, cached_names.data, names.size) == 0);
 }
 
 static int enter_directory(int parent, const char *name, int flags)

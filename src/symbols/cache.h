@@ -34,6 +34,11 @@ int cache_directory(const struct cache *cache);
 
 /* Whether it has a copy of its own of this binary, no more stripped. Cheap, and thread-safe. */
 bool cache_has(const struct cache *cache, const struct build_id *id, uint64_t size);
+/*
+ * The same, and with the same function names: the linker leaves those out of an id, so a rename
+ * keeps it. This reads both files, if they have names.
+ */
+bool cache_has_twin(const struct cache *cache, const struct build_id *id, int fd, uint64_t size);
 /* Opens a file of an entry, or gives -1. The caller checks what is in it. */
 int cache_open(const struct cache *cache, const struct build_id *id, const char *name);
 int cache_open_unidentified(const struct cache *cache, const char *path,

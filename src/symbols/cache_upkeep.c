@@ -144,7 +144,8 @@ struct error *cache_add(struct cache *cache, const char *path, struct build_id *
 
 	bool debug = is_debug_file(fd);
 	AUTO_CLOSE int cached = cache_open(cache, id, CACHE_ELF);
-	if (!debug && elf_has_id(cached, id) && cache_has(cache, id, (uint64_t)status.st_size))
+	if (!debug && elf_has_id(cached, id) &&
+	    cache_has_twin(cache, id, fd, (uint64_t)status.st_size))
 		return NULL;
 	return cache_store(
 		cache, &(struct cache_item){ absolute, *id, debug ? CACHE_DEBUG : CACHE_ELF, fd });

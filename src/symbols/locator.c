@@ -212,7 +212,8 @@ static bool keep(struct locator *locator, const struct file *file, const struct 
 		 const struct found *found)
 {
 	if (id->size)
-		return cache_has(locator->cache, id, found->size) ||
+		return (locator->pins ? cache_has_twin(locator->cache, id, found->fd, found->size)
+				      : cache_has(locator->cache, id, found->size)) ||
 		       store(locator,
 			     &(struct cache_item){ file->path, *id, CACHE_ELF, found->fd });
 

@@ -164,11 +164,9 @@ static bool try_this_machine(struct search *search, const struct process *proces
 	struct locator *locator = search->locator;
 	bool apart = process && has_own_root(locator, process);
 
-	if (apart && (try_mappings(search, process) ||
-		      try_root(search, locator_root_of(locator, process->pid), ROUTE_PATH)))
-		return true;
-	return consider(search, open_regular(search->file->path), ROUTE_PATH) ||
-	       (process && !apart && try_mappings(search, process)) || try_recent_roots(search);
+	return (apart && try_root(search, locator_root_of(locator, process->pid), ROUTE_PATH)) ||
+	       consider(search, open_regular(search->file->path), ROUTE_PATH) ||
+	       (process && try_mappings(search, process)) || try_recent_roots(search);
 }
 
 struct error *locator_search(struct locator *locator, const struct process *process,

@@ -168,21 +168,55 @@ static int if_mapped(int fd, const struct mmap_fields *mmap, struct stat *status
 	return fd;
 }
 
-/* For a process that is gone: under any root, the same inode is the same file. */
+/* Takes root. Under any root, the same inode is the same file. */
+static int open_under(int root, const struct mmap_fields *mmap, struct stat *status)
+{
+	AUTO_CLOSE int owned = root;
+
+	return owned < 0 ? -1 : if_mapped(open_regular_in(owned, mmap->path), mmap, status);
+}
+
 static int open_by_name(struct pins *pins, const struct mmap_fields *mmap, struct stat *status)
 {
 	int fd = if_mapped(open_regular(mmap->path), mmap, status);
 
-	for (size_t i = 0; fd < 0; i++) {
-		AUTO_CLOSE int root =
-			i ? pins_open_recent_root(pins, i - 1) : pins_open_root(pins, mmap->pid);
+	return fd >= 0 ? fd : open_under(pins_open_root(pins, mmap->pid), mmap, status);
+}
 
-		if (root >= 0)
-			fd = if_mapped(open_regular_in(root, mmap->path), mmap, status);
-		else if (i)
-			break;
-	}
+static int open_under_recent_roots(struct pins *pins, const struct mmap_fields *mmap,
+				   struct stat *status)
+{
+	int fd = -1;
+	int root;
+
+	for (size_t i = 0; fd < 0 && (root = pins_open_recent_root(pins, i)) >= 0; i++)
+		fd = open_under(root, mmap, status);
 	return fd;
+}
+
+static bool was_written_after(const struct stat *status, uint64_t time_ns)
+{
+	return time_ns && file_written_ns(status) >
+				  wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS;
+}
+
+/* map_files comes last, since it takes a lock for which the process may then have to wait. */
+static int open_mapped(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns,
+		       struct stat *status, bool *missed)
+{
+	AUTO_CLOSE int fd = open_by_name(pins, mmap, status);
+
+	*missed = fd >= 0 && was_written_after(status, time_ns);
+	if (fd >= 0 && !*missed)
+		return TAKE_FD(fd);
+	fd_close(&fd);
+	fd = if_mapped(process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size), mmap,
+		       status);
+	if (fd >= 0 || *missed)
+		return TAKE_FD(fd);
+	fd = open_under_recent_roots(pins, mmap, status);
+	*missed = fd >= 0 && was_written_after(status, time_ns);
+	return *missed ? -1 : TAKE_FD(fd);
 }
 
 static bool may_vanish(const struct pins *pins, int fd, const struct stat *status, bool held)
@@ -208,7 +242,7 @@ static struct pin catch_file(struct pins *pins, int fd, const struct stat *statu
 	uint64_t size = (uint64_t)status->st_size;
 	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
 
-	if (may_vanish(pins, file, status, held) && !cache_has(pins->cache, id, size))
+	if (may_vanish(pins, file, status, held) && !cache_has_twin(pins->cache, id, file, size))
 		error_free(memory_file_copy(file, 0, size, &pin.fd));
 	if (pin.fd >= 0)
 		pin.copied_bytes = size;
@@ -269,18 +303,10 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
 		return key.generation;
 
-	AUTO_CLOSE int fd =
-		if_mapped(process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size),
-			  mmap, &status);
-	bool still_mapped = fd >= 0;
-	if (!still_mapped)
-		fd = open_by_name(pins, mmap, &status);
+	bool missed;
+	AUTO_CLOSE int fd = open_mapped(pins, mmap, time_ns, &status, &missed);
 	if (fd < 0)
-		return key.generation;
-	if (!still_mapped && time_ns &&
-	    file_written_ns(&status) >
-		    wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS)
-		return key.generation | STAMP_MISSED << GENERATION_BITS;
+		return key.generation | (missed ? STAMP_MISSED << GENERATION_BITS : 0);
 
 	/* Most files keep the kernel's generation. One with no id has only this to be known by. */
 	struct elf_identity elf;

@@ -5,14 +5,13 @@
 load recording
 
 # make_program FILE FUNCTION [GCC OPTIONS...]
-# `FILE MS` sleeps in FUNCTION, and `FILE MS spin` runs there; then `FILE wait` waits for a signal.
+# `FILE MS` sleeps in FUNCTION, `FILE MS spin` runs there, and `FILE wait` stays there.
 make_program() {
 	gcc -O1 -fno-inline -x c -o "$1" - "${@:3}" <<-EOF
-		#include <signal.h>
 		#include <stdlib.h>
 		#include <time.h>
 		#include <unistd.h>
-		static void ignore(int number) {}
+		const char name[] = "$2"; /* the linker leaves symbols out of a build id */
 		void $2(int ms, int spin)
 		{
 			if (!spin)
@@ -22,7 +21,6 @@ make_program() {
 		}
 		int main(int argc, char **argv)
 		{
-			signal(SIGUSR1, ignore);
 			$2(atoi(argv[1]), argc > 2);
 			return 0;
 		}
