@@ -7,16 +7,14 @@ enum {
 	EXIT_RECORDER_FAILED = 125,
 };
 
-#define COMMAND __attribute__((weak))
-
-COMMAND int record_main(int argc, char **argv);
-COMMAND int inject_main(int argc, char **argv);
+int record_main(int argc, char **argv);
+int inject_main(int argc, char **argv);
 /* `offcpu-rec --inject-buildid` with no target and no command. */
-COMMAND int inject_short_main(int argc, char **argv);
-COMMAND int report_main(int argc, char **argv);
-COMMAND int why_main(int argc, char **argv);
-COMMAND int diff_main(int argc, char **argv);
-COMMAND int check_main(int argc, char **argv);
-COMMAND int cache_main(int argc, char **argv);
-COMMAND int archive_main(int argc, char **argv);
-COMMAND int doctor_main(int argc, char **argv);
+int inject_short_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int why_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int check_main(int argc, char **argv);
+int cache_main(int argc, char **argv);
+int archive_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);

@@ -20,5 +20,5 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
 		if (strcmp(argv[1], commands[i].name) == 0)
 			return commands[i].run(argc - 1, argv + 1);
-	return record_main ? record_main(argc, argv) : inject_short_main(argc, argv);
+	return record_main(argc, argv);
 }

@@ -81,6 +81,9 @@ static void *run_delegate(void *context)
 		pthread_cond_broadcast(&queue->changed);
 	}
 	pthread_mutex_unlock(&queue->lock);
+	/* Here too a closed pipe is an error, since this thread takes no SIGPIPE. */
+	if (!queue->failed)
+		queue->failure = tool_finish_delegate(&queue->tool);
 	return NULL;
 }
 
@@ -145,7 +148,7 @@ static struct error *queue_finish(struct tool *self)
 
 	TRY(queue_flush(queue));
 	join_thread(queue, false);
-	return queue->failed ? TAKE(queue->failure) : tool_finish_delegate(self);
+	return TAKE(queue->failure);
 }
 
 static void queue_destroy(struct tool *self)

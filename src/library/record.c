@@ -1,0 +1,176 @@
+/* offcpu_start and offcpu_stop. */
+#include "library/bridge.h"
+#include "library/user_tool.h"
+#include "library/waits.h"
+#include "record/fallback.h"
+#include "record/recording.h"
+#include "report/collector.h"
+#include "report/store.h"
+
+struct offcpu_recording {
+	struct offcpu_record_options options;
+	char *output, *buildid_dir;
+	struct warning_log log;
+	struct target target;
+	struct recording *recording;
+
+	struct tool collecting;
+	struct profile *profile;
+	struct filter *filter;
+	struct collector *collector; /* lives as long as the chain */
+};
+
+static const struct profile_options by_thread = { .by_thread = true };
+
+static void release(struct offcpu_recording *self)
+{
+	recording_free(self->recording);
+	filter_free(self->filter);
+	profile_free(self->profile);
+	target_release(&self->target);
+	free(self->output);
+	free(self->buildid_dir);
+	free(self);
+}
+
+DEFINE_CLEANUP(struct offcpu_recording *, release)
+
+static struct error *collect_record(struct tool *tool, const struct record *rec)
+{
+	TRY(collector_record(container_of(tool, struct offcpu_recording, collecting)->collector,
+			     rec));
+	return tool_pass(tool, rec);
+}
+
+static struct error *collect_finish(struct tool *tool)
+{
+	TRY(tool_finish_delegate(tool));
+	return collector_finish(container_of(tool, struct offcpu_recording, collecting)->collector);
+}
+
+static void collect_destroy(struct tool *tool)
+{
+	collector_free(container_of(tool, struct offcpu_recording, collecting)->collector);
+	tool_destroy(tool->delegate);
+}
+
+static struct error *push_tools(void *context, struct tool **chain, struct machine *machine,
+				struct locator *locator)
+{
+	struct offcpu_recording *self = context;
+
+	self->profile = profile_new(&by_thread);
+	if (!self->profile)
+		return error_no_memory();
+	TRY(filter_new(&by_thread.filter, &self->filter));
+	TRY(collector_new(&(struct collector_setup){ .profile = self->profile,
+						     .path = "",
+						     .options = &by_thread,
+						     .filter = self->filter,
+						     .machine = machine,
+						     .locator = locator },
+			  &self->collector));
+	self->collecting = (struct tool){ collect_record, collect_finish, collect_destroy, NULL };
+	tool_push(chain, &self->collecting);
+	return user_tool_push(chain, self->options.tool);
+}
+
+bool offcpu_default_fallback(UNUSED void *context, const struct offcpu_open_failure *failure)
+{
+	struct event_request request = { .name = failure->event,
+					 .attr = *failure->attr,
+					 .ring_pages = *failure->ring_pages };
+	bool retries =
+		default_fallback(NULL, &(struct open_failure){ &request, failure->cpu,
+							       failure->error, failure->mapping });
+
+	*failure->attr = request.attr;
+	*failure->ring_pages = request.ring_pages;
+	return retries;
+}
+
+static bool ask_caller(void *context, const struct open_failure *failure)
+{
+	const struct offcpu_record_options *options = context;
+
+	return options->fallback(options->context,
+				 &(struct offcpu_open_failure){
+					 .event = failure->request->name,
+					 .cpu = failure->cpu,
+					 .error = failure->os_code,
+					 .mapping = failure->mapping,
+					 .attr = &failure->request->attr,
+					 .ring_pages = &failure->request->ring_pages,
+				 });
+}
+
+static struct error *take_options(struct offcpu_recording *self,
+				  const struct offcpu_record_options *given)
+{
+	struct offcpu_record_options *options = &self->options;
+	struct short_text pid;
+
+	TRY(options_copy(options, sizeof(*options), given, "offcpu_record_options"));
+	if (options->ring_pages & (options->ring_pages - 1))
+		return error_new("ring_pages is %zu, which is no power of two",
+				 options->ring_pages);
+	if ((options->output && !(self->output = strdup(options->output))) ||
+	    (options->buildid_dir && !(self->buildid_dir = strdup(options->buildid_dir))))
+		return error_no_memory();
+	warning_log_init(&self->log, options->warn, options->context);
+	snprintf(pid.text, sizeof(pid.text), "%d", options->pid ? options->pid : getpid());
+	return target_add_processes(&self->target, pid.text);
+}
+
+static struct error *start(const struct offcpu_record_options *given, struct offcpu_recording **out)
+{
+	AUTO(release) struct offcpu_recording *self = calloc(1, sizeof(*self));
+	if (!self)
+		return error_no_memory();
+	TRY(take_options(self, given));
+
+	const struct log *log = &self->log.log;
+	struct recording_options options = {
+		.recorder = recorder_defaults(&self->target, log),
+		.locator = { .cache_dir = self->buildid_dir,
+			     .read_only_cache = !self->output,
+			     .log = log },
+		.build_ids = { .style = BUILDID_LAZY, .log = log },
+		.path = self->output,
+		.push_tools = push_tools,
+		.push_context = self,
+	};
+
+	options.recorder.ring_pages = self->options.ring_pages;
+	options.recorder.threshold_is_fixed = self->options.threshold_ns;
+	if (self->options.threshold_ns)
+		options.recorder.threshold_ns = self->options.threshold_ns;
+	if (self->options.fallback)
+		options.recorder.fallback = (struct open_fallback){ ask_caller, &self->options };
+	TRY(recording_start(&options, &self->recording));
+	TRY(recording_commit(self->recording));
+	*out = TAKE(self);
+	return NULL;
+}
+
+struct offcpu_error *offcpu_start(const struct offcpu_record_options *options,
+				  struct offcpu_recording **recording)
+{
+	*recording = NULL;
+	return error_to_public(start(options, recording));
+}
+
+struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offcpu_waits **waits)
+{
+	AUTO(release) struct offcpu_recording *self = recording;
+	struct error *err =
+		self ? recording_stop(self->recording) : error_new("nothing was started");
+
+	if (waits)
+		*waits = NULL;
+	if (err || !waits)
+		return error_to_public(err);
+	recording_free(TAKE(self->recording));
+	profile_sort(self->profile);
+	return error_to_public(waits_from_profile(TAKE(self->profile), waits));
+}
