@@ -18,7 +18,9 @@ _offcpu-rec() {
 
 	# @options
 	case $command in
-	record) specs+=('(-)*::command:_normal') ;;
+	record)
+		[[ $PREFIX == -* && ${words[(i)--]} -ge CURRENT ]] || specs+=('(-)*::command:_normal')
+		;;
 	cache) specs+=('1:action:(list add prune)' '*:file:_files') ;;
 	diff) specs+=('1:before:_files' '2:after:_files') ;;
 	esac
