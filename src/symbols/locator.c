@@ -106,6 +106,11 @@ void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)
 		       sizeof(generation));
 }
 
+bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out)
+{
+	return locator->pins && pins_process_facts(locator->pins, pid, out);
+}
+
 void locator_sweep(struct locator *locator)
 {
 	if (locator->pins)

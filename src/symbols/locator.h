@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "machine/machine.h"
+#include "symbols/process_facts.h"
 #include "symbols/running_kernel.h"
 
 struct locator_options {
@@ -37,6 +38,8 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
 /* The same for a mapping that has no record yet. Gives the generation for it to carry. */
 uint64_t locator_pin(struct locator *locator, const struct mmap_fields *mmap);
+/* What /proc said of a process when it mapped anonymous code, though it may be gone by now. */
+bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out);
 /* Lets go of what ended processes left behind. Call it now and then. */
 void locator_sweep(struct locator *locator);
 

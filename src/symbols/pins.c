@@ -19,6 +19,7 @@
 
 #define MAX_PINS 16384
 #define MAX_DESCRIPTORS 256
+#define MAX_JITS 4096
 #define MAX_ROOTS_TRIED 8
 #define SMALL_FILE_SIZE (4 << 20)
 #define MAX_COPY_SIZE (128 << 20)
@@ -45,6 +46,7 @@ struct pins {
 	uint64_t copied_bytes;
 	struct roots roots;
 	uint32_t last_jit_pid;
+	struct table jits; /* pid to struct process_facts, oldest first */
 };
 
 static void unlock(struct pins **pins)
@@ -108,6 +110,7 @@ void pins_free(struct pins *pins)
 	TABLE_FOR_EACH(struct pin, pin, &pins->table)
 		let_go(pins, pin);
 	table_release(&pins->table);
+	table_release(&pins->jits);
 	roots_release(&pins->roots);
 	free(pins);
 }
@@ -148,7 +151,31 @@ void pins_sweep(struct pins *pins)
 	roots_sweep(&pins->roots);
 }
 
-/* A JIT's map file is read later, from its own /tmp. */
+bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *out)
+{
+	LOCK_SCOPE(pins);
+	const struct process_facts *facts = table_find(&pins->jits, &pid, sizeof(pid));
+
+	if (facts)
+		*out = *facts;
+	return facts;
+}
+
+static void note_jit(struct table *jits, uint32_t pid)
+{
+	struct process_facts facts;
+
+	if (!process_facts_read(pid, &facts))
+		return;
+	if (table_count(jits) >= MAX_JITS)
+		table_remove(jits, table_first(jits));
+
+	struct process_facts *kept = table_intern(jits, &pid, sizeof(pid), sizeof(facts), NULL);
+	if (kept)
+		*kept = facts;
+}
+
+/* A JIT's map file is read later, from its own /tmp and by its own pid. */
 static void note_root(struct pins *pins, uint32_t pid, bool jit)
 {
 	LOCK_SCOPE(pins);
@@ -156,6 +183,8 @@ static void note_root(struct pins *pins, uint32_t pid, bool jit)
 		return;
 	if (jit || pid == pins->last_jit_pid)
 		pins->last_jit_pid = jit ? pid : 0;
+	if (jit)
+		note_jit(&pins->jits, pid);
 	roots_sweep(&pins->roots);
 	roots_note(&pins->roots, pid, jit);
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "symbols/cache.h"
+#include "symbols/process_facts.h"
 
 struct pins;
 
@@ -23,4 +24,6 @@ bool pins_unchanged(const struct pins *pins, const struct stat *status,
 /* As roots_open and roots_open_recent. */
 int pins_open_root(struct pins *pins, uint32_t pid);
 int pins_open_recent_root(struct pins *pins, size_t index);
+/* As locator_process_facts. */
+bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *out);
 void pins_sweep(struct pins *pins);
