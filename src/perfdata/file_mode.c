@@ -120,10 +120,8 @@ static struct error *truncate_to(struct file_mode *file, uint64_t size)
 	return NULL;
 }
 
-struct error *file_mode_seal(struct file_mode *file, struct metadata *meta)
+static struct error *write_features(struct file_mode *file, struct metadata *meta)
 {
-	if (file->sealed)
-		TRY(unseal(file, meta));
 	TRY(metadata_refresh(meta));
 
 	struct section attrs = lay_out_features(file, meta);
@@ -149,38 +147,53 @@ static size_t whole_records(const uint8_t *records, size_t size, bool swap)
 	}
 }
 
-/* After a failed write: gives up as many of the new records as the features need the room of. */
+/* Gives up as many of the new records as did not reach the disk, or the features need the room of.
+ */
 static struct error *salvage(struct file_mode *file, struct metadata *meta, const uint8_t *records,
 			     size_t size)
 {
+	uint64_t size_before = file->size;
 	struct stat status;
 
+	if (fstat(file->fd, &status) == 0)
+		file->size = (uint64_t)status.st_size;
 	TRY(metadata_refresh(meta));
 	lay_out_features(file, meta);
 
 	uint64_t needed = records_end(file) + file->scratch.size;
-	/* Only bytes past the old features are known to have been written. */
-	if (fstat(file->fd, &status) == 0 && (uint64_t)status.st_size > MAX(needed, file->size)) {
-		file->size = (uint64_t)status.st_size;
+	/* Only a file that has grown is known to have the records in the old features' place. */
+	if (file->size > MAX(needed, size_before))
 		file->data.size +=
 			whole_records(records, MIN(size, file->size - needed), meta->swap);
-		TRY(unseal(file, meta));
-	}
-	return file_mode_seal(file, meta);
+	TRY(unseal(file, meta));
+	return write_features(file, meta);
+}
+
+static struct error *write_records(struct file_mode *file, struct metadata *meta,
+				   const uint8_t *records, size_t size, bool seal)
+{
+	TRY(pwrite_all(file->fd, records, size, records_end(file)));
+	file->data.size += size;
+	file->size = MAX(file->size, records_end(file));
+	if (seal)
+		return write_features(file, meta);
+	return file->live ? unseal(file, meta) : NULL;
 }
 
 struct error *file_mode_append(struct file_mode *file, struct metadata *meta,
-			       const uint8_t *records, size_t size)
+			       const uint8_t *records, size_t size, bool seal)
 {
+	const struct file_mode before = *file;
+
 	if (file->sealed)
 		TRY(unseal(file, meta));
 
-	struct error *err = pwrite_all(file->fd, records, size, records_end(file));
-	if (err)
-		return file->live ? error_first(err, salvage(file, meta, records, size)) : err;
-	file->data.size += size;
-	file->size = MAX(file->size, records_end(file));
-	return file->live ? unseal(file, meta) : NULL;
+	struct error *err = write_records(file, meta, records, size, seal);
+	if (!err || !file->live)
+		return err;
+	file->data = before.data;
+	file->size = before.size;
+	return error_first(err, salvage(file, meta, records, size));
 }
 
 void file_mode_release(struct file_mode *file)

@@ -17,9 +17,10 @@ struct file_mode {
 };
 
 struct error *file_mode_begin(struct file_mode *file, struct metadata *meta);
-/* If a live file cannot take all the records, it is sealed with as many as fit. */
+/*
+ * With seal, the features follow; more records may still be appended. A live file that has no room
+ * is sealed with as many of the records as fit, and the error is returned.
+ */
 struct error *file_mode_append(struct file_mode *file, struct metadata *meta,
-			       const uint8_t *records, size_t size);
-/* Writes the features. Records may still be appended. */
-struct error *file_mode_seal(struct file_mode *file, struct metadata *meta);
+			       const uint8_t *records, size_t size, bool seal);
 void file_mode_release(struct file_mode *file);

@@ -50,10 +50,12 @@ static struct error *written(struct writer *writer, struct error *err)
 	return error_wrap(err, "%s", writer->name);
 }
 
-static struct error *write_bytes(struct writer *writer, const uint8_t *bytes, size_t size)
+static struct error *write_bytes(struct writer *writer, const uint8_t *bytes, size_t size,
+				 bool seal)
 {
 	if (!writer->options.pipe_mode)
-		return written(writer, file_mode_append(&writer->file, &writer->meta, bytes, size));
+		return written(writer,
+			       file_mode_append(&writer->file, &writer->meta, bytes, size, seal));
 	writer->piped_bytes += size;
 	return written(writer, write_all(writer->options.fd, bytes, size));
 }
@@ -66,22 +68,23 @@ static struct error *compress_pending(struct writer *writer)
 	return err ? written(writer, err) : NULL;
 }
 
-static struct error *flush(struct writer *writer)
+static struct error *write_pending(struct writer *writer, bool seal)
 {
 	TRY(compress_pending(writer));
 	TRY(buffer_check(&writer->out));
-	if (writer->out.size)
-		TRY(write_bytes(writer, writer->out.data, writer->out.size));
+	TRY(write_bytes(writer, writer->out.data, writer->out.size, seal));
 	buffer_clear(&writer->out);
 	return NULL;
 }
 
+static struct error *flush(struct writer *writer)
+{
+	return write_pending(writer, false);
+}
+
 static struct error *leave_whole(struct writer *writer)
 {
-	TRY(flush(writer));
-	if (writer->options.pipe_mode)
-		return NULL;
-	return written(writer, file_mode_seal(&writer->file, &writer->meta));
+	return write_pending(writer, true);
 }
 
 static struct error *start(struct writer *writer)
@@ -196,7 +199,7 @@ static struct error *on_other_user_record(struct writer *writer, const struct re
 	if (!rec->payload_size)
 		return NULL;
 	TRY(flush(writer));
-	return write_bytes(writer, rec->payload, rec->payload_size);
+	return write_bytes(writer, rec->payload, rec->payload_size, false);
 }
 
 static struct error *check_byte_order(struct writer *writer, const struct record *rec)

@@ -61,7 +61,8 @@ static struct error *push_tools(struct inject *inject, struct locator *locator, 
 	TRY(track_tool_push(chain, inject->machine));
 	if (options->jit)
 		TRY(jitdump_tool_push(chain, locator, options->log));
-	if (options->sched_stat || options->jit)
+	/* These make records with the time of the first sample that needs them. */
+	if (options->sched_stat || options->jit || options->style == BUILDID_MMAP2)
 		return order_tool_push(chain);
 	return loose_order_tool_push(chain);
 }
@@ -101,6 +102,5 @@ struct error *inject_chain_push(struct tool **chain, struct locator *locator,
 
 bool inject_chain_takes_runs(const struct inject_options *options)
 {
-	return options->style != BUILDID_LAZY && options->style != BUILDID_MMAP2 &&
-	       !options->convert_callchain && !options->sched_stat && !options->jit;
+	return !options->convert_callchain && !options->sched_stat && !options->jit;
 }
