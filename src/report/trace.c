@@ -112,21 +112,23 @@ static void put_wait(struct trace *trace, const struct profile_span *span, uint6
 
 /*
  * An arrow joins two slices, so the waker gets one of a nanosecond. Chrome finds them only by the
- * arrow's own category and times.
+ * arrow's own category and times, which must differ.
  */
 static void put_arrow(struct trace *trace, const struct profile_span *span)
 {
 	struct json *json = &trace->json;
+	uint64_t before_ns = span->woken_ns - 1;
 
-	buffer_printf(&trace->text, "wakes %s", span->wait->comm);
-	begin_event(json, "X", "wake", take_text(trace), span->waker, span->woken_ns);
+	buffer_printf(&trace->text, "%s %s", span->flags & WAIT_FIRST_RUN ? "starts" : "wakes",
+		      span->thread->comm);
+	begin_event(json, "X", "wake", take_text(trace), span->waker, before_ns);
 	put_time(json, "dur", 1);
 	json_object(json, "args");
 	put_stack(trace, span->waker_stack);
 	json_object_end(json);
 	json_object_end(json);
 
-	begin_event(json, "s", "wake", "wake", span->waker, span->woken_ns);
+	begin_event(json, "s", "wake", "wake", span->waker, before_ns);
 	json_number(json, "id", ++trace->arrows);
 	json_object_end(json);
 
@@ -157,7 +159,7 @@ static void put_spans(struct trace *trace, const struct profile *profile)
 			put_time(&trace->json, "dur", span->end_ns - span->woken_ns);
 			json_object_end(&trace->json);
 		}
-		if (span->waker)
+		if (span->waker && span->woken_ns)
 			put_arrow(trace, span);
 	}
 }
