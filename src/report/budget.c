@@ -69,6 +69,10 @@ static struct error *parse_budget(char *text, struct budget *budget)
 
 	if (!equals)
 		return error_new("'%s' has no limit; " FORM, text);
+
+	AUTO_FREE char *limit = strdup(text_trim(equals + 1));
+	if (!limit)
+		return error_no_memory();
 	TRY(parse_limit(equals + 1, budget));
 
 	/* "fsync <= 2s" means the same, and "operator<= = 2s" still works. */
@@ -82,8 +86,12 @@ static struct error *parse_budget(char *text, struct budget *budget)
 	regex_t trial;
 	TRY(pattern_compile(text, &trial));
 	regfree(&trial);
+
+	AUTO_BUFFER struct buffer name = { 0 };
+	buffer_printf(&name, "%s = %s", text, limit);
+	budget->name = strdup(buffer_string(&name));
 	budget->pattern = strdup(text);
-	return budget->pattern ? NULL : error_no_memory();
+	return budget->name && budget->pattern ? buffer_check(&name) : error_no_memory();
 }
 
 struct error *budgets_add(struct budgets *budgets, const char *text)
@@ -142,7 +150,9 @@ struct error *budgets_read(struct budgets *budgets, const char *path)
 
 void budgets_release(struct budgets *budgets)
 {
-	ARRAY_FOR_EACH(budget, budgets->list)
+	ARRAY_FOR_EACH(budget, budgets->list) {
+		free(budget->name);
 		free(budget->pattern);
+	}
 	free(budgets->list.items);
 }

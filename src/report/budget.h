@@ -10,6 +10,7 @@
 #define BUDGET_FILE_MAX_SIZE (1 << 20)
 
 struct budget {
+	char *name;    /* all of it, with the limit as it was typed */
 	char *pattern; /* as --match takes it */
 	uint64_t limit_ns;
 	bool each; /* limits the longest wait, not the total */

@@ -153,21 +153,23 @@ struct error *judge_budget(struct judgment *judgment, const struct profile *prof
 	AUTO_BUFFER struct buffer name = { 0 };
 	AUTO_BUFFER struct buffer message = { 0 };
 
-	buffer_printf(&name, "%s = %s%s%s", budget->pattern, duration_text(budget->limit_ns).text,
-		      budget->each ? " each" : "", budget->busy ? " busy" : "");
+	buffer_printf(&name, "%s", budget->name);
 	if (!usage.culprit)
 		buffer_printf(&message, "no wait matches");
+	else if (budget->each)
+		buffer_printf(&message, "the longest is %s", duration_text(usage.ns).text);
 	else
-		buffer_printf(&message, "%s %s %" PRIu64 " wait%s", duration_text(usage.ns).text,
-			      budget->each ? "at most, of" : "in", usage.count,
-			      usage.count == 1 ? "" : "s");
+		buffer_printf(&message, "%s in %" PRIu64 " wait%s", duration_text(usage.ns).text,
+			      usage.count, usage.count == 1 ? "" : "s");
 
-	if (usage.ns > budget->limit_ns) {
+	if (usage.culprit && usage.ns > budget->limit_ns) {
 		finding.outcome = OUTCOME_FAIL;
 		finding.culprit = usage.culprit;
 		buffer_printf(&message, ", %s over",
 			      duration_text(usage.ns - budget->limit_ns).text);
-		if (usage.idle_ns && !budget->each)
+		if (budget->each && usage.culprit->idle)
+			buffer_printf(&message, "; it is idle, which 'busy' leaves out");
+		else if (!budget->each && usage.idle_ns > usage.ns / 100)
 			buffer_printf(&message, "; %s is idle, which 'busy' leaves out",
 				      duration_text(usage.idle_ns).text);
 	} else if (at_worst > budget->limit_ns) {

@@ -153,14 +153,14 @@ static void put_spans(struct trace *trace, const struct profile *profile)
 		put_wait(trace, span, begin_ns);
 		if (span->woken_ns >= span->end_ns || span->woken_ns < begin_ns)
 			continue;
+		if (span->waker && span->woken_ns)
+			put_arrow(trace, span);
 		if (span->woken_ns > begin_ns || span->waker) {
 			begin_event(&trace->json, "X", "wake", "waiting for a CPU", span->thread,
 				    span->woken_ns);
 			put_time(&trace->json, "dur", span->end_ns - span->woken_ns);
 			json_object_end(&trace->json);
 		}
-		if (span->waker && span->woken_ns)
-			put_arrow(trace, span);
 	}
 }
 

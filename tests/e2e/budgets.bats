@@ -76,7 +76,7 @@ setup_file() {
 @test "a budget file gives one JUnit case a line, and an unmatched pattern a warning" {
 	printf '# limits\r\nfirst_site = 1m\r\nlast_site = 100ms\r\nfirst_sight = 1s\r\n' >budget
 	run -1 --separate-stderr "$OFFCPU" check --budget budget -o check.xml
-	assert_contains "$stderr" "warning: 'first_sight = 1.00 s' matches no wait"
+	assert_contains "$stderr" "warning: 'first_sight = 1s' matches no wait"
 	assert_contains "$stderr" 'fail: last_site'
 	assert_equal "$(xmllint --xpath 'concat(count(//testcase), //testsuite/@failures,
 		count(//failure[contains(., "main")]), count(//skipped))' check.xml)" 3111

@@ -47,7 +47,7 @@ export class Theme {
    */
   frame(rank, kernel) {
     if (rank < 0) return this.#neutral(kernel);
-    const [user, system] = this.dark ? ["47% 0.095", "33% 0.04"] : ["82% 0.1", "93% 0.032"];
+    const [user, system] = this.dark ? ["52% 0.115", "35% 0.045"] : ["82% 0.1", "93% 0.032"];
     return `oklch(${kernel ? system : user} ${HUES[rank % HUES.length]})`;
   }
 
