@@ -97,7 +97,8 @@ void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t 
 	for (; at > 0 && callers > 0; at--) {
 		const struct profile_frame *frame = stack->frames[at - 1];
 
-		if (frame->named && !frame->runtime && strcmp(frame->name, "_start") != 0) {
+		if (frame->named && !frame->runtime && (frame->jit || !stack->site->jit) &&
+		    strcmp(frame->name, "_start") != 0) {
 			add_call(out, start, frame);
 			callers--;
 		}
@@ -191,19 +192,28 @@ void phrase_totals(struct buffer *out, const struct profile *profile, const stru
 		buffer_printf(out, " On CPU %s.", duration_text(profile->running_ns).text);
 }
 
+static void phrase_lost_samples(struct buffer *out, const struct profile *profile)
+{
+	const struct profile_loss *lost = &profile->lost;
+	const char *plural = lost->samples == 1 ? "" : "s";
+
+	if (lost->ns)
+		buffer_printf(out, "%s in %" PRIu64 " sample%s was lost (%s of all)",
+			      duration_text(lost->ns).text, lost->samples, plural,
+			      share_text(lost->ns, lost->ns + profile->off_cpu_ns).text);
+	else
+		buffer_printf(out, "%" PRIu64 " sample%s %s lost", lost->samples, plural,
+			      *plural ? "were" : "was");
+	buffer_printf(out, "%s.\n",
+		      lost->ns > profile->off_cpu_ns / 100 ? "; record with a larger -m" : "");
+}
+
 void phrase_gaps(struct buffer *out, const struct profile *profile)
 {
 	const struct profile_loss *lost = &profile->lost;
 
-	if (lost->ns)
-		buffer_printf(out,
-			      "%s in %" PRIu64
-			      " samples was lost (%s of all); record with a larger -m.\n",
-			      duration_text(lost->ns).text, lost->samples,
-			      share_text(lost->ns, lost->ns + profile->off_cpu_ns).text);
-	else if (lost->samples)
-		buffer_printf(out, "%" PRIu64 " samples were lost; record with a larger -m.\n",
-			      lost->samples);
+	if (lost->ns || lost->samples)
+		phrase_lost_samples(out, profile);
 	if (lost->threads)
 		buffer_printf(out, "%" PRIu64 " threads could not be followed.\n", lost->threads);
 	if (lost->sideband_records)

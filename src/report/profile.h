@@ -50,7 +50,7 @@ struct profile_frame {
 	bool named;
 	bool inlined; /* into the frame before it, whose offset it shares */
 	bool runtime; /* part of the C library or of a language's runtime */
-	struct clues clues;
+	bool jit;
 	size_t index;
 };
 
@@ -60,7 +60,10 @@ struct profile_stack {
 	size_t user_depth; /* the frames from here on are the kernel's */
 	bool cut;	   /* frames[0] is "[cut]" */
 	struct clues clues;
-	/* The innermost frame outside the kernel and the runtime, else the nearest; or NULL. */
+	/*
+	 * The innermost frame outside the kernel and the runtime, a script's before its
+	 * interpreter's; else the nearest; or NULL.
+	 */
 	const struct profile_frame *site;
 	const struct profile_frame *const *frames; /* root first */
 };

@@ -105,7 +105,9 @@ static const struct profile_frame *make_frame(struct profile *profile, struct pr
 static struct error *name_place(struct resolver *resolver, const struct location *location,
 				bool kernel, bool caller, struct place *out)
 {
-	struct profile_frame frame = { .offset = location->offset, .kernel = kernel };
+	struct profile_frame frame = { .offset = location->offset,
+				       .kernel = kernel,
+				       .jit = location->image != 0 };
 	const struct file *file = location->file;
 	const char *names[SYMBOLIZER_MAX_INLINES];
 	size_t count = 0;

@@ -16,6 +16,14 @@ static const char *const function_prefixes[] = {
 	"parking_lot", "sem_",	   "clock_nanosleep", "epoll_",	   "futex_",
 };
 
+/* The same among the names that JITs give their code. */
+static const char *const script_prefixes[] = {
+	"Builtin:", "BytecodeHandler:", "Interpreter", "StubRoutines", "call_stub",
+};
+static const char *const script_libraries[] = {
+	" java.", " jdk.", " sun.", " node:", "/lib/python3", ":<frozen ",
+};
+
 static const char *const system_calls[] = {
 	"accept",    "accept4", "connect", "fcntl",    "fdatasync", "flock",  "fsync",
 	"nanosleep", "open",	"open64",  "pause",    "poll",	    "ppoll",  "pread",
@@ -41,5 +49,9 @@ bool is_runtime_code(const char *function, const char *path)
 	for (size_t i = 0; i < COUNT_OF(system_calls); i++)
 		if (strcmp(function, system_calls[i]) == 0)
 			return true;
-	return has_prefix_among(function, function_prefixes, COUNT_OF(function_prefixes));
+	for (size_t i = 0; i < COUNT_OF(script_libraries); i++)
+		if (strstr(function, script_libraries[i]))
+			return true;
+	return has_prefix_among(function, function_prefixes, COUNT_OF(function_prefixes)) ||
+	       has_prefix_among(function, script_prefixes, COUNT_OF(script_prefixes));
 }

@@ -200,6 +200,12 @@ static const struct profile_frame *find_site(const struct profile_stack *stack)
 {
 	const struct profile_frame *nearest = NULL;
 
+	for (size_t i = stack->user_depth; i > 0; i--) {
+		const struct profile_frame *frame = stack->frames[i - 1];
+
+		if (frame->jit && frame->named && !frame->runtime)
+			return frame;
+	}
 	for (size_t i = stack->user_depth; i > (size_t)stack->cut; i--) {
 		const struct profile_frame *frame = stack->frames[i - 1];
 

@@ -138,6 +138,8 @@ static void phrase_occurrence(struct buffer *out, const struct critical_path *pa
 		buffer_printf(out, ", longest %s", duration_text(step->longest_ns).text);
 	if (step->reason != REASON_CPU || cause->count == 1)
 		buffer_printf(out, " at %.2f s", (double)step->longest_at_ns / NS_PER_S);
+	if (step->waker_comm && step->reason != REASON_SLEEP)
+		buffer_printf(out, ", woken by %s", step->waker_comm);
 	phrase_lineage(out, path, step);
 }
 
@@ -164,20 +166,25 @@ static void end_detail(struct page *page)
 	page->line.size = 0;
 }
 
+/* Drops callers until it fits. */
 static void write_calls(struct page *page, const struct cause *cause)
 {
-	const struct path_step *step = cause->step;
+	bool running = cause->step->reason == REASON_CPU && cause->mostly;
+	const struct profile_stack *stack = running ? cause->mostly->stack : cause->step->stack;
 
-	if (step->reason == REASON_CPU && cause->mostly) {
-		buffer_printf(&page->line, "%s in ",
-			      share_text(cause->mostly_ns, cause->mostly_of_ns).text);
-		phrase_place(&page->line, cause->mostly->stack, CALLERS);
-	} else if (step->stack) {
-		phrase_place(&page->line, step->stack, CALLERS);
+	if (running && cause->mostly_ns < cause->mostly_of_ns / 10)
+		return;
+	for (size_t callers = CALLERS + 1; stack && callers > 0; callers--) {
+		page->line.size = 0;
+		if (running)
+			buffer_printf(&page->line, "%s in ",
+				      share_text(cause->mostly_ns, cause->mostly_of_ns).text);
+		if (cause->step->reason == REASON_UNEXPLAINED)
+			buffer_printf(&page->line, "short waits, such as in ");
+		phrase_place(&page->line, stack, callers - 1);
+		if (text_width(buffer_string(&page->line)) <= page->columns - INDENT)
+			break;
 	}
-	if (step->waker_comm && step->reason != REASON_SLEEP && step->reason != REASON_UNEXPLAINED)
-		buffer_printf(&page->line, "%swoken by %s", page->line.size ? "; " : "",
-			      step->waker_comm);
 	end_detail(page);
 }
 
