@@ -1,0 +1,170 @@
+#!/usr/bin/env bats
+# offcpu-rec report, on recordings of workloads whose waits are known.
+
+load recording
+
+# One recording for the tests that only read: a pool, a contended mutex and a ping-pong.
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	PERF_BUILDID_DIR=$PWD/.debug "$OFFCPU" -q -- \
+		sh -c '"$0/pool" & "$0/convoy" & "$0/pingpong" 300 >/dev/null; wait' "$WORKLOADS" >truth
+}
+
+use_shared_recording() {
+	cp -a "$BATS_FILE_TMPDIR"/{perf.data,truth,.debug} .
+}
+
+folded_ns() {
+	"$OFFCPU" report -f folded "$@" | awk '{ us += $NF } END { printf "%.0f\n", us * 1000 }'
+}
+
+@test "text leads with the contended mutex and sets the pool apart, on one screen" {
+	use_shared_recording
+	run -0 "$OFFCPU" report --comm pool,worker
+	assert_contains "$(grep -v 'run queue' <<<"$output" | grep -A1 LONGEST)" contend
+	assert_contains "$(sed -n '/^Idle/,$p' <<<"$output")" wait_for_work
+	grep -E '^Idle: (19[0-9]|2[0-9][0-9]) s' <<<"$output"
+	assert_near "$(query '[at("wait_for_work") | select(.idle).ns] | add')" "$(measured wait_for_work)" 5
+	assert_near "$(query '[at("contend") | select(.idle | not).ns] | add')" "$(measured contend)" 5
+	assert_near "$(folded_ns --match 'contend|wait_for_work')" "$(measured 'contend|wait_for_work')" 5
+
+	"$OFFCPU" report >screen
+	assert_between "$(wc -l <screen)" 8 32 lines
+	assert_between "$(wc -L <screen)" 40 100 columns
+}
+
+@test "totals agree with stock perf's" {
+	use_shared_recording
+	read_samples
+	assert_near "$(query '[.waits[].ns] | add')" "$(recorded_at '.*')" 0.0001 json
+	assert_near "$(query '[.threads[].off_cpu_ns] | add')" "$(recorded_at '.*')" 0.0001 threads
+	assert_near "$(folded_ns)" "$(recorded_at '.*')" 0.1 folded
+	assert_near "$(folded_ns --match '^take_lock$')" "$(recorded_at take_lock)" 0.1 'one site'
+}
+
+@test "a mutex is laid on its holder, with the function that released it" {
+	use_shared_recording
+	assert_near "$(query '[at("take_lock").woken_by[] |
+		select(.comm == "holder" and .site == "release_lock").ns] | add')" "$(measured take_lock)" 5
+	assert_contains "$("$OFFCPU" report)" 'woken by holder in release_lock'
+	assert_contains "$("$OFFCPU" report -f markdown)" '| holder in release_lock |'
+}
+
+@test "a parent that waits for a recorded child is idle, and --idle marks more" {
+	use_shared_recording
+	assert_equal "$(query '[.waits[] | select(.reason == "child").idle] | unique[]')" true
+	assert_equal "$(query '[at("take_lock") | select(.reason == "futex").idle] | unique[]')" false
+	assert_equal "$(query '[at("take_lock").idle] | unique[]' --idle '^take_')" true
+}
+
+@test "filters choose threads, states and times" {
+	use_shared_recording
+	local tid
+	tid=$(measured_tid contend)
+	assert_equal "$(query '[.threads[].tid] | @csv' --tid "$tid")" "$tid"
+	assert_equal "$(query '[.waits[].comm] | unique | join(" ")' --comm worker --comm ' holder')" 'holder worker'
+	assert_equal "$(query '[.waits[].state] | unique[]' --state sleep)" sleep
+	assert_equal "$(query '[.duration_ns, ([at("wait_for_work").ns] | add)] | @csv' --time 2s,2.5s)" \
+		"$((500 * MS)),$((64 * 500 * MS))"
+	run -0 "$OFFCPU" report --comm nobody
+	assert_contains "$output" 'nothing in the recording passes the filters'
+}
+
+@test "several recordings, a pipe and an archive read as one file does" {
+	use_shared_recording
+	local once
+	once=$(query .off_cpu_ns)
+	assert_equal "$(query '[.off_cpu_ns, (.waits | length)] | @csv' -i perf.data -i perf.data)" \
+		"$((2 * once)),$(query '.waits | length')"
+	assert_equal "$("$OFFCPU" inject -i perf.data | query .off_cpu_ns -i -)" "$once"
+	"$OFFCPU" archive -o all.tar.zst
+	assert_equal "$("$OFFCPU" report -f folded -i all.tar.zst --buildid-dir empty)" \
+		"$("$OFFCPU" report -f folded)"
+}
+
+@test "the output's extension picks the format, and the recording is never overwritten" {
+	use_shared_recording
+	"$OFFCPU" report -o out.json
+	jq -e '.version == 1' out.json
+	assert_refusal 2 'the recording itself' "$OFFCPU" report -o ./perf.data
+	cmp perf.data "$BATS_FILE_TMPDIR/perf.data"
+	assert_refusal 2 'No space left' "$OFFCPU" report -o /dev/full
+}
+
+@test "bad input is refused with its cause" {
+	assert_refusal 2 "perf.data.*No such file.*offcpu-rec -- COMMAND" "$OFFCPU" report
+	use_shared_recording
+	assert_refusal 2 'formats are text, json' "$OFFCPU" report -f xml
+	assert_refusal 2 '--time.*FROM,TO' "$OFFCPU" report --time 3s
+	assert_refusal 2 '--time.*ends before' "$OFFCPU" report --time 3s,1s
+	assert_refusal 2 '--match.*regular expression' "$OFFCPU" report --match '('
+	assert_refusal 2 "--pid.*'make'" "$OFFCPU" report --pid make
+	assert_refusal 2 '--state.*uninterruptible' "$OFFCPU" report --state D
+	assert_refusal 2 'truth' "$OFFCPU" report -i truth
+}
+
+@test "a recording that was cut short reads, with a warning" {
+	use_shared_recording
+	"$OFFCPU" inject -i perf.data | cat >whole.data
+	head -c $(($(stat -c %s whole.data) * 9 / 10)) whole.data >perf.data
+	run -0 --separate-stderr "$OFFCPU" report -f json
+	# shellcheck disable=SC2154 # run sets stderr
+	assert_contains "$stderr" 'cut short'
+	jq -e '.cut_short and .off_cpu_ns > 0' <<<"$output"
+}
+
+@test "spinners on one CPU wait in the run queue, and nobody wakes them" {
+	"$OFFCPU" -- "$WORKLOADS/spinners" 2 600 >truth 2>messages
+	assert_near "$(query '[at("spin") | select(.reason == "run queue" and .state == "preempted" and
+		.runqueue_ns == .ns and .woken_by == []).ns] | add')" "$(measured spin)" 5
+}
+
+@test "the recorder's closing summary names the top wait" {
+	"$OFFCPU" -- "$WORKLOADS/convoy" 200 >truth 2>messages
+	assert_contains "$(<messages)" 'Nothing lost'
+	grep -E 'futex +convoy +take_lock' messages
+	grep 'woken by holder in release_lock' messages
+}
+
+@test "hostile thread names stay text" {
+	"$OFFCPU" -- "$WORKLOADS/named" '<b>|*x*`y`</b>' $'a;b\nc 5' $'\e[2J\xff"\\' >truth 2>messages
+	local format
+	for format in text json folded markdown; do
+		"$OFFCPU" report -f "$format" --top 50 -o "$format"
+	done
+	"$OFFCPU" why --top 50 -o why
+	for format in text json folded markdown why messages; do
+		iconv -f UTF-8 -t UTF-8 "$format" >/dev/null
+		run -1 grep -c '[[:cntrl:]]' "$format"
+	done
+	assert_contains "$(<text)" '\x1b[2J\xff"'
+	assert_contains "$(<why)" 'a;b\x0ac 5'
+	jq -e 'any(.threads[]; .comm == "a;b\\x0ac 5")' json
+	grep -q '^a:b\\x0ac 5;' folded
+	run -1 grep -v ' [0-9][0-9]*$' folded
+	run -1 grep -E '<b>|[^\]`y|\|\*x' markdown
+	assert_equal "$(grep '^|' markdown | tr -cd '|\n' | sort -u)" '|||||||||'
+}
+
+@test "a CPU profile by perf record is running time" {
+	perf record -q -e cpu-clock -g -- "$WORKLOADS/spinners" 1 200 >truth
+	assert_equal "$(query '[.waits[] | select(.reason == "cpu" and .state == "running").ns] | add')" \
+		"$(perf script -F period | awk '{ ns += $1 } END { printf "%.0f", ns }')"
+	assert_contains "$("$OFFCPU" report | grep -m1 ' cpu ')" spin
+	perf record -q -e page-faults -- true
+	assert_refusal 2 'page-faults.*no measure of time' "$OFFCPU" report
+}
+
+@test "every public recording is reported, or refused for having no times" {
+	[[ -d $CORPUS ]] || skip 'no corpus of public recordings here'
+	local file reported=0
+	for file in "$CORPUS"/*.data; do
+		if "$OFFCPU" report -i "$file" -o out.json 2>messages; then
+			jq -e '.running_ns + .off_cpu_ns == ([.waits[].ns] | add // 0)' out.json
+			reported=$((reported + 1))
+		else
+			assert_contains "$(<messages)" 'no measure of time'
+		fi
+	done
+	assert_between "$reported" 25 1000 'recordings reported'
+}
