@@ -35,7 +35,7 @@ struct wake_site {
 };
 
 struct cpu_state {
-	__u64 resuming_task; /* whose wait is in the slot, to be written when it runs */
+	__u64 switch_ns, switch_to; /* of the last switch away from a followed task */
 	__u64 scratch;
 	struct rate rate;
 	struct wake_site last_wake;

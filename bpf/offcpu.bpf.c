@@ -104,26 +104,25 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 		return 0;                       \
 	}
 
-#define TRACEPOINT(event, name, handler, ...)                                    \
-	HOOK("tp_btf/" event, name##_typed, __u64 *, handler(true, __VA_ARGS__)) \
-	HOOK("raw_tp/" event, name##_plain, __u64 *, handler(false, __VA_ARGS__))
+#define BOTH_FORMS(typed_section, plain_section, name, context_type, handler, ...)  \
+	HOOK(typed_section, name##_typed, context_type, handler(true, __VA_ARGS__)) \
+	HOOK(plain_section, name##_plain, context_type, handler(false, __VA_ARGS__))
+#define TRACEPOINT(event, name, ...) \
+	BOTH_FORMS("tp_btf/" event, "raw_tp/" event, name, __u64 *, __VA_ARGS__)
+#define PROGRAM(section, ...) BOTH_FORMS(section, section, __VA_ARGS__)
 
 TRACEPOINT("sched_switch", switch, on_switch, ctx, ctx[0], TASK_ARGUMENT(1), TASK_ARGUMENT(2))
 TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
 TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
 TRACEPOINT("sched_process_exec", exec, on_exec, TASK_ARGUMENT(0))
 
-HOOK("raw_tp/sched_exit_tp", resume_exit_tp, void *, on_resume(ctx))
-HOOK("fentry", resume_fentry, void *, on_resume(ctx))
-HOOK("kprobe", resume_kprobe, void *, on_resume(ctx))
+PROGRAM("raw_tp/sched_exit_tp", exit_tp, __u64 *, on_resume, ctx, ctx[0])
+PROGRAM("fentry", fentry, void *, on_resume, ctx, true)
+PROGRAM("kprobe", kprobe, void *, on_resume, ctx, true)
 
-HOOK("perf_event", tick_typed, void *, on_tick(true, ctx))
-HOOK("perf_event", tick_plain, void *, on_tick(false, ctx))
-
-HOOK("iter/task", seed_typed, struct bpf_iter__task *, on_seed(true, ctx->task))
-HOOK("iter/task", seed_plain, struct bpf_iter__task *, on_seed(false, ctx->task))
-HOOK("iter/task", list_typed, struct bpf_iter__task *, on_list(true, ctx))
-HOOK("iter/task", list_plain, struct bpf_iter__task *, on_list(false, ctx))
+PROGRAM("perf_event", tick, void *, on_tick, ctx)
+PROGRAM("iter/task", seed, struct bpf_iter__task *, on_seed, ctx->task)
+PROGRAM("iter/task", list, struct bpf_iter__task *, on_list, ctx)
 
 /* The recorder runs the last two itself. This one stands in for the iterator without BTF. */
 SEC("raw_tp")

@@ -22,8 +22,8 @@ static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thr
 	/* A racing wake may have changed the state, but only of a wait that is all run queue. */
 	__u32 bits = preempted ? 0 : task_state_bits(typed, task);
 
-	/* Before 6.2 a lookup in task storage can fail, so that a switch-in goes unseen. */
-	if (thread->left_ns && !(thread->flags & WIRE_CLIPPED_BEGIN))
+	/* Its switch-in went unseen: a hook can be missed, and before 6.2 a lookup can fail. */
+	if (thread->left_ns && !(thread->flags & WIRE_CLIPPED_BEGIN) && !stopped_ns)
 		count_lost(now - thread->left_ns);
 	thread->left_ns = 0;
 	thread->running = false;
@@ -73,16 +73,8 @@ static __always_inline void wait_describe(const struct thread *thread, __u64 beg
 		wait->waker.flags = 0;
 }
 
-static __always_inline void wait_account(struct cpu_state *cpu, const struct slot *slot, __u32 cost)
-{
-	if (!cost)
-		count_lost(slot->record.wait.period_ns);
-	charge_rate(cpu, cost ? cost : 1, slot->record.time_ns - slot->record.wait.begin_ns);
-}
-
-/* Weighs a wait that is to be written, and leaves it for the hook that runs in its task. */
-static __noinline void wait_prepare(void *ctx, struct thread *thread, struct task_struct *task,
-				    __u64 begin, __u64 end)
+static __noinline void wait_write(void *ctx, struct thread *thread, struct task_struct *task,
+				  __u64 begin, __u64 end)
 {
 	struct cpu_state *cpu = this_cpu_state();
 	struct slot *slot = this_cpu_slot(SLOT_WAIT);
@@ -90,8 +82,6 @@ static __noinline void wait_prepare(void *ctx, struct thread *thread, struct tas
 		return;
 
 	struct wire_wait *wait = &slot->record.wait;
-	if (cpu->resuming_task)
-		count_lost(wait->period_ns);
 	wait_describe(thread, begin, end, &slot->record);
 	if (end == stopped_ns) {
 		wait->flags |= WIRE_CLIPPED_END;
@@ -109,10 +99,11 @@ static __noinline void wait_prepare(void *ctx, struct thread *thread, struct tas
 			&cpu->rate, thread->totals.off_cpu_ns, settings.threshold_ns);
 	}
 
-	if (settings.stacks_at_switch_out)
-		wait_account(cpu, slot, write_with_saved_frames(ctx, slot, task));
-	else
-		cpu->resuming_task = (__u64)task;
+	__u32 cost = settings.stacks_at_switch_out ? write_with_saved_frames(ctx, slot, task)
+						   : write_with_stacks(ctx, slot, true);
+	if (!cost)
+		count_lost(wait->period_ns);
+	charge_rate(cpu, cost ? cost : 1, end - begin);
 }
 
 static __always_inline void wait_end(void *ctx, struct thread *thread, struct task_struct *task,
@@ -121,7 +112,7 @@ static __always_inline void wait_end(void *ctx, struct thread *thread, struct ta
 	__u64 begin = thread->left_ns, stopped = stopped_ns;
 	__u64 end = stopped && stopped < now ? stopped : now;
 
-	if (thread->running) /* its switch-out went unseen */
+	if (thread->running && !stopped) /* its switch-out went unseen */
 		__sync_fetch_and_add(&loss.samples, 1);
 	thread->running = true;
 	thread->left_ns = 0;
@@ -132,7 +123,7 @@ static __always_inline void wait_end(void *ctx, struct thread *thread, struct ta
 		thread->totals.off_cpu_ns += end - begin;
 		thread->totals.runqueue_ns += woken ? end - woken : 0;
 		if (end == stopped || strata_will_write(&thread->strata, end - begin))
-			wait_prepare(ctx, thread, task, begin, end);
+			wait_write(ctx, thread, task, begin, end);
 		else
 			strata_pass(&thread->strata, end - begin);
 	}
@@ -142,32 +133,38 @@ static __always_inline void wait_end(void *ctx, struct thread *thread, struct ta
 static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 				      struct task_struct *prev, struct task_struct *next)
 {
-	struct thread *leaving = thread_find(typed, prev);
-	__u64 now = 0;
+	struct thread *thread = thread_find(typed, prev);
 
-	if (!typed && settings.adopt_at_switch && !leaving)
-		leaving = thread_adopt_old(typed, prev);
-	if (leaving) {
-		now = bpf_ktime_get_ns();
-		wait_begin(typed, ctx, leaving, prev, preempted, now);
+	if (!typed && settings.adopt_at_switch && !thread)
+		thread = thread_adopt_old(typed, prev);
+	if (thread) {
+		struct cpu_state *cpu = this_cpu_state();
+		__u64 now = bpf_ktime_get_ns();
+
+		wait_begin(typed, ctx, thread, prev, preempted, now);
+		if (cpu) {
+			cpu->switch_ns = now;
+			cpu->switch_to = (__u64)next;
+		}
 	}
-
-	struct thread *arriving = thread_find(typed, next);
-	if (arriving)
-		wait_end(ctx, arriving, next, now ? now : bpf_ktime_get_ns());
+	if (settings.stacks_at_switch_out && (thread = thread_find(typed, next)))
+		wait_end(ctx, thread, next, bpf_ktime_get_ns());
 }
 
 /* A sleeping task's stacks do not change, so they are taken now that the wait's weight is known. */
-static __always_inline void on_resume(void *ctx)
+static __always_inline void on_resume(bool typed, void *ctx, bool switched)
 {
-	struct cpu_state *cpu = this_cpu_state();
-	if (!cpu || !cpu->resuming_task)
+	if (!switched)
 		return;
 
-	struct slot *slot = this_cpu_slot(SLOT_WAIT);
-	bool is_that_task = cpu->resuming_task == bpf_get_current_task();
+	struct task_struct *task = current_task(typed);
+	struct thread *thread = thread_find(typed, task);
+	if (!thread)
+		return;
 
-	cpu->resuming_task = 0;
-	if (slot)
-		wait_account(cpu, slot, is_that_task ? write_with_stacks(ctx, slot, true) : 0);
+	/* The switch may have read the clock already. An older one to this task is before it left.
+	 */
+	struct cpu_state *cpu = this_cpu_state();
+	bool has_time = cpu && cpu->switch_to == (__u64)task && cpu->switch_ns > thread->left_ns;
+	wait_end(ctx, thread, task, has_time ? cpu->switch_ns : bpf_ktime_get_ns());
 }

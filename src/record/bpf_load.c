@@ -8,19 +8,20 @@
 #define SLOTS_PER_CPU 2
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
 
+#define FORM_OF(name) (typed ? programs->name##_typed : programs->name##_plain)
+
 static void choose_programs(struct tracer *tracer, const struct tracer_options *options,
 			    bool has_iterators)
 {
 	__typeof__(tracer->skeleton->progs) *programs = &tracer->skeleton->progs;
 	bool typed = tracer->rungs.state == STATE_TASK_STORAGE;
 	struct bpf_program *const resume_hooks[RESUME_END] = {
-		[RESUME_SCHED_EXIT] = programs->resume_exit_tp,
-		[RESUME_FENTRY] = programs->resume_fentry,
-		[RESUME_KPROBE] = programs->resume_kprobe,
+		[RESUME_SCHED_EXIT] = FORM_OF(exit_tp),
+		[RESUME_FENTRY] = FORM_OF(fentry),
+		[RESUME_KPROBE] = FORM_OF(kprobe),
 	};
 	struct bpf_program *program;
 
-#define FORM_OF(name) (typed ? programs->name##_typed : programs->name##_plain)
 	tracer->hooks[HOOK_RESUME] = resume_hooks[tracer->rungs.resume];
 	tracer->hooks[HOOK_EXEC] = FORM_OF(exec);
 	tracer->hooks[HOOK_NEW_TASK] = FORM_OF(new_task);
@@ -29,7 +30,6 @@ static void choose_programs(struct tracer *tracer, const struct tracer_options *
 	tracer->tick = options->settings.tick_ns ? FORM_OF(tick) : NULL;
 	tracer->seed = has_iterators && options->finds_running_tasks ? FORM_OF(seed) : NULL;
 	tracer->list = has_iterators ? FORM_OF(list) : programs->list_one;
-#undef FORM_OF
 
 	bpf_object__for_each_program(program, tracer->skeleton->obj) {
 		bool used = program == tracer->tick || program == tracer->seed ||
@@ -66,7 +66,7 @@ static struct error *attach_hooks(struct tracer *tracer, const struct kernel_fea
 
 		if (!hook)
 			continue;
-		if (hook == tracer->skeleton->progs.resume_kprobe)
+		if (bpf_program__type(hook) == BPF_PROG_TYPE_KPROBE)
 			tracer->links[i] =
 				bpf_program__attach_kprobe(hook, false, features->resume_symbol);
 		else
@@ -212,8 +212,7 @@ struct error *tracer_open(const struct tracer_options *options, struct kernel_fe
 
 void tracer_detach(struct tracer *tracer)
 {
-	/* The switch hook goes first: it leaves work for the one at resume. */
-	for (int i = HOOK_COUNT - 1; i >= 0; i--)
+	for (int i = 0; i < HOOK_COUNT; i++)
 		bpf_link__destroy(TAKE(tracer->links[i]));
 }
 
