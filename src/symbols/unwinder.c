@@ -30,12 +30,6 @@ struct walk {
 	struct unwound_stack *out;
 };
 
-enum step {
-	STEP_FAILED,
-	STEP_TAKEN,
-	STEP_NO_CALLER
-};
-
 struct error *unwinder_new(struct machine *machine, struct locator *locator, struct unwinder **out)
 {
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
@@ -146,8 +140,8 @@ static bool find_cfa(const struct walk *walk, const struct frame_rule *rule,
 	return false;
 }
 
-static enum step step_by_rule(const struct walk *walk, const struct frame_rule *rule,
-			      struct frame *frame, struct frame *caller)
+static bool step_by_rule(const struct walk *walk, const struct frame_rule *rule,
+			 struct frame *frame, struct frame *caller)
 {
 	const struct arch *arch = walk->arch;
 	uint64_t sp = frame->registers.values[arch->sp], cfa, pc;
@@ -155,7 +149,7 @@ static enum step step_by_rule(const struct walk *walk, const struct frame_rule *
 
 	registers_forget(&frame->registers, BASE_CFA);
 	if (!find_cfa(walk, rule, frame, &cfa) || (!signal && cfa < sp + frame->after_call))
-		return STEP_FAILED;
+		return false;
 	caller->registers = frame->registers;
 	caller->sp_is_bound = false;
 	if (rule->derived)
@@ -167,15 +161,12 @@ static enum step step_by_rule(const struct walk *walk, const struct frame_rule *
 		restore(walk, &rule->saved[i], frame, &caller->registers);
 
 	if (!registers_get(&caller->registers, rule->return_register, &pc))
-		return STEP_FAILED;
+		return false;
 	if (!signal)
 		registers_forget(&caller->registers, arch->link);
 	if (rule->derived)
-		return place_checked_caller(walk, caller, pc) ? STEP_TAKEN : STEP_FAILED;
-	if (!pc && !signal)
-		return STEP_NO_CALLER;
-	return place_frame(walk, caller, pc & arch->address_mask, !signal) ? STEP_TAKEN
-									   : STEP_FAILED;
+		return place_checked_caller(walk, caller, pc);
+	return place_frame(walk, caller, pc & arch->address_mask, !signal);
 }
 
 static bool step_by_record(const struct walk *walk, uint64_t record, uint64_t caller_fp,
@@ -215,22 +206,20 @@ static bool step_over_trampoline(const struct walk *walk, const struct frame *fr
 }
 
 /* On entry, `other` is the frame that this one called, if there is one. */
-static enum step step(const struct walk *walk, const struct frame_rule *rule, struct frame *frame,
-		      struct frame *other)
+static bool step(const struct walk *walk, const struct frame_rule *rule, struct frame *frame,
+		 struct frame *other)
 {
 	if (rule->kind != FRAME_UNKNOWN) {
-		enum step outcome = step_by_rule(walk, rule, frame, other);
-
-		if (outcome != STEP_FAILED || !(rule->derived || rule->has_frame_record))
-			return outcome;
+		if (step_by_rule(walk, rule, frame, other))
+			return true;
 		/* Code without tables may leave by odd ways, yet keep a frame pointer. */
-		if (!rule->derived && !frame->sp_is_bound)
-			return STEP_FAILED;
+		if (!rule->derived)
+			return false;
 	} else if (frame->in_jit && frame->after_call && other->site.table &&
 		   code_site_is_python(&other->site) && step_over_trampoline(walk, frame, other)) {
-		return STEP_TAKEN;
+		return true;
 	}
-	return step_by_frame_pointer(walk, frame, other) ? STEP_TAKEN : STEP_FAILED;
+	return step_by_frame_pointer(walk, frame, other);
 }
 
 /* False where there is no room. */
@@ -295,12 +284,11 @@ static void walk_frames(const struct walk *walk, struct frame *frame, struct fra
 	const struct frame_rule *rule = rule_of(frame);
 
 	while (emit(walk, frame, rule) && rule) {
-		enum step outcome = rule->kind == FRAME_OUTERMOST ? STEP_NO_CALLER
-								  : step(walk, rule, frame, other);
-		if (outcome != STEP_TAKEN) {
-			walk->out->whole = outcome == STEP_NO_CALLER;
-			if (outcome == STEP_FAILED)
-				follow_kernel_walk(walk, frame, rule);
+		walk->out->whole = rule->kind == FRAME_OUTERMOST;
+		if (walk->out->whole)
+			return;
+		if (!step(walk, rule, frame, other)) {
+			follow_kernel_walk(walk, frame, rule);
 			return;
 		}
 
