@@ -73,6 +73,9 @@ extern const struct arch arch_x86_64, arch_arm64;
 const struct arch *arch_named(const char *name);
 const struct arch *arch_of_elf(unsigned machine);
 
+/* Whether the rule is that of a function that keeps a frame pointer, as far as a rule tells. */
+bool arch_has_frame_record(const struct arch *arch, const struct frame_rule *rule);
+
 static inline bool code_starts_with(struct span code, const void *bytes, size_t size)
 {
 	return code.size >= size && memcmp(code.data, bytes, size) == 0;

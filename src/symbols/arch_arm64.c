@@ -19,6 +19,9 @@ enum {
 
 #define SVC_0 0xd4000001
 #define BTI_C 0xd503245f
+#define CMP_X0_0 0xf100001f
+#define CMP_X0_XZR 0xeb1f001f
+#define CBZ_X0_OVER_ONE 0xb4000040
 #define MOV_X8(value) (0xd2800008 | (value) << 5)
 enum {
 	CALL_EXIT = 93,
@@ -198,13 +201,13 @@ static bool stub_rule(struct span code, struct frame_rule *out)
 
 static bool follows_clone(struct span before, UNUSED struct span code)
 {
-	uint32_t number = word_from_end(before, 2);
+	uint32_t number = word_from_end(before, 2), test = word_at(code, 0);
 
+	/* The tests of glibc, Go and musl. That of fork, whose child keeps its frames, is another.
+	 */
 	return word_from_end(before, 1) == SVC_0 &&
 	       (number == MOV_X8(CALL_CLONE) || number == MOV_X8(CALL_CLONE3)) &&
-	       /* fork passes no stack, and its child has all of the parent's frames. */
-	       (word_at(code, 0) == 0xeb1f001f /* cmp x0, xzr */ ||
-		word_at(code, 0) == 0xb4000040 /* cbz x0, over one instruction */);
+	       (test == CMP_X0_0 || test == CMP_X0_XZR || test == CBZ_X0_OVER_ONE);
 }
 
 static void go_rule(int64_t frame_size, struct frame_rule *out)

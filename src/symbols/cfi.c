@@ -44,29 +44,19 @@ static struct value_rule compile(const Dwarf_Op *ops, size_t count, bool is_valu
 				    .ops = ops };
 }
 
-static bool saved_offset(const struct frame_rule *rule, unsigned target, int64_t *offset)
+/* glibc's lazy binding on arm64 leaves out of its frame the words that the PLT has pushed. */
+static void cover_return_address(const struct arch *arch, struct frame_rule *rule)
 {
-	for (size_t i = 0; i < rule->count; i++) {
-		const struct value_rule *saved = &rule->saved[i];
+	int64_t link;
 
-		if (saved->target == target && saved->kind == VALUE_LOAD &&
-		    saved->base == BASE_CFA) {
-			*offset = saved->offset;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool has_frame_record(const struct arch *arch, const struct frame_rule *rule)
-{
-	int64_t fp, link;
-
-	if (!saved_offset(rule, arch->fp, &fp) || !saved_offset(rule, arch->link, &link) ||
-	    (uint64_t)link - (uint64_t)fp != WORD)
-		return false;
-	/* Where a call pushes the return address, any function may push that register next. */
-	return !arch->pushed_by_call || (rule->cfa.kind == VALUE_SUM && rule->cfa.base == arch->fp);
+	if (rule->cfa.kind != VALUE_SUM || !frame_rule_slot(rule, arch->link, &link) ||
+	    link != WORD)
+		return;
+	rule->cfa.offset = (int64_t)((uint64_t)rule->cfa.offset + 2 * WORD);
+	for (size_t i = 0; i < rule->count; i++)
+		if (rule->saved[i].kind == VALUE_LOAD && rule->saved[i].base == BASE_CFA)
+			rule->saved[i].offset =
+				(int64_t)((uint64_t)rule->saved[i].offset - 2 * WORD);
 }
 
 static bool compile_registers(Dwarf_Frame *frame, const struct arch *arch, struct frame_rule *out)
@@ -114,7 +104,9 @@ bool cfi_rule(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address, struct 
 	rule.cfa = compile(ops, count, true);
 	if (!compile_registers(frame, arch, &rule))
 		return false;
-	rule.has_frame_record = !signal && has_frame_record(arch, &rule);
+	if (!signal)
+		cover_return_address(arch, &rule);
+	rule.has_frame_record = !signal && arch_has_frame_record(arch, &rule);
 	*out = rule;
 	return true;
 }

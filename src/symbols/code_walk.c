@@ -151,6 +151,14 @@ static bool find_path(struct walk *walk, uint64_t from, bool after_call, struct 
 	return false;
 }
 
+static void add_saved(struct frame_rule *rule, unsigned target, struct place place)
+{
+	if (place.base == rule->cfa.base)
+		frame_rule_save(rule, target, BASE_CFA, place.offset - rule->cfa.offset);
+	else if (place.base != NO_REGISTER)
+		frame_rule_save(rule, target, place.base, place.offset);
+}
+
 /* entry is where the stack pointer was when the function was entered. */
 static void make_rule(const struct arch *arch, struct place entry, struct place fp,
 		      struct place link, struct frame_rule *out)
@@ -159,13 +167,11 @@ static void make_rule(const struct arch *arch, struct place entry, struct place 
 		link = entry;
 	out->kind = FRAME_CALLED;
 	out->derived = true;
-	out->has_frame_record = fp.base == arch->fp && fp.offset == 0;
 	out->return_register = arch->link;
 	out->cfa = value_rule_sum(entry.base, entry.offset + arch->pushed_by_call);
-	if (fp.base != NO_REGISTER)
-		frame_rule_save(out, arch->fp, fp.base, fp.offset);
-	if (link.base != NO_REGISTER)
-		frame_rule_save(out, arch->link, link.base, link.offset);
+	add_saved(out, arch->fp, fp);
+	add_saved(out, arch->link, link);
+	out->has_frame_record = arch_has_frame_record(arch, out);
 }
 
 /* The nearest address before this one that nearby code calls, or takes as a pointer; or 0. */

@@ -54,6 +54,21 @@ static inline void frame_rule_save(struct frame_rule *rule, unsigned target, uns
 							  .offset = offset };
 }
 
+/* Where a register is stored, from the CFA. False where it is not, or elsewhere. */
+static inline bool frame_rule_slot(const struct frame_rule *rule, unsigned target, int64_t *offset)
+{
+	for (size_t i = 0; i < rule->count; i++) {
+		const struct value_rule *saved = &rule->saved[i];
+
+		if (saved->target == target && saved->kind == VALUE_LOAD &&
+		    saved->base == BASE_CFA) {
+			*offset = saved->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 static inline struct value_rule value_rule_sum(unsigned base, int64_t offset)
 {
 	return (struct value_rule){ .kind = VALUE_SUM, .base = (uint8_t)base, .offset = offset };

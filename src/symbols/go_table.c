@@ -267,7 +267,7 @@ static bool begins_stack(const char *name)
 	for (size_t i = 0; i < COUNT_OF(roots); i++)
 		if (strcmp(name, roots[i]) == 0)
 			return true;
-	return false;
+	return strncmp(name, "_rt0_", strlen("_rt0_")) == 0;
 }
 
 enum go_frame go_table_frame(const struct go_table *table, uint64_t address, int64_t *size)

@@ -197,6 +197,10 @@ static void compile_rule(const struct code_site *site, bool after_call, struct f
 
 	if (!address)
 		return;
+	if (inside == table->file->entry) {
+		out->kind = FRAME_OUTERMOST;
+		return;
+	}
 	/* The vdso's table for the return from a signal, where it has one, restores too little. */
 	if (site->source.file->kind == FILE_VDSO && arch->stub_rule(code_at(&reader, address), out))
 		return;
@@ -204,8 +208,7 @@ static void compile_rule(const struct code_site *site, bool after_call, struct f
 	    arch->stub_rule(code_at(&reader, address), out) ||
 	    cfi_rule(debug_frame(site), arch, inside, out))
 		return;
-	if (code_walk_rule(&reader, arch, address, after_call, out) &&
-	    address != table->file->entry)
+	if (code_walk_rule(&reader, arch, address, after_call, out))
 		return;
 	if (table->file->entry && inside - table->file->entry < ENTRY_STUB_SIZE)
 		out->kind = FRAME_OUTERMOST;

@@ -124,20 +124,16 @@ static bool find_cfa(const struct walk *walk, const struct frame_rule *rule,
 		     const struct frame *frame, uint64_t *cfa)
 {
 	const struct arch *arch = walk->arch;
+	int64_t slot;
 
-	if (!frame->sp_is_bound || rule->cfa.base != arch->sp)
+	if (!frame->sp_is_bound || !rule->has_frame_record ||
+	    !frame_rule_slot(rule, arch->fp, &slot))
 		return evaluate(walk, &rule->cfa, &frame->registers, cfa);
 	/* The rule says how far below the CFA the frame record is, and we know where that is. */
-	for (size_t i = 0; rule->has_frame_record && i < rule->count; i++) {
-		const struct value_rule *saved = &rule->saved[i];
-
-		if (saved->target == arch->fp && saved->base == BASE_CFA &&
-		    registers_get(&frame->registers, arch->fp, cfa)) {
-			*cfa -= (uint64_t)saved->offset;
-			return true;
-		}
-	}
-	return false;
+	if (!registers_get(&frame->registers, arch->fp, cfa))
+		return false;
+	*cfa -= (uint64_t)slot;
+	return true;
 }
 
 static bool step_by_rule(const struct walk *walk, const struct frame_rule *rule,
@@ -164,7 +160,7 @@ static bool step_by_rule(const struct walk *walk, const struct frame_rule *rule,
 		return false;
 	if (!signal)
 		registers_forget(&caller->registers, arch->link);
-	if (rule->derived)
+	if (rule->derived || (frame->sp_is_bound && !signal))
 		return place_checked_caller(walk, caller, pc);
 	return place_frame(walk, caller, pc & arch->address_mask, !signal);
 }
@@ -255,10 +251,24 @@ static size_t join_kernel_walk(const struct walk *walk, const struct frame *fram
 	return input->kernel_walk_depth;
 }
 
+/* A function may save the frame pointer beside its return address, yet not set it. */
+static bool points_at_own_record(const struct walk *walk, const struct frame *frame,
+				 const struct frame_rule *rule)
+{
+	uint64_t cfa;
+	int64_t slot;
+
+	return !frame_rule_slot(rule, walk->arch->fp, &slot) ||
+	       !find_cfa(walk, rule, frame, &cfa) ||
+	       cfa + (uint64_t)slot == frame->registers.values[walk->arch->fp];
+}
+
 /* Past the dump, the kernel's walk is good for as long as each function keeps a frame record. */
 static void follow_kernel_walk(const struct walk *walk, struct frame *frame,
 			       const struct frame_rule *rule)
 {
+	if (!points_at_own_record(walk, frame, rule))
+		return;
 	for (size_t i = join_kernel_walk(walk, frame); i < walk->input->kernel_walk_depth; i++) {
 		if (!(rule->has_frame_record || rule->kind == FRAME_UNKNOWN) ||
 		    !place_checked_caller(walk, frame, walk->input->kernel_walk[i]))
@@ -272,11 +282,10 @@ static void follow_kernel_walk(const struct walk *walk, struct frame *frame,
 
 static bool is_new_thread(const struct walk *walk, const struct frame *frame)
 {
-	uint64_t result = 0;
+	uint64_t result;
 
-	registers_get(&frame->registers, walk->arch->result, &result);
-	return !result && !frame->after_call && frame->site.table &&
-	       code_site_follows_clone(&frame->site);
+	return registers_get(&frame->registers, walk->arch->result, &result) && !result &&
+	       frame->site.table && code_site_follows_clone(&frame->site);
 }
 
 static void walk_frames(const struct walk *walk, struct frame *frame, struct frame *other)
@@ -318,10 +327,9 @@ void unwinder_run(struct unwinder *unwinder, const struct unwind_input *input,
 		return;
 	}
 
-	struct frame frame = leaf;
-	walk_frames(&walk, &frame, &spare);
-	if (!out->whole && is_new_thread(&walk, &leaf)) {
-		out->whole = true;
-		out->depth = 1;
-	}
+	/* It has its parent's registers, but none of its frames. */
+	if (is_new_thread(&walk, &leaf))
+		out->whole = emit(&walk, &leaf, NULL);
+	else
+		walk_frames(&walk, &leaf, &spare);
 }

@@ -20,11 +20,9 @@ struct tally {
 /* The offset from the CFA at which a register is saved, or 1 if it is not. */
 static int64_t slot_of(const struct frame_rule *rule, unsigned target)
 {
-	for (size_t i = 0; i < rule->count; i++)
-		if (rule->saved[i].target == target)
-			return rule->saved[i].offset -
-			       (rule->saved[i].base == BASE_CFA ? 0 : rule->cfa.offset);
-	return 1;
+	int64_t offset;
+
+	return frame_rule_slot(rule, target, &offset) ? offset : 1;
 }
 
 static void compare_at(const struct code_reader *reader, const struct arch *arch, Dwarf_CFI *cfi,
