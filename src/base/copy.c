@@ -2,16 +2,28 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 
 #include "base/io.h"
 
 #define STEP (UINT64_C(1) << 30)
 
+/* Passing `ulimit -f` would raise a signal. */
+static struct error *check_size_limit(uint64_t size)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+		return error_os(EFBIG, "cannot copy");
+	return NULL;
+}
+
 struct error *copy_range(int from, uint64_t offset, uint64_t size, int to)
 {
 	bool same_file_system = true;
 
+	TRY(check_size_limit(size));
 	for (off_t at = (off_t)offset; size;) {
 		ssize_t n = same_file_system
 				    ? copy_file_range(from, &at, to, NULL, MIN(size, STEP), 0)
@@ -47,6 +59,7 @@ struct error *memory_file_new(const void *data, size_t size, int *fd)
 
 	if (file < 0)
 		return error_os(errno, "cannot create a file in memory");
+	TRY(check_size_limit(size));
 	TRY(pwrite_all(file, data, size, 0));
 	*fd = TAKE_FD(file);
 	return NULL;

@@ -248,12 +248,14 @@ static int open_mapped(struct pins *pins, const struct mmap_fields *mmap, uint64
 	return *missed ? -1 : TAKE_FD(fd);
 }
 
-static bool may_vanish(const struct pins *pins, int fd, const struct stat *status, bool held)
+/* What ran before the recording began has shown that it stays, and there may be much of it. */
+static bool may_vanish(const struct pins *pins, int fd, const struct stat *status, bool held,
+		       bool just_mapped)
 {
 	bool fresh = timespec_ns(status->st_ctim) + FRESH_NS > pins->start_ns;
 	struct statfs system;
 
-	if (status->st_size <= SMALL_FILE_SIZE)
+	if (just_mapped && status->st_size <= SMALL_FILE_SIZE)
 		return fresh || !held; /* holding is no help against a rewrite */
 	if (held || status->st_size > MAX_COPY_SIZE)
 		return false;
@@ -263,7 +265,7 @@ static bool may_vanish(const struct pins *pins, int fd, const struct stat *statu
 
 /* Takes fd. */
 static struct pin catch_file(struct pins *pins, int fd, const struct stat *status,
-			     const struct build_id *id)
+			     const struct build_id *id, bool just_mapped)
 {
 	AUTO_CLOSE int file = fd;
 	struct pin pin = { .id = *id, .fd = -1 };
@@ -271,7 +273,8 @@ static struct pin catch_file(struct pins *pins, int fd, const struct stat *statu
 	uint64_t size = (uint64_t)status->st_size;
 	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
 
-	if (may_vanish(pins, file, status, held) && !cache_has_twin(pins->cache, id, file, size))
+	if (may_vanish(pins, file, status, held, just_mapped) &&
+	    !cache_has_twin(pins->cache, id, file, size))
 		error_free(memory_file_copy(file, 0, size, &pin.fd));
 	if (pin.fd >= 0)
 		pin.copied_bytes = size;
@@ -344,7 +347,7 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 	if (!elf.id.size || timespec_ns(status.st_ctim) >= pins->start_ns)
 		key.generation |= stamp_of(&status) << GENERATION_BITS;
 	if (!is_known(pins, &key, false))
-		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id));
+		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
 	return key.generation;
 }
 

@@ -1,8 +1,8 @@
 #include "symbols/running_kernel.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -125,7 +125,7 @@ static bool open_current(const struct cache *cache, struct kallsyms_copy *out)
 	if (!length || stamp_fd < 0 || read(stamp_fd, stored, sizeof(stored) - 1) < 0 ||
 	    strncmp(stored, wanted.text, length) != 0)
 		return false;
-	*out = (struct kallsyms_copy){ .fd = TAKE_FD(fd), .cached = true };
+	*out = (struct kallsyms_copy){ .fd = TAKE_FD(fd), .settled = true };
 	out->text.start = strtoull(stored + length, &rest, 16);
 	out->text.end = strtoull(rest, NULL, 16);
 	return true;
@@ -139,9 +139,15 @@ struct error *running_kallsyms_open(const struct cache *cache, struct kallsyms_c
 		return NULL;
 	TRY(read_file("/proc/kallsyms", MAX_KALLSYMS_SIZE, &symbols));
 	out->text = text_in(buffer_string(&symbols));
-	out->cached = false;
+	out->settled = false;
 	TRY(buffer_check(&symbols));
-	return memory_file_new(symbols.data, symbols.size, &out->fd);
+
+	AUTO(error_free) struct error *err = memory_file_new(symbols.data, symbols.size, &out->fd);
+	if (!err)
+		return NULL;
+	out->fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC); /* slower, and not to be stored */
+	out->settled = true;
+	return out->fd < 0 ? TAKE(err) : NULL;
 }
 
 static struct line_text name_for_boot(uint64_t text_start)
@@ -157,10 +163,10 @@ struct error *running_kallsyms_store(struct cache *cache, struct kallsyms_copy *
 	struct cache_item item = { KERNEL_PATH, running_kernel_id(), CACHE_KALLSYMS, copy->fd };
 	struct line_text boot_name = name_for_boot(copy->text.start);
 
-	if (copy->cached || !copy->text.start || !item.id.size)
+	if (copy->settled || !copy->text.start || !item.id.size)
 		return NULL;
+	copy->settled = true;
 	TRY(cache_store(cache, &item));
-	copy->cached = true;
 
 	AUTO_CLOSE int stored = cache_open(cache, &item.id, CACHE_KALLSYMS);
 	AUTO_CLOSE int stamp_fd = -1;

@@ -12,7 +12,7 @@ struct kernel_text {
 struct kallsyms_copy {
 	int fd;
 	struct kernel_text text;
-	bool cached;
+	bool settled; /* it is in the cache, or cannot be put there */
 };
 
 /* These have size 0 where there is none. A module is "[name]", or the path of its file. */

@@ -104,6 +104,14 @@ teardown() {
 	done
 }
 
+@test "a limit on file size only keeps large files out of the cache" {
+	perf_record -- ./app 20 spin
+	run -0 prlimit --fsize=500000 "$OFFCPU" inject --buildid-all -i perf.data -o out.data
+	assert_contains "$output" 'File too large'
+	cmp app "$(cached "$id")"
+	assert_contains "$(prlimit --fsize=500000 "$OFFCPU" report -f folded -i out.data)" own_wait
+}
+
 @test "under sudo the cache is the user's, and they can report without it" {
 	shared=$(mktemp -d /tmp/offcpu-test-XXXXXX)
 	cp app "$OFFCPU" "$shared" && cd "$shared" && chown 12345 .
