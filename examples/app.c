@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { WORKERS = 4, ORDERS_EACH = 5, ROUND_TRIP_US = 10000 };
+enum {
+	WORKERS = 4,
+	ORDERS_EACH = 5,
+	ROUND_TRIP_US = 10000
+};
 
 static pthread_mutex_t results_lock = PTHREAD_MUTEX_INITIALIZER;
 static long total;

@@ -1,11 +1,17 @@
 #compdef offcpu-rec
 
 _offcpu-rec() {
-	local command=record
+	local command=record dashes=${words[(i)--]}
 	local -a specs commands=(
 		# @commands
 	)
 
+	if ((dashes < CURRENT)); then
+		shift $dashes words
+		((CURRENT -= dashes))
+		_normal
+		return
+	fi
 	if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
 		_describe command commands
 		return
@@ -18,13 +24,10 @@ _offcpu-rec() {
 
 	# @options
 	case $command in
-	record)
-		[[ $PREFIX == -* && ${words[(i)--]} -ge CURRENT ]] || specs+=('(-)*::command:_normal')
-		;;
 	cache) specs+=('1:action:(list add prune)' '*:file:_files') ;;
 	diff) specs+=('1:before:_files' '2:after:_files') ;;
 	esac
-	_arguments -s -S $specs
+	_arguments -s $specs
 }
 
 _offcpu-rec "$@"

@@ -30,7 +30,7 @@ unknown_options() {
 			case $word in
 			--) break ;;
 			--help | --version | -h | -V) continue ;;
-			--*) word=${word%%=*} ;;
+			--*) word=${word%%[[=]*} ;;
 			-[[:alpha:]]*) word=${word:0:2} ;;
 			*) continue ;;
 			esac

@@ -22,6 +22,8 @@ static struct error *read_waits(const char *path, const struct offcpu_file_optio
 	struct warning_log log;
 	struct profile *profile;
 
+	if (!path)
+		return error_new("offcpu_read needs a path, not NULL");
 	TRY(take_options(given, &options, &log));
 	TRY(profile_load(&path, 1,
 			 &(struct profile_options){ .by_thread = true,
@@ -51,6 +53,8 @@ static struct error *inject(const char *input, const char *output,
 	AUTO(output_file_free) struct output_file *file = NULL;
 	AUTO(tool_destroy) struct tool *chain = NULL;
 
+	if (!input || !output)
+		return error_new("offcpu_inject needs two paths, not NULL");
 	TRY(take_options(given, &options, &log));
 	if (options.style)
 		TRY(buildid_style_parse(options.style, &tools.style));
