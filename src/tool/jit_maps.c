@@ -147,7 +147,8 @@ static struct error *watch(struct jit_maps *maps, uint32_t pid, struct jit **out
 	if (!*out)
 		return error_no_memory();
 	**out = (struct jit){ .pid = pid, .image = process->image, .fd = -1 };
-	if (!process_facts_read(pid, &(*out)->facts))
+	if (!process_facts_read(pid, &(*out)->facts) &&
+	    !locator_process_facts(maps->locator, pid, &(*out)->facts))
 		(*out)->facts = process_facts_assume(pid, maps->time);
 	return NULL;
 }
