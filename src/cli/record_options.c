@@ -62,6 +62,14 @@ static const struct option long_options[] = {
 	{ 0 },
 };
 
+/* A recording ends with its waits. Which files got an id is for -v, or for --inject-buildid. */
+static void emit_as_detail(UNUSED void *context, enum log_level level, const char *message)
+{
+	log_at(&console_log, level == LOG_NOTICE ? LOG_DETAIL : level, "%s", message);
+}
+
+static const struct log build_id_log = { .emit = emit_as_detail };
+
 static struct error *parse_time(const char *text, uint64_t least_ns, uint64_t *ns)
 {
 	TRY(duration_parse(text, 0, ns));
@@ -149,6 +157,7 @@ static struct error *take_output_option(struct recording_options *recording, int
 	case OPTION_TRIGGER:
 		return parse_time(value, NS_PER_US, &recording->trigger_ns);
 	case OPTION_INJECT:
+		recording->build_ids.log = &console_log;
 		return value ? buildid_style_parse(value, &recording->build_ids.style) : NULL;
 	case OPTION_KNOWN_IDS:
 		recording->build_ids.known_ids = value;
@@ -271,7 +280,7 @@ static struct error *set_defaults(struct record_options *options, char **argv)
 	*options = (struct record_options){
 		.recording = { .recorder = recorder_defaults(&options->target, &console_log),
 			       .locator.log = &console_log,
-			       .build_ids = { .style = BUILDID_LAZY, .log = &console_log },
+			       .build_ids = { .style = BUILDID_LAZY, .log = &build_id_log },
 			       .path = "perf.data" },
 	};
 	options->recording.recorder.argv = argv;

@@ -85,6 +85,15 @@ static void close_events(struct evlist *evlist)
 	}
 }
 
+/* Debian and Ubuntu have levels above 2, at which CAP_PERFMON is not enough. */
+static bool is_kept_for_administrators(void)
+{
+	AUTO(fclose) FILE *setting = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
+	int level;
+
+	return setting && fscanf(setting, "%d", &level) == 1 && level > 2;
+}
+
 static struct error *describe_failure(const struct open_failure *failure)
 {
 	const struct event_request *request = failure->request;
@@ -99,9 +108,12 @@ static struct error *describe_failure(const struct open_failure *failure)
 
 	struct error *err =
 		error_os(code, "cannot open the event %s on CPU %d", request->name, failure->cpu);
+	if ((code == EACCES || code == EPERM) && is_kept_for_administrators())
+		return error_advise(err, "add the capability CAP_SYS_ADMIN, or set "
+					 "kernel.perf_event_paranoid to 2");
 	if (code == EACCES || code == EPERM)
-		return error_advise(err, "run as root, with CAP_PERFMON or CAP_SYS_ADMIN and a "
-					 "seccomp profile that allows perf_event_open");
+		return error_advise(err, "run as root, with CAP_PERFMON and a seccomp profile that "
+					 "allows perf_event_open");
 	if (code == ENOSYS)
 		return error_advise(err, "it needs a kernel built with CONFIG_PERF_EVENTS");
 	return err;

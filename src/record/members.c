@@ -83,9 +83,14 @@ static struct error *admit_process(struct members *members, uint32_t pid, uint64
 }
 
 /* Outside our pid namespace a task's id is 0, and once reaped -1. */
+static bool is_visible(uint32_t pid)
+{
+	return pid && pid != UINT32_MAX;
+}
+
 static bool is_anyone(const struct members *members, uint32_t pid)
 {
-	return members->everyone && pid && pid != UINT32_MAX && pid != members->own_pid &&
+	return members->everyone && is_visible(pid) && pid != members->own_pid &&
 	       pid != members->options.command_pid;
 }
 
@@ -108,6 +113,9 @@ static struct error *take_comm(struct members *members, const struct record *rec
 	struct comm_fields comm;
 
 	TRY(comm_parse(rec, &comm));
+	if (!is_visible(comm.pid))
+		return NULL;
+
 	bool joins = comm.pid == members->options.command_pid || is_anyone(members, comm.pid);
 	if (comm.exec && (joins || has_id(&members->processes, comm.pid))) {
 		TRY(add_thread(members, comm.pid, comm.tid));
