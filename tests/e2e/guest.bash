@@ -22,6 +22,7 @@ enter() {
 	cd "$BATS_FILE_TMPDIR/$1" || return
 	export PERF_BUILDID_DIR=$BATS_FILE_TMPDIR/cache
 	[[ ! -d cache ]] || PERF_BUILDID_DIR=$PWD/cache
+	ln -sfn "$PERF_BUILDID_DIR" "$HOME/.debug" # perf looks nowhere else
 	assert_equal "$(<status)" 0 "the status of $1, which said '$(<messages)',"
 }
 
