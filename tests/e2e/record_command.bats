@@ -142,7 +142,7 @@ teardown() {
 
 @test "under sudo the file is the user's, who can report it; others get Permission denied" {
 	make_public_directory
-	SUDO_UID=65534 SUDO_GID=65534 SUDO_USER=nobody record -- ./sleeps 1
+	SUDO_UID=65534 SUDO_GID=65534 SUDO_USER=nobody "$OFFCPU" -- ./sleeps 1
 	assert_equal "$(stat -c '%u:%g %a' perf.data)" '65534:65534 600'
 	rm sleeps
 	run -0 as_nobody ./offcpu-rec report -f folded

@@ -70,8 +70,9 @@ assert_every_thread() {
 
 @test "a ring too small for stack dumps costs detail, not time" {
 	record -m 1 -- "$WORKLOADS/crowd" 300 3 50000
-	assert_near "$(query '([.waits[].ns] | add) + .lost.ns')" "$(query '[.threads[].off_cpu_ns] | add')" 5
-	(($(query '([.waits[].ns] | add) + .lost.ns') >= $(measured crowd_sleep) * 95 / 100))
+	assert_between "$(query '([.waits[].ns] | add) + .lost.ns')" \
+		$(($(measured crowd_sleep) * 98 / 100)) $((301 * $(query .duration_ns)))
+	(($(recorded_at do_nanosleep) > 0))
 }
 
 @test "memory, descriptors and BPF maps stay flat as waits and processes go by" {

@@ -35,7 +35,7 @@ read_pieces() {
 	(($(waits_at last_site | wc -l) >= 2))
 	mapfile -t inputs < <(pieces | sed 's/^/-i/')
 	assert_near "$(query '[at("last_site").ns] | add' "${inputs[@]}")" "$(measured last_site)" 2
-	assert_near "$(query '.threads[0].off_cpu_ns' "${inputs[@]}")" "$(measured '.*_site')" 5
+	assert_near "$(query '[.threads[].off_cpu_ns] | add' "${inputs[@]}")" "$(measured '.*_site')" 5
 }
 
 @test "every piece of a deadlock shows the deadlock" {

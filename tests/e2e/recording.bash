@@ -25,8 +25,10 @@ end_background() {
 	local pid
 	for pid in $(jobs -pr) $(jobs -ps) $(cat "$BATS_TEST_TMPDIR/orphans" 2>/dev/null); do
 		# Bats has a job of its own where tests have a time limit.
-		[[ /proc/$pid/exe -ef $BASH ]] || kill -KILL "$pid" 2>/dev/null || true
-	done
+		[[ /proc/$pid/exe -ef $BASH ]] && continue
+		kill -KILL "$pid" || true
+		wait "$pid" || true
+	done 2>/dev/null
 }
 
 wait_until() {
