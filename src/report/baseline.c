@@ -160,7 +160,9 @@ static struct error *add_finding(struct judgment *judgment, const struct tally *
 		      amount.before_ns ? duration_text(amount.before_ns).text : "none",
 		      duration_text(finding.limit_ns).text);
 	if (outcome == OUTCOME_UNDECIDED)
-		buffer_printf(&message, ", and the time that was lost could hide a new wait");
+		buffer_printf(
+			&message,
+			", and the time that was lost could hide a new wait; record with a larger -m, or raise --noise");
 	return judgment_add(judgment, finding, &name, &message);
 }
 

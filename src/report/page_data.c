@@ -2,6 +2,18 @@
 
 #include "report/stable_name.h"
 
+struct run {
+	struct json *json;
+	struct table words; /* to their places */
+	size_t *row_of_wait;
+};
+
+static void run_release(struct run *run)
+{
+	table_release(&run->words);
+	free(run->row_of_wait);
+}
+
 static struct error *put_frames(struct json *json, const struct profile *profile, bool stable)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
@@ -84,64 +96,91 @@ static void put_threads(struct json *json, const struct profile *profile)
 	json_array_end(json);
 }
 
-static void put_wakers(struct json *json, const struct profile_wait *wait)
+/* Gives the place of a thread name, state or reason in the list that ends the run. */
+static void put_word(struct run *run, const char *text)
 {
-	json_array(json, NULL);
-	ARRAY_FOR_EACH(waker, wait->wakers) {
-		json_array(json, NULL);
-		json_string(json, NULL, waker->comm);
-		json_number(json, NULL, waker->stack->index);
-		json_number(json, NULL, waker->ns);
-		json_array_end(json);
-	}
-	json_array_end(json);
+	bool added;
+	size_t *place = table_intern(&run->words, text, strlen(text), sizeof(*place), &added);
+
+	if (place && added)
+		*place = table_count(&run->words) - 1;
+	run->json->failed |= !place;
+	json_number(run->json, NULL, place ? *place : 0);
 }
 
-static struct error *put_waits(struct json *json, const struct profile *profile, bool stable)
+static void put_wakers(struct run *run, const struct profile_wait *wait)
 {
+	ARRAY_FOR_EACH(waker, wait->wakers) {
+		put_word(run, waker->comm);
+		json_number(run->json, NULL, waker->stack->index);
+		json_number(run->json, NULL, waker->ns);
+	}
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+	const struct profile_wait *a = *(const struct profile_wait *const *)left;
+	const struct profile_wait *b = *(const struct profile_wait *const *)right;
+
+	return strcmp(a->comm, b->comm) ?: compare_stacks(&a->stack, &b->stack);
+}
+
+/* In the order of the flame graph, so that the page reads its memory from front to back. */
+static struct error *put_waits(struct run *run, const struct profile *profile, bool stable)
+{
+	AUTO_ARRAY ARRAY(const struct profile_wait *) sorted = { 0 };
 	AUTO_BUFFER struct buffer comm = { 0 };
+	struct json *json = run->json;
+
+	ARRAY_FOR_EACH(each, profile->waits)
+		if (!ARRAY_PUSH(sorted, *each))
+			return error_no_memory();
+	ARRAY_SORT(sorted, compare_waits);
 
 	json_array(json, "waits");
-	ARRAY_FOR_EACH(each, profile->waits) {
+	ARRAY_FOR_EACH(each, sorted) {
 		const struct profile_wait *wait = *each;
 
+		run->row_of_wait[wait->index] = (size_t)(each - sorted.items);
 		comm.size = 0;
 		if (stable)
 			stable_thread_name(&comm, wait->comm);
 		json_array(json, NULL);
 		json_number(json, NULL, wait->thread->index);
-		json_string(json, NULL, stable ? buffer_string(&comm) : wait->comm);
-		json_string(json, NULL, profile_wait_state(wait));
-		json_string(json, NULL, reason_name(wait->reason));
-		json_bool(json, NULL, wait->idle);
-		json_bool(json, NULL, wait->bystander);
+		put_word(run, stable ? buffer_string(&comm) : wait->comm);
+		put_word(run, profile_wait_state(wait));
+		put_word(run, reason_name(wait->reason));
+		json_number(json, NULL, wait->idle);
+		json_number(json, NULL, wait->bystander);
 		json_number(json, NULL, wait->stack->index);
 		json_number(json, NULL, wait->ns);
 		json_number(json, NULL, wait->runqueue_ns);
 		json_number(json, NULL, wait->count);
 		json_number(json, NULL, wait->longest_ns);
-		put_wakers(json, wait);
+		put_wakers(run, wait);
 		json_array_end(json);
 	}
 	json_array_end(json);
 	return buffer_check(&comm);
 }
 
-static void put_spans(struct json *json, const struct profile *profile)
+static void put_spans(struct run *run, const struct profile *profile)
 {
+	struct json *json = run->json;
+
 	json_array(json, "spans");
 	ARRAY_FOR_EACH(span, profile->spans) {
 		json_array(json, NULL);
-		json_number(json, NULL, span->wait->index);
+		json_number(json, NULL, run->row_of_wait[span->wait->index]);
 		json_number(json, NULL, span->begin_ns);
 		json_number(json, NULL, span->end_ns - span->begin_ns);
 		json_number(json, NULL, span->end_ns - span->woken_ns);
 		json_number(json, NULL, span->weight_ns);
-		json_bool(json, NULL, span->flags & WAIT_SAMPLED);
+		json_number(json, NULL, !!(span->flags & WAIT_SAMPLED));
 		if (span->waker_comm) {
 			const struct profile_stack *stack = span->waker_stack;
 
-			json_string(json, NULL, span->waker_comm);
+			put_word(run, span->waker_comm);
 			json_signed(json, NULL, span->waker ? (int64_t)span->waker->index : -1);
 			json_signed(json, NULL, stack ? (int64_t)stack->index : -1);
 		}
@@ -152,6 +191,13 @@ static void put_spans(struct json *json, const struct profile *profile)
 
 struct error *page_data_put_run(struct json *json, const struct profile *profile, bool stable)
 {
+	__attribute__((cleanup(run_release))) struct run run = {
+		.json = json,
+		.row_of_wait = calloc(profile->waits.count + 1, sizeof(size_t)),
+	};
+
+	if (!run.row_of_wait)
+		return error_no_memory();
 	json_number(json, "duration", profile->duration_ns);
 	json_number(json, "cut", profile->cut_ns);
 	json_number(json, "lost", profile->lost.ns);
@@ -159,7 +205,12 @@ struct error *page_data_put_run(struct json *json, const struct profile *profile
 	TRY(put_frames(json, profile, stable));
 	TRY(put_stacks(json, profile));
 	put_threads(json, profile);
-	TRY(put_waits(json, profile, stable));
-	put_spans(json, profile);
+	TRY(put_waits(&run, profile, stable));
+	put_spans(&run, profile);
+
+	json_array(json, "words");
+	TABLE_FOR_EACH(size_t, place, &run.words)
+		json_string(json, NULL, table_key(place, NULL));
+	json_array_end(json);
 	return NULL;
 }

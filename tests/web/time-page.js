@@ -1,48 +1,53 @@
 // Usage: node time-page.js PAGE ROUNDS
-// Prints "ACTION<tab>MILLISECONDS" for each time: from the event until the next frame is painted.
+// Prints "ACTION<tab>WALL<tab>CPU" for each time, in milliseconds from the event until the next
+// frame is painted. CPU is that of the page's main thread, which other work disturbs less.
 
 import assert from "node:assert/strict";
-import { launch, open } from "./browser.js";
-
-/** Runs in the page. */
-async function timeActions() {
-  const [flame, search] = ["flame", "search"].map((id) => document.getElementById(id));
-  const { x, y } = flame.getBoundingClientRect();
-  const place = { clientX: x + 200, clientY: y + 36, bubbles: true };
-  const key = (name) => flame.dispatchEvent(new KeyboardEvent("keydown", { key: name, ...place }));
-  const actions = {
-    hover: () => flame.dispatchEvent(new PointerEvent("pointermove", place)),
-    "move by key": () => key("ArrowDown"),
-    zoom: () => flame.dispatchEvent(new MouseEvent("click", { ...place, clientY: y + 130 })),
-    "zoom out": () => key("Backspace"),
-    search: () => {
-      search.value = "digit_7";
-      search.dispatchEvent(new Event("input"));
-    },
-    filter: () => document.querySelector("#facet-reason button").click(),
-    invert: () => key("i"),
-    "invert back": () => key("i"),
-    reset: () => key("Escape"),
-  };
-  const times = [];
-  for (const [name, act] of Object.entries(actions)) {
-    await new Promise((done) => setTimeout(done, 100));
-    const start = performance.now();
-    act();
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    times.push([name, performance.now() - start]);
-  }
-  return times;
-}
+import { launch, open, painted } from "./browser.js";
 
 const [path, rounds] = process.argv.slice(2);
 const { page, faults, close } = await launch();
-for (let round = 0; round < Number(rounds); round++) {
-  await open(page, path);
-  const opened = await page.evaluate(() => performance.now());
-  for (const [name, ms] of [["open", opened], ...(await page.evaluate(timeActions))]) {
-    console.log(`${name}\t${ms.toFixed(1)}`);
-  }
-  assert.deepEqual(faults, []);
+const session = await page.context().newCDPSession(page);
+await session.send("Performance.enable");
+
+async function cpuMs() {
+  const { metrics } = await session.send("Performance.getMetrics");
+  return 1000 * metrics.find(({ name }) => name === "ThreadTime").value;
 }
+
+/** @param {number} depth */
+async function frameAt(depth) {
+  const { x, y } = await page.locator("#flame").boundingBox();
+  return [x + 40, y + 17 + 19 * depth];
+}
+
+await open(page, path);
+const [thread, deep] = [await frameAt(1), await frameAt(6)];
+const reason = await page.locator("#facet-reason button").first().boundingBox();
+const actions = {
+  open: () => open(page, path),
+  hover: () => page.mouse.move(...thread),
+  "select a thread": () => page.mouse.click(...thread),
+  "move by key": () => page.keyboard.press("ArrowDown"),
+  zoom: () => page.mouse.click(...deep),
+  "zoom out": () => page.keyboard.press("Backspace"),
+  filter: () => page.mouse.click(reason.x + 9, reason.y + 9),
+  invert: () => page.keyboard.press("i"),
+  reset: () => page.keyboard.press("Escape"),
+  "focus the search": () => page.keyboard.press("/"),
+  search: () => page.keyboard.insertText("digit_7"),
+};
+
+for (let round = 0; round < Number(rounds); round++) {
+  for (const [name, act] of Object.entries(actions)) {
+    const [cpu, start] = [await cpuMs(), performance.now()];
+    await act();
+    await painted(page);
+    const wall = performance.now() - start;
+    // A new page counts from 0.
+    console.log([name, wall, (await cpuMs()) - (name === "open" ? 0 : cpu)].join("\t"));
+  }
+  assert.match(await page.innerText("#matches"), /%$/);
+}
+assert.deepEqual(faults, []);
 await close();

@@ -26,7 +26,7 @@ export class App {
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
-    this.theme = new Theme(() => this.#showAll());
+    this.theme = new Theme(() => this.#rebuild());
     this.filter = new Filter(profile);
     this.tree = new Tree(profile, this.filter.weights(), this.shape);
     /** @type {TreeNode} */
@@ -43,6 +43,7 @@ export class App {
     ];
     showOverview(profile);
     bindControls(this);
+    this.#showFacets();
     this.#showAll();
   }
 
@@ -72,10 +73,10 @@ export class App {
    * @param {Wait} wait
    */
   showSite(wait) {
-    const { commLabel, stack } = wait;
+    const labels = this.profile.labelsOf(wait.stack);
     if (this.shape.inverted) this.toggleShape("inverted");
-    const frames = stack.labels.subarray(0, stack.labels.lastIndexOf(siteOf(wait)) + 1);
-    this.zoomTo(this.tree.find([commLabel, ...frames]));
+    const frames = labels.subarray(0, labels.lastIndexOf(siteOf(wait)) + 1);
+    this.zoomTo(this.tree.find([wait.commLabel, ...frames]));
     this.flame.reveal(this.zoomed);
     this.flame.surface.host.focus();
   }
@@ -93,7 +94,7 @@ export class App {
   toggleShape(key) {
     this.shape[key] = !this.shape[key];
     if (this.shape.inverted || key === "inverted") this.zoomed = this.selected = this.tree.root;
-    this.#rebuild();
+    this.#reshape(this.tree.weights);
   }
 
   /** @param {"idle" | "bystanders" | "onlyMatches"} key */
@@ -132,9 +133,21 @@ export class App {
     this.#rebuild();
   }
 
-  /** The zoom and the selection stay, as far as the new tree has them. */
   #rebuild() {
-    this.tree = new Tree(this.profile, this.filter.weights(), this.shape);
+    this.#showFacets();
+    this.#reshape(this.filter.weights());
+  }
+
+  #showFacets() {
+    for (const facet of this.facets) facet.update();
+  }
+
+  /**
+   * The zoom and the selection stay, as far as the new tree has them.
+   * @param {Float64Array} weights
+   */
+  #reshape(weights) {
+    this.tree = new Tree(this.profile, weights, this.shape);
     this.zoomed = this.tree.find(this.zoomed.path);
     this.selected = this.tree.find(this.selected.path);
     this.#showAll();
@@ -142,7 +155,6 @@ export class App {
 
   #showAll() {
     updateControls(this);
-    for (const facet of this.facets) facet.update();
     if (this.profile.isDiff) showChanges(this);
     this.timeline.update();
     this.flame.layOut();

@@ -126,29 +126,30 @@ function waitFacts(waits, shareOf, ranged) {
  * @returns {Waker[]}
  */
 function mergeWakers(waits, shareOf) {
-  /** @type {Map<string, {ns: number, stacks: {stack: Stack, ns: number}[]}>} */
-  const byName = new Map();
+  /** @type {Map<Stack, Waker[]>} */
+  const byStack = new Map();
+  /** @type {Waker | undefined} Neighbours mostly have the same waker. */
+  let sum;
   for (const wait of waits) {
-    for (const { name, stack, ns: whole } of wait.wakers) {
-      const ns = whole * shareOf(wait);
-      const merged = byName.get(name) ?? { ns: 0, stacks: [] };
-      merged.ns += ns;
-      merged.stacks.push({ stack, ns });
-      byName.set(name, merged);
+    for (const { name, stack, ns } of wait.wakers) {
+      if (sum?.name !== name || sum.stack !== stack) {
+        const sums = byStack.get(stack) ?? [];
+        sum = sums.find((one) => one.name === name);
+        if (!sum) byStack.set(stack, [...sums, (sum = { name, stack, ns: 0 })]);
+      }
+      sum.ns += ns * shareOf(wait);
     }
   }
-  return [...byName]
-    .sort((a, b) => b[1].ns - a[1].ns)
-    .slice(0, LISTED_WAKERS)
-    .map(([name, { ns, stacks }]) => {
-      const totals = sumBy(
-        stacks,
-        (one) => one.stack,
-        (one) => one.ns,
-      );
-      const [stack] = totals.find(([one]) => one.labels.length) ?? totals[0];
-      return { name, ns, stack };
-    });
+  const all = [...byStack.values()].flat().sort((a, b) => b.ns - a.ns);
+  const totals = sumBy(
+    all,
+    (one) => one.name,
+    (one) => one.ns,
+  );
+  return totals.slice(0, LISTED_WAKERS).map(([name, ns]) => {
+    const own = all.filter((one) => one.name === name);
+    return { name, ns, stack: (own.find((one) => one.stack.depth) ?? own[0]).stack };
+  });
 }
 
 /**
@@ -194,12 +195,12 @@ function factList(facts) {
  */
 function stackList(profile, stack) {
   const list = element("ol", "stack");
-  for (const label of stack.labels) {
+  for (const label of profile.labelsOf(stack)) {
     const { name, kind } = profile.labels[label];
     const item = element("li", `name ${label === stack.site ? "site" : kind}`, name);
     item.title = name;
     list.append(item);
   }
-  if (!stack.labels.length) list.append(element("li", "muted", "No stack was taken"));
+  if (!stack.depth) list.append(element("li", "muted", "No stack was taken"));
   return list;
 }

@@ -6,8 +6,15 @@ import { sumBy } from "./profile.js";
 
 /** @import {App} from "./app.js" */
 /** @import {FacetKey} from "./filter.js" */
+/** @import {Wait} from "./profile.js" */
 
 const FACET_ROWS = 7;
+/** @type {Record<FacetKey, (wait: Wait) => string>} */
+const FIELDS = {
+  reason: (wait) => wait.reason,
+  state: (wait) => wait.state,
+  comm: (wait) => wait.comm,
+};
 
 export class Facet {
   #expanded = false;
@@ -37,15 +44,9 @@ export class Facet {
     const { key } = this;
     const { profile, filter, theme } = this.app;
     const chosen = filter.chosen[key];
-    const waits = profile.waits.filter((wait) => filter.keeps(wait, key));
-    const totals = sumBy(
-      waits,
-      (wait) => wait[key],
-      ({ index, before }) => {
-        return before ? -filter.times[index] : filter.times[index];
-      },
+    const totals = sumBy(profile.waits, FIELDS[key], (wait) =>
+      filter.keeps(wait, key) ? filter.times[wait.index] * (wait.before ? -1 : 1) : 0,
     ).filter(([value, total]) => total || chosen.has(value));
-    for (const value of chosen) if (!totals.some(([one]) => one === value)) totals.push([value, 0]);
     totals.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
 
     const whole = totals.reduce((sum, [, total]) => sum + Math.abs(total), 0) || 1;

@@ -82,11 +82,13 @@ export class Filter {
       found = names.map((name) => pattern?.test(name) ?? false);
     }
     const labels = Uint8Array.from(found, Number);
-    const waits = new Uint8Array(this.profile.waits.length);
-    for (const { index, commLabel, stack } of this.profile.waits) {
-      let match = labels[commLabel];
-      for (let i = 0; !match && i < stack.labels.length; i++) match = labels[stack.labels[i]];
-      waits[index] = match;
+    const { storage, columns } = this.profile;
+    const { start, depth, comm } = columns;
+    const waits = new Uint8Array(comm.length);
+    for (let wait = 0; wait < waits.length; wait++) {
+      let match = labels[comm[wait]];
+      for (let i = 0; !match && i < depth[wait]; i++) match = labels[storage[start[wait] + i]];
+      waits[wait] = match;
     }
     this.matches = { labels, waits };
   }
@@ -110,7 +112,9 @@ export class Filter {
 
   /** The time of each wait that is shown, and 0 for the others. */
   weights() {
-    return this.times.map((time, index) => (this.keeps(this.profile.waits[index]) ? time : 0));
+    const weights = this.times.slice();
+    for (const wait of this.profile.waits) if (!this.keeps(wait)) weights[wait.index] = 0;
+    return weights;
   }
 }
 

@@ -2,12 +2,11 @@
 
 /**
  * Rows are arrays, to keep the file small. Numbers that name things index their own run's lists.
- * @typedef {[name: string, stack: number, ns: number]} WakerRow
- * @typedef {[thread: number, comm: string, state: string, reason: string, idle: boolean,
- *   bystander: boolean, stack: number, ns: number, runqueue: number, count: number, longest: number,
- *   wakers: WakerRow[]]} WaitRow
+ * @typedef {[thread: number, comm: number, state: number, reason: number, idle: number,
+ *   bystander: number, stack: number, ns: number, runqueue: number, count: number, longest: number,
+ *   ...wakers: number[]]} WaitRow each waker is a word, a stack and a time
  * @typedef {[wait: number, begin: number, length: number, runqueue: number, weight: number,
- *   sampled: boolean, wakerName?: string, wakerThread?: number, wakerStack?: number]} SpanRow
+ *   sampled: number, wakerWord?: number, wakerThread?: number, wakerStack?: number]} SpanRow
  *
  * @typedef {object} Run
  * @property {string} path
@@ -22,12 +21,13 @@
  * @property {[comm: string, tid: number, host: string, begin: number, end: number][]} threads
  * @property {WaitRow[]} waits
  * @property {SpanRow[]} spans
+ * @property {string[]} words names of threads, states and reasons
  *
  * @typedef {{title: string, origin: string, runs: Run[]}} Embedded A diff has two runs.
  */
 
 /**
- * @typedef {{labels: Int32Array, userDepth: number, site: number}} Stack Root first.
+ * @typedef {{start: number, depth: number, userDepth: number, site: number}} Stack See labelsOf.
  * @typedef {{name: string, stack: Stack, ns: number}} Waker
  * @typedef {{comm: string, tid: number, host: string, begin: number, end: number, spans: Span[],
  *   busy: number}} Thread
@@ -64,7 +64,9 @@
  */
 
 /** @type {Stack} */
-const NO_STACK = { labels: new Int32Array(), userDepth: 0, site: -1 };
+const NO_STACK = { start: 0, depth: 0, userDepth: 0, site: -1 };
+
+const FIRST_WAKER = 11;
 
 export class Profile {
   /** @type {{name: string, kind: LabelKind}[]} All that a box of the flame graph can say. */
@@ -77,6 +79,7 @@ export class Profile {
   reasons = [];
   /** @type {Map<string, number>} */
   #labelIds = new Map();
+  #used = 0;
 
   /** @param {Embedded} embedded */
   constructor({ title, origin, runs }) {
@@ -86,8 +89,32 @@ export class Profile {
     this.runs = runs.map(({ path, gaps, duration, cut, lost, spansDropped }) => {
       return { path, gaps, duration, cut, lost, spansDropped };
     });
+    let room = 0;
+    for (const run of runs) for (const row of run.stacks) room += row[2] + row.length - 3;
+    /** The frames of all stacks, one after another. */
+    this.storage = new Int32Array(room);
     runs.forEach((run, i) => this.#addRun(run, i < runs.length - 1));
     this.#rankReasons();
+
+    const column = (/** @type {(wait: Wait) => number} */ field) =>
+      new Int32Array(this.waits.map(field));
+    /** Flat copies by wait, for the loops that read every wait at every depth. */
+    this.columns = {
+      start: column((wait) => wait.stack.start),
+      depth: column((wait) => wait.stack.depth),
+      userDepth: column((wait) => wait.stack.userDepth),
+      comm: column((wait) => wait.commLabel),
+      rank: column((wait) => wait.rank),
+      before: column((wait) => Number(wait.before)),
+    };
+  }
+
+  /**
+   * Root first.
+   * @param {Stack} stack
+   */
+  labelsOf({ start, depth }) {
+    return this.storage.subarray(start, start + depth);
   }
 
   /**
@@ -104,21 +131,25 @@ export class Profile {
   /** @param {Run} run */
   #readStacks(run) {
     const ids = run.frames.map(([name, kernel]) => this.#label(name, kernel ? "kernel" : "user"));
-    const storage = new Int32Array(run.stacks.reduce((sum, row) => sum + row[2] + row.length, 0));
+    const inKernel = this.labels.map(({ kind }) => kind === "kernel");
     const stacks = run.stacks.map(() => NO_STACK);
-    let previous = 0;
-    let used = 0;
+    const { storage } = this;
+    let start = this.#used;
     for (const row of run.stacks) {
-      const [index, site, shared] = row;
-      storage.copyWithin(used, previous, previous + shared);
-      previous = used;
-      used += shared;
-      for (let i = 3; i < row.length; i++) storage[used++] = ids[row[i]];
+      let end = this.#used;
+      for (let i = 0; i < row[2]; i++) storage[end++] = storage[start + i];
+      for (let i = 3; i < row.length; i++) storage[end++] = ids[row[i]];
+      start = this.#used;
+      this.#used = end;
 
-      const labels = storage.subarray(previous, used);
-      let userDepth = labels.length;
-      while (userDepth && this.labels[labels[userDepth - 1]].kind === "kernel") userDepth--;
-      stacks[index] = { labels, userDepth, site: ids[site] ?? -1 };
+      let userDepth = end - start;
+      while (userDepth && inKernel[storage[start + userDepth - 1]]) userDepth--;
+      stacks[row[0]] = {
+        start,
+        depth: end - start,
+        userDepth,
+        site: row[1] < 0 ? -1 : ids[row[1]],
+      };
     }
     return stacks;
   }
@@ -142,40 +173,39 @@ export class Profile {
     }));
     this.threads = this.threads.concat(threads);
 
+    // Rows are read by position: destructuring this many takes several times as long.
+    const { words } = run;
+    const commLabels = words.map(() => -1);
     for (const row of run.waits) {
-      const [thread, comm, state, reason, idle, bystander, stack, ...figures] = row;
-      const [ns, runqueue, count, longest, wakers] = figures;
-      if (!idle && !bystander) threads[thread].busy += ns;
-      this.waits.push({
+      if (commLabels[row[1]] < 0) commLabels[row[1]] = this.#label(words[row[1]], "thread");
+      /** @type {Wait} */
+      const wait = {
         index: this.waits.length,
-        thread: threads[thread],
-        commLabel: this.#label(comm, "thread"),
-        stack: stacks[stack],
-        wakers: wakers.map(([name, at, time]) => ({ name, stack: stacks[at], ns: time })),
-        comm,
-        state,
-        reason,
+        thread: threads[row[0]],
+        comm: words[row[1]],
+        commLabel: commLabels[row[1]],
+        state: words[row[2]],
+        reason: words[row[3]],
         rank: 0,
-        idle,
-        bystander,
+        idle: row[4] === 1,
+        bystander: row[5] === 1,
         before,
-        ns,
-        runqueue,
-        count,
-        longest,
-      });
-    }
-
-    for (const [index, begin, length, runqueue, weight, sampled, name, by, at] of run.spans) {
-      const wait = this.waits[first + index];
-      const end = begin + length;
-      /** @type {Span} */
-      const span = { wait, begin, woken: end - runqueue, end, weight, sampled };
-      if (name !== undefined) {
-        span.waker = { name, stack: stacks[at ?? -1] ?? NO_STACK, ns: length - runqueue };
-        span.wakerThread = threads[by ?? -1];
+        stack: stacks[row[6]],
+        ns: row[7],
+        runqueue: row[8],
+        count: row[9],
+        longest: row[10],
+        wakers: new Array((row.length - FIRST_WAKER) / 3),
+      };
+      for (let i = 0, at = FIRST_WAKER; at < row.length; at += 3) {
+        wait.wakers[i++] = { name: words[row[at]], stack: stacks[row[at + 1]], ns: row[at + 2] };
       }
-      wait.thread.spans.push(span);
+      if (!wait.idle && !wait.bystander) wait.thread.busy += wait.ns;
+      this.waits.push(wait);
+    }
+    for (const row of run.spans) {
+      const wait = this.waits[first + row[0]];
+      wait.thread.spans.push(readSpan(row, wait, words, threads, stacks));
     }
   }
 
@@ -192,6 +222,31 @@ export class Profile {
 }
 
 /**
+ * @param {SpanRow} row
+ * @param {Wait} wait
+ * @param {string[]} words
+ * @param {Thread[]} threads
+ * @param {Stack[]} stacks
+ * @returns {Span}
+ */
+function readSpan(row, wait, words, threads, stacks) {
+  const end = row[1] + row[2];
+  const wakerThread = row[7] ?? -1;
+  const wakerStack = row[8] ?? -1;
+  const stack = wakerStack < 0 ? NO_STACK : stacks[wakerStack];
+  return {
+    wait,
+    begin: row[1],
+    woken: end - row[3],
+    end,
+    weight: row[4],
+    sampled: row[5] === 1,
+    waker: row[6] === undefined ? undefined : { name: words[row[6]], stack, ns: row[2] - row[3] },
+    wakerThread: wakerThread < 0 ? undefined : threads[wakerThread],
+  };
+}
+
+/**
  * Totals by key, largest first.
  * @template Item, Key
  * @param {Iterable<Item>} items
@@ -201,11 +256,12 @@ export class Profile {
 export function sumBy(items, keyOf, amountOf) {
   /** @type {Map<Key, {total: number}>} */
   const sums = new Map();
+  let lastKey, sum;
   for (const item of items) {
     const key = keyOf(item);
-    const sum = sums.get(key);
-    if (sum) sum.total += amountOf(item);
-    else sums.set(key, { total: amountOf(item) });
+    if (!sum || key !== lastKey) sum = sums.get((lastKey = key));
+    if (!sum) sums.set(key, (sum = { total: 0 }));
+    sum.total += amountOf(item);
   }
   /** @type {[Key, number][]} */
   const totals = Array.from(sums, ([key, { total }]) => [key, total]);

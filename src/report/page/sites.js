@@ -27,7 +27,8 @@ export function topSites(tree, count) {
     const key = place * profile.reasons.length + wait.rank;
     let site = sites.get(key);
     if (!site) sites.set(key, (site = { heaviest: wait, before: 0, after: 0 }));
-    site[wait.before ? "before" : "after"] += weights[wait.index];
+    if (wait.before) site.before += weights[wait.index];
+    else site.after += weights[wait.index];
     if (weights[wait.index] > weights[site.heaviest.index]) site.heaviest = wait;
   }
   return [...sites.values()]

@@ -1,7 +1,7 @@
 // The call tree of the shown waits. A node is a range of one array of waits, and is split into its
 // children only when they are asked for: a view costs what it draws, not what the profile holds.
 
-/** @import {Profile} from "./profile.js" */
+/** @import {Profile, Wait} from "./profile.js" */
 
 const NO_LABEL = -1;
 /** A frame takes a reason's colour where at least this much of its time has that reason. */
@@ -58,37 +58,50 @@ export class Tree {
     this.profile = profile;
     this.weights = weights;
     this.inverted = inverted;
-    this.kernel = kernel;
     this.order = new Int32Array(weights.length);
-    /** Scratch for #split: each wait's child, each label's child, and the new order. */
-    this.childOfWait = new Int32Array(weights.length);
+    /** Scratch for #split: each wait's next label, each label's child, and the new order. */
+    this.labels = new Int32Array(weights.length);
     this.childOfLabel = new Int32Array(profile.labels.length + 1).fill(-1);
     this.sorted = new Int32Array(weights.length);
-    /** By wait, and flat, since #split reads them for every wait at every depth. */
-    this.depths = new Int32Array(weights.length);
-    this.befores = new Float64Array(weights.length);
+    this.depths = kernel ? profile.columns.depth : profile.columns.userDepth;
 
-    for (const { index, stack, before } of profile.waits) {
-      if (!weights[index]) continue;
-      this.depths[index] = kernel ? stack.labels.length : stack.userDepth;
-      this.befores[index] = before ? weights[index] : 0;
-      this.order[this.root.end++] = index;
-      this.root.weight += weights[index];
-      this.root.before += this.befores[index];
+    let count = 0;
+    for (let wait = 0; wait < weights.length; wait++) if (weights[wait]) this.order[count++] = wait;
+    this.root.end = count;
+    this.#weigh(this.root);
+  }
+
+  /** @param {TreeNode} node */
+  #weigh(node) {
+    const { order, weights } = this;
+    const { before } = this.profile.columns;
+    let [all, earlier] = [0, 0];
+    for (let i = node.begin; i < node.end; i++) {
+      all += weights[order[i]];
+      earlier += weights[order[i]] * before[order[i]];
     }
+    node.weight = all;
+    node.before = earlier;
   }
 
   /**
-   * A wait's path is its thread's name and then its frames, or the reverse.
-   * @param {number} index of the wait
-   * @param {number} step along the path
+   * Notes each wait's next label in `labels`, and tells whether they are all the same. A wait's
+   * path is its thread's name and then its frames, or the reverse.
+   * @param {TreeNode} node
    */
-  #labelAt(index, step) {
-    const depth = this.depths[index];
-    if (step > depth) return NO_LABEL;
-    const at = this.inverted ? depth - step : step;
-    const wait = this.profile.waits[index];
-    return at ? wait.stack.labels[at - 1] : wait.commLabel;
+  #readLabels({ begin, end, depth: step }) {
+    const { order, labels, depths, inverted } = this;
+    const { storage, columns } = this.profile;
+    const { start, comm } = columns;
+    let differences = 0;
+    for (let i = begin; i < end; i++) {
+      const wait = order[i];
+      const at = inverted ? depths[wait] - step : step;
+      if (step > depths[wait]) labels[i] = NO_LABEL;
+      else labels[i] = at ? storage[start[wait] + at - 1] : comm[wait];
+      differences |= labels[i] ^ labels[begin];
+    }
+    return !differences;
   }
 
   /**
@@ -104,30 +117,36 @@ export class Tree {
    * @param {TreeNode} node
    */
   #split(node) {
-    const { order, sorted, childOfWait, childOfLabel, weights, befores } = this;
+    const { order, sorted, labels, childOfLabel } = this;
+    if (node.begin === node.end) return [];
+    if (this.#readLabels(node)) {
+      if (labels[node.begin] === NO_LABEL) return [];
+      const { begin, end, weight, before, offset } = node;
+      const only = new TreeNode(node, labels[begin]);
+      return [Object.assign(only, { begin, end, weight, before, offset })];
+    }
+
     /** @type {TreeNode[]} */
     const found = [];
     for (let i = node.begin; i < node.end; i++) {
-      const wait = order[i];
-      const label = this.#labelAt(wait, node.depth);
-      if (childOfLabel[label + 1] < 0) {
-        childOfLabel[label + 1] = found.push(new TreeNode(node, label)) - 1;
+      if (childOfLabel[labels[i] + 1] < 0) {
+        childOfLabel[labels[i] + 1] = found.push(new TreeNode(node, labels[i])) - 1;
       }
-      const child = found[(childOfWait[i] = childOfLabel[label + 1])];
-      child.weight += weights[wait];
-      child.before += befores[wait];
-      child.end++;
+      found[childOfLabel[labels[i] + 1]].end++;
     }
-
     let at = node.begin;
     for (const child of found) {
-      childOfLabel[child.label + 1] = -1;
       const size = child.end;
       child.begin = child.end = at;
       at += size;
     }
-    for (let i = node.begin; i < node.end; i++) sorted[found[childOfWait[i]].end++] = order[i];
-    for (let i = node.begin; i < node.end; i++) order[i] = sorted[i];
+    for (let i = node.begin; i < node.end; i++)
+      sorted[found[childOfLabel[labels[i] + 1]].end++] = order[i];
+    order.set(sorted.subarray(node.begin, node.end), node.begin);
+    for (const child of found) {
+      childOfLabel[child.label + 1] = -1;
+      this.#weigh(child);
+    }
 
     const children = found.filter((child) => child.label !== NO_LABEL);
     let offset = node.offset;
@@ -154,8 +173,10 @@ export class Tree {
 
   /** @param {TreeNode} node */
   waitsUnder(node) {
-    const waits = [];
-    for (let i = node.begin; i < node.end; i++) waits.push(this.profile.waits[this.order[i]]);
+    /** @type {Wait[]} */
+    const waits = new Array(node.end - node.begin);
+    for (let i = 0; i < waits.length; i++)
+      waits[i] = this.profile.waits[this.order[node.begin + i]];
     return waits;
   }
 
@@ -168,10 +189,10 @@ export class Tree {
     if (node.parent?.rank != null && node.parent.weight === node.weight) {
       return (node.rank = node.parent.rank);
     }
-    const sums = this.profile.reasons.map(() => 0);
-    for (let i = node.begin; i < node.end; i++) {
-      sums[this.profile.waits[this.order[i]].rank] += this.weights[this.order[i]];
-    }
+    const { order, weights } = this;
+    const { rank } = this.profile.columns;
+    const sums = new Float64Array(this.profile.reasons.length);
+    for (let i = node.begin; i < node.end; i++) sums[rank[order[i]]] += weights[order[i]];
     return (node.rank = sums.findIndex((sum) => sum >= DOMINANT_SHARE * node.weight));
   }
 
