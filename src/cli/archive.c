@@ -55,11 +55,12 @@ static struct error *parse_options(struct request *request, int argc, char **arg
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
+	bool named = false;
 
 	for (int option; (option = getopt_long(argc, argv, ":i:o:qvh", options, NULL)) >= 0;) {
 		switch (option) {
 		case 'i':
-			if (request->input)
+			if (TAKE_LEAVING(named, true))
 				return error_new("an archive holds one recording; give -i once");
 			request->input = optarg;
 			break;
@@ -83,11 +84,10 @@ static struct error *parse_options(struct request *request, int argc, char **arg
 			return console_option_error("archive", option, argv, options);
 		}
 	}
-	if (!request->input && optind < argc)
+	if (!named && optind < argc)
 		request->input = argv[optind++];
 	if (optind < argc)
 		return error_new("unexpected '%s'; see 'offcpu-rec archive --help'", argv[optind]);
-	request->input = request->input ?: "perf.data";
 	return NULL;
 }
 
@@ -186,7 +186,8 @@ static struct error *make_archive(const struct request *request)
 
 int archive_main(int argc, char **argv)
 {
-	struct request request = { .files = { .read_only_cache = true, .log = &console_log } };
+	struct request request = { .input = "perf.data",
+				   .files = { .read_only_cache = true, .log = &console_log } };
 	struct error *err = parse_options(&request, argc, argv);
 
 	if (!err && request.help)

@@ -114,6 +114,7 @@ static void add_version(struct version *version, struct path *path, const struct
 	file->inode = id->inode;
 	file->id = id->id;
 	file->id_in_mapping = id->id.size;
+	file->shares_path = path->newest;
 	file->narrow = id->narrow;
 	file->reference_symbol = version->reference_symbol;
 	if (!file->id.size && version->deleted) {

@@ -35,6 +35,7 @@ struct file {
 	struct inode_id inode;
 	struct build_id id; /* as far as the stream has given one */
 	bool id_in_mapping; /* its mmap records carry the id, so it needs no entry */
+	bool shares_path;   /* an earlier file has this path */
 	bool renamed;	    /* its mmap records need OTHER_FILE_SUFFIX */
 	bool narrow;	    /* the vdso of a 32-bit process */
 	size_t index;	    /* from 0 with no gaps, for other rooms' side tables */

@@ -7,8 +7,6 @@
 
 #define WORD sizeof(uint64_t)
 #define RECENT_HITS 4
-/* Their addresses may be in any mapping, so none can be left out. */
-#define FIELDS_WITH_ADDRESSES (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_AUX)
 
 enum file_state {
 	FILE_UNSETTLED,
@@ -227,7 +225,10 @@ static bool is_deleted(const struct mmap_fields *fields)
 	return fields->path[file_path_length(fields->path)];
 }
 
-/* Passes the record on with the id and the name that its file should have. */
+/*
+ * Passes the record on with the id and the name that its file should have. "(deleted)" goes only
+ * where an id keeps readers from the file that has the path now.
+ */
 static struct error *pass_mmap(struct buildid *self, const struct record *rec,
 			       struct mmap_fields *fields, struct file *file)
 {
@@ -261,8 +262,8 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 		return NULL;
 
 	struct process *process = machine_find_process(self->machine, fields.pid);
-	/* "(deleted)" may go only where an id keeps readers from the file that has the path now. */
-	if (is_code && (self->style != BUILDID_LAZY || is_deleted(&fields)))
+	/* Where the record itself may have to change, waiting for a hit would be too late. */
+	if (is_code && (self->style != BUILDID_LAZY || is_deleted(&fields) || file->shares_path))
 		TRY(settle(self, process, file, rec->swap));
 	TRY(pass_mmap(self, rec, &fields, file));
 	if (!is_lazy(self) || state_of(self, file) != FILE_TOLD_BY_MMAP)
@@ -271,6 +272,17 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 	const struct mapping *mapping = machine_find_mapping_of(self->machine, process, fields.pid,
 								fields.cpumode, fields.start);
 	return mapping ? machine_mark_mapping(self->machine, fields.pid, mapping) : NULL;
+}
+
+/* We see no hits in stack dumps and branch stacks, but their readers need files and mappings. */
+static enum buildid_style style_for(enum buildid_style style, uint64_t fields)
+{
+	if (style == BUILDID_LAZY && fields & PERF_SAMPLE_STACK_USER)
+		return BUILDID_ALL;
+	if (style == BUILDID_MMAP2 &&
+	    fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_AUX))
+		return BUILDID_MMAP2_ALL;
+	return style;
 }
 
 static __attribute__((noinline)) struct error *on_other(struct buildid *self,
@@ -287,9 +299,8 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 		forget_hits(self);
 		break;
 	case RECORD_ATTR:
-		if (self->style == BUILDID_MMAP2 && rec->event &&
-		    rec->event->attr.sample_type & FIELDS_WITH_ADDRESSES)
-			self->style = BUILDID_MMAP2_ALL;
+		if (rec->event)
+			self->style = style_for(self->style, rec->event->attr.sample_type);
 		break;
 	case RECORD_FINISHED_ROUND:
 		locator_sweep(self->ledger.locator);

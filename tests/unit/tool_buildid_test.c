@@ -296,6 +296,18 @@ static void a_deleted_file_keeps_its_own_id_and_loses_its_suffix(UNUSED void **s
 	}
 }
 
+static void a_file_first_hit_after_its_successor_is_told_then(UNUSED void **state)
+{
+	begin_run(BUILDID_LAZY, 0, NULL, NULL);
+	recorded_here();
+	map(PID, PAGE, "a");
+	assert_int_equal(rename("b", "a"), 0);
+	map(PID + 1, PAGE, "a");
+	hit(PID + 1, PAGE);
+	hit(PID, PAGE);
+	assert_string_equal(buffer_string(&run.hits), "a=bbbb a (other)=");
+}
+
 static void made_up_inodes_prove_nothing(UNUSED void **state)
 {
 	struct mmap_fields made_up = mapping_of(PID, PAGE, "a");
@@ -409,6 +421,10 @@ static void a_file_with_no_id_is_named_with_the_cause(UNUSED void **state)
 
 static void mappings_that_a_stack_dump_may_need_are_kept(UNUSED void **state)
 {
+	begin_run(BUILDID_LAZY, PERF_SAMPLE_STACK_USER, NULL, NULL);
+	map(PID, PAGE, "a");
+	assert_string_equal(buffer_string(&run.records), "entry(a=aaaa) mmap(a=)");
+
 	begin_run(BUILDID_MMAP2, PERF_SAMPLE_STACK_USER, NULL, NULL);
 	map(PID, PAGE, "a");
 	assert_string_equal(buffer_string(&run.records), "mmap(a=aaaa)");
@@ -426,6 +442,7 @@ int main(void)
 		tool_test(two_files_at_one_path_keep_their_own_ids),
 		tool_test(a_replaced_file_gets_no_id_whichever_is_hit_first),
 		tool_test(a_deleted_file_keeps_its_own_id_and_loses_its_suffix),
+		tool_test(a_file_first_hit_after_its_successor_is_told_then),
 		tool_test(made_up_inodes_prove_nothing),
 		tool_test(a_file_of_another_machine_must_fit),
 		tool_test(the_input_wins_over_the_user_and_the_user_over_the_disk),
