@@ -175,9 +175,7 @@ static struct error *write_records(struct file_mode *file, struct metadata *meta
 	TRY(pwrite_all(file->fd, records, size, records_end(file)));
 	file->data.size += size;
 	file->size = MAX(file->size, records_end(file));
-	if (seal)
-		return write_features(file, meta);
-	return file->live ? unseal(file, meta) : NULL;
+	return seal || file->live ? write_features(file, meta) : NULL;
 }
 
 struct error *file_mode_append(struct file_mode *file, struct metadata *meta,

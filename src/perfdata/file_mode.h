@@ -8,7 +8,7 @@
 
 struct file_mode {
 	int fd;
-	bool live; /* the header follows each append */
+	bool live; /* sealed after each append */
 	struct section attrs, data;
 	size_t events_in_front;
 	bool sealed; /* the features are on disk, and the header names them */

@@ -98,9 +98,14 @@ static struct error *start(struct writer *writer)
 	if (!writer->options.live)
 		return NULL;
 
-	/* A kill can come while the features are being replaced, so the records name events too. */
-	if (!writer->options.pipe_mode)
+	/* A kill can come while the features are being replaced, so records tell the vital ones. */
+	if (!writer->options.pipe_mode) {
+		TRY(metadata_refresh(&writer->meta));
 		metadata_append_names(&writer->meta, 0, &writer->out);
+		if (writer->meta.compressor)
+			pipe_mode_add_feature(&writer->meta, FEATURE_COMPRESSED, NULL,
+					      &writer->out);
+	}
 	return leave_whole(writer);
 }
 

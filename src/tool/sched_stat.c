@@ -19,7 +19,8 @@ enum role {
 struct tracepoint {
 	uint64_t id;
 	enum role role;
-	uint64_t pid_offset; /* in a ROLE_STAT's RAW */
+	/* In its RAW. A sample's own tid would not match these inside a pid namespace. */
+	uint64_t tid_offset;
 };
 
 struct kept_switch {
@@ -47,18 +48,26 @@ static bool number_after(const char *text, const char *label, uint64_t *out)
 	return found;
 }
 
-/* format is a copy of a tracefs format file, from the tracepoint's name on. */
+static bool starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* format is a copy of a tracefs format file, from just after "name: sched_". */
 static bool parse_format(const char *format, struct tracepoint *out)
 {
-	if (!number_after(format, "\nID: ", &out->id))
-		return false;
-	if (strncmp(format, "stat_", strlen("stat_")) == 0) {
+	if (starts_with(format, "switch\n"))
+		out->role = ROLE_SWITCH;
+	else if (starts_with(format, "process_exit\n"))
+		out->role = ROLE_EXIT;
+	else if (starts_with(format, "stat_"))
 		out->role = ROLE_STAT;
-		return number_after(format, " pid;\toffset:", &out->pid_offset);
-	}
-	out->role = *format == 's' ? ROLE_SWITCH : ROLE_EXIT;
-	return strncmp(format, "switch\n", strlen("switch\n")) == 0 ||
-	       strncmp(format, "process_exit\n", strlen("process_exit\n")) == 0;
+	else
+		return false;
+	return number_after(format, "\nID: ", &out->id) &&
+	       number_after(format,
+			    out->role == ROLE_SWITCH ? " prev_pid;\toffset:" : " pid;\toffset:",
+			    &out->tid_offset);
 }
 
 static void find_tracepoints(struct sched_stat *self, const struct record *rec)
@@ -101,8 +110,6 @@ static void forget(struct sched_stat *self, struct kept_switch *kept)
 
 static struct error *keep_switch(struct sched_stat *self, const struct record *rec, uint32_t tid)
 {
-	if (!(rec->event->attr.sample_type & PERF_SAMPLE_TID))
-		return error_new("the sched_switch samples do not say which thread they are of");
 	while (self->kept_bytes > MAX_KEPT_BYTES)
 		forget(self, table_first(&self->switches));
 
@@ -117,18 +124,9 @@ static struct error *keep_switch(struct sched_stat *self, const struct record *r
 	return buffer_check(&kept->bytes);
 }
 
-static struct error *join(struct sched_stat *self, const struct tracepoint *tracepoint,
+static struct error *join(struct sched_stat *self, const struct kept_switch *kept,
 			  const struct sample *stat)
 {
-	struct cursor raw = cursor_over(stat->raw.data, stat->raw.size, stat->swap);
-
-	cursor_seek(&raw, tracepoint->pid_offset);
-
-	uint32_t tid = cursor_u32(&raw);
-	const struct kept_switch *kept = table_find(&self->switches, &tid, sizeof(tid));
-	if (raw.overrun || !kept)
-		return NULL;
-
 	struct sample sample;
 	struct record joined;
 	TRY(sample_parse(&kept->record, &sample));
@@ -152,10 +150,19 @@ static struct error *sched_stat_record(struct tool *tool, const struct record *r
 		return tool_pass(tool, rec);
 
 	TRY(sample_parse(rec, &sample));
+
+	struct cursor raw = cursor_over(sample.raw.data, sample.raw.size, sample.swap);
+	cursor_seek(&raw, tracepoint->tid_offset);
+
+	uint32_t tid = cursor_u32(&raw);
+	if (raw.overrun)
+		return error_new("a scheduler sample lacks its tracepoint's fields");
+
+	struct kept_switch *kept = table_find(&self->switches, &tid, sizeof(tid));
 	if (tracepoint->role == ROLE_STAT)
-		return join(self, tracepoint, &sample);
-	forget(self, table_find(&self->switches, &sample.who.tid, sizeof(sample.who.tid)));
-	return tracepoint->role == ROLE_SWITCH ? keep_switch(self, rec, sample.who.tid) : NULL;
+		return kept ? join(self, kept, &sample) : NULL;
+	forget(self, kept);
+	return tracepoint->role == ROLE_SWITCH ? keep_switch(self, rec, tid) : NULL;
 }
 
 static struct error *sched_stat_finish(struct tool *tool)
