@@ -4,7 +4,7 @@
 
 load inject
 
-FIELDS=tid,time,period,event,trace,ip
+FIELDS=trace:tid,time,period,event,trace,ip,sym
 
 setup() {
 	common_setup
