@@ -203,7 +203,7 @@ bool cache_has_twin(const struct cache *cache, const struct build_id *id, int fd
 	struct elf_file *cached = elf_file_from_fd(cache_open(cache, id, CACHE_ELF));
 	if (!cached)
 		return false;
-	if (elf_file_has_debug_section(cached, "info") && !elf_file_has_debug_section(ours, "info"))
+	if (elf_file_debug_section(cached, "info") && !elf_file_debug_section(ours, "info"))
 		return true;
 
 	struct span names = elf_section_bytes(section);

@@ -124,7 +124,7 @@ static bool is_debug_file(int fd)
 	AUTO(elf_file_free) struct elf_file *elf = elf_file_from_fd(reopen(fd));
 
 	return elf && !elf_file_section(elf, ".text", NULL) &&
-	       (elf_file_has_debug_section(elf, "info") || elf_file_section(elf, ".symtab", NULL));
+	       (elf_file_debug_section(elf, "info") || elf_file_section(elf, ".symtab", NULL));
 }
 
 struct error *cache_add(struct cache *cache, const char *path, struct build_id *id)

@@ -153,13 +153,13 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
-bool elf_file_has_debug_section(const struct elf_file *file, const char *name)
+Elf_Scn *elf_file_debug_section(const struct elf_file *file, const char *name)
 {
 	char plain[32], compressed[32];
 
 	snprintf(plain, sizeof(plain), ".debug_%s", name);
 	snprintf(compressed, sizeof(compressed), ".zdebug_%s", name);
-	return elf_file_section(file, plain, NULL) || elf_file_section(file, compressed, NULL);
+	return elf_file_section(file, plain, NULL) ?: elf_file_section(file, compressed, NULL);
 }
 
 static struct span span_of(const Elf_Data *data)

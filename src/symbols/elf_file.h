@@ -49,7 +49,7 @@ const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint6
 /* A section that has bytes in the file, or NULL. header may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 /* The same for ".debug_NAME", under its old compressed name too. */
-bool elf_file_has_debug_section(const struct elf_file *file, const char *name);
+Elf_Scn *elf_file_debug_section(const struct elf_file *file, const char *name);
 /* These give an empty span for what cannot be read. The bytes live as long as the file. */
 struct span elf_section_bytes(Elf_Scn *section /* may be NULL */);
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t max_size);

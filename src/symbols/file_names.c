@@ -67,7 +67,7 @@ struct error *file_names_load(const struct elf_source *source, bool inlines,
 	if (!names->file)
 		return NULL;
 
-	bool has_dwarf = elf_file_has_debug_section(names->file, "info");
+	bool has_dwarf = elf_file_debug_section(names->file, "info");
 	if (!elf_file_section(names->file, ".symtab", NULL) || (inlines && !has_dwarf))
 		names->debug_file = elf_file_open_debug(source, names->file);
 	TRY(load_symbols(names));

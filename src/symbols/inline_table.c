@@ -22,6 +22,7 @@ struct inline_table {
 	Dwarf *dwarf;
 	struct elf_file *shared_file; /* what dwz moved out of several debug files */
 	Dwarf *shared;
+	ARRAY(struct span) strings; /* the sections that may hold names */
 	struct ranges units;
 	struct table functions; /* struct ranges, by the unit's offset */
 };
@@ -53,6 +54,36 @@ static bool find_entry(const struct inline_table *table, const struct ranges *ra
 
 	return past && address < ranges->list.items[past - 1].end &&
 	       dwarf_offdie(table->dwarf, ranges->list.items[past - 1].entry, out);
+}
+
+static void add_string_sections(struct inline_table *table, const struct elf_file *file)
+{
+	static const char *const names[] = { "str", "line_str", "info" };
+
+	for (size_t i = 0; file && i < COUNT_OF(names); i++) {
+		Elf_Scn *section = elf_file_debug_section(file, names[i]);
+		const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf &&
+		    !ARRAY_PUSH(table->strings, (struct span){ data->d_buf, data->d_size }))
+			return;
+	}
+}
+
+/* libdw hands out a string without checking that it ends before its section does. */
+static const char *string_of(const struct inline_table *table, Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+
+	for (size_t i = 0; text && i < table->strings.count; i++) {
+		struct span section = table->strings.items[i];
+		uintptr_t at = (uintptr_t)text - (uintptr_t)section.data;
+
+		if (at < section.size && memchr(text, 0, section.size - at))
+			return text;
+	}
+	return "";
 }
 
 /* libdw would open the path that the file names, whatever is there. */
@@ -97,7 +128,7 @@ static void index_units(struct inline_table *table)
 
 struct inline_table *inline_table_load(const struct elf_source *source, struct elf_file *file)
 {
-	if (!file || !elf_file_has_debug_section(file, "info"))
+	if (!file || !elf_file_debug_section(file, "info"))
 		return NULL;
 
 	struct inline_table *table = calloc(1, sizeof(*table));
@@ -108,6 +139,8 @@ struct inline_table *inline_table_load(const struct elf_source *source, struct e
 		inline_table_free(table);
 		return NULL;
 	}
+	add_string_sections(table, file);
+	add_string_sections(table, table->shared_file);
 	index_units(table);
 	return table;
 }
@@ -120,6 +153,7 @@ void inline_table_free(struct inline_table *table)
 		free(functions->list.items);
 	table_release(&table->functions);
 	free(table->units.list.items);
+	free(table->strings.items);
 	dwarf_end(table->dwarf);
 	dwarf_end(table->shared);
 	elf_file_free(table->shared_file);
@@ -186,16 +220,14 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-static const char *name_of(Dwarf_Die *entry)
+static const char *name_of(const struct inline_table *table, Dwarf_Die *entry)
 {
-	Dwarf_Attribute attribute;
-	const char *linked =
-		dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute));
+	const char *linked = string_of(table, entry, DW_AT_linkage_name);
 
 	/* In C it is an alias for the linker's sake, such as __GI_read. */
-	if (linked && (strncmp(linked, "_Z", 2) == 0 || strncmp(linked, "_R", 2) == 0))
+	if (strncmp(linked, "_Z", 2) == 0 || strncmp(linked, "_R", 2) == 0)
 		return linked;
-	return dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &attribute));
+	return string_of(table, entry, DW_AT_name);
 }
 
 size_t inline_table_names(struct inline_table *table, uint64_t address, const char **names,
@@ -209,9 +241,9 @@ size_t inline_table_names(struct inline_table *table, uint64_t address, const ch
 		return 0;
 	for (unsigned depth = 0; depth < MAX_NESTING && enter_scope(&scope, address); depth++) {
 		const char *name =
-			dwarf_tag(&scope) == DW_TAG_lexical_block ? NULL : name_of(&scope);
+			dwarf_tag(&scope) == DW_TAG_lexical_block ? "" : name_of(table, &scope);
 
-		if (name && name[0])
+		if (name[0])
 			outermost_first[count++] = name;
 	}
 	count = MIN(count, max_names);

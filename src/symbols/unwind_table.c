@@ -142,13 +142,13 @@ static Dwarf_CFI *debug_frame(const struct code_site *site)
 		AUTO(elf_file_free) struct elf_file *file = elf_file_open(&site->source);
 
 		table->debug_frame_sought = true;
-		if (file && !elf_file_has_debug_section(file, "frame")) {
+		if (file && !elf_file_debug_section(file, "frame")) {
 			struct elf_file *separate = elf_file_open_debug(&site->source, file);
 
 			elf_file_free(file);
 			file = separate;
 		}
-		if (!file || !elf_file_has_debug_section(file, "frame"))
+		if (!file || !elf_file_debug_section(file, "frame"))
 			return NULL;
 		table->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 		table->owner->size += file->size;

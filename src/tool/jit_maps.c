@@ -1,6 +1,6 @@
 /*
- * A map is opened as early as it exists, since its directory may go with its process. What has been
- * added to it is copied just before a sample that may need it, and when the process ends.
+ * What a map has gained is copied now and then while its process is sampled, and when that ends. No
+ * map is kept open, since that would stop the command from unmounting its /tmp.
  */
 #include "tool/jit_maps.h"
 
@@ -12,17 +12,16 @@
 #include "symbols/perf_map.h"
 #include "symbols/process_facts.h"
 
-#define MAX_OPEN_MAPS 64
-/* Most JITs write no map. One that is missing is sought again after this long. */
-#define SEEK_INTERVAL_NS (100 * NS_PER_MS)
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
+#define TAIL_SIZE 64
 
 /* A process that has executable memory of no file. */
 struct jit {
 	uint32_t pid;
 	uint64_t image;
 	struct process_facts facts;
-	int fd;
-	uint64_t copied, next_seek;
+	uint64_t copied, next_look;
+	uint8_t tail[TAIL_SIZE]; /* the last bytes that were copied */
 };
 
 struct jit_maps {
@@ -32,7 +31,6 @@ struct jit_maps {
 	const struct event *event;
 	uint64_t time;
 	struct table jits; /* by pid */
-	size_t open_count;
 	struct buffer scratch;
 	uint8_t lines[NOTE_MAX_LINES_SIZE];
 };
@@ -47,7 +45,8 @@ static bool is_own_map(const struct jit *jit, int fd)
 		status.st_uid == 0);
 }
 
-static void seek_map(struct jit_maps *maps, struct jit *jit)
+/* -1 where the process has none. */
+static int open_map(struct jit_maps *maps, struct jit *jit)
 {
 	AUTO_CLOSE int fd = -1;
 	AUTO(error_free)
@@ -55,26 +54,24 @@ static void seek_map(struct jit_maps *maps, struct jit *jit)
 						    perf_map_path(jit->facts.inner_pid).text, &fd);
 
 	if (absent)
-		return;
+		return -1;
 	if (!is_own_map(jit, fd))
 		process_facts_read(jit->pid, &jit->facts); /* it may have become another user */
-	if (is_own_map(jit, fd)) {
-		jit->fd = TAKE_FD(fd);
-		maps->open_count++;
-	}
+	return is_own_map(jit, fd) ? TAKE_FD(fd) : -1;
 }
 
-static void close_map(struct jit_maps *maps, struct jit *jit)
+static bool read_tail(int fd, uint64_t end, uint8_t tail[TAIL_SIZE])
 {
-	if (jit->fd >= 0)
-		maps->open_count--;
-	fd_close(&jit->fd);
+	size_t size = MIN(end, TAIL_SIZE);
+
+	memset(tail, 0, TAIL_SIZE);
+	return pread(fd, tail, size, (off_t)(end - size)) == (ssize_t)size;
 }
 
-static struct error *copy_new_lines(struct jit_maps *maps, struct jit *jit)
+static struct error *copy_lines(struct jit_maps *maps, struct jit *jit, int fd)
 {
-	while (jit->fd >= 0 && jit->copied < PERF_MAP_MAX_SIZE) {
-		ssize_t size = pread(jit->fd, maps->lines, sizeof(maps->lines), (off_t)jit->copied);
+	while (jit->copied < PERF_MAP_MAX_SIZE) {
+		ssize_t size = pread(fd, maps->lines, sizeof(maps->lines), (off_t)jit->copied);
 		const uint8_t *end = size > 0 ? memrchr(maps->lines, '\n', (size_t)size) : NULL;
 
 		if (!end && size < (ssize_t)sizeof(maps->lines))
@@ -93,35 +90,23 @@ static struct error *copy_new_lines(struct jit_maps *maps, struct jit *jit)
 		TRY(note_build(&maps->scratch, maps->event, &note, &rec));
 		TRY(tool_pass(&maps->tool, &rec));
 	}
-	if (maps->open_count > MAX_OPEN_MAPS)
-		close_map(maps, jit);
 	return NULL;
 }
 
 static struct error *catch_up(struct jit_maps *maps, struct jit *jit)
 {
-	if (jit->fd < 0 && maps->time >= jit->next_seek) {
-		seek_map(maps, jit);
-		jit->next_seek = maps->time + SEEK_INTERVAL_NS;
-	}
-	return copy_new_lines(maps, jit);
-}
+	AUTO_CLOSE int fd = open_map(maps, jit);
+	uint8_t tail[TAIL_SIZE];
 
-/* The JVM can write its map at its exit, or when it is asked to: anew each time. */
-static struct error *copy_last_lines(struct jit_maps *maps, struct jit *jit)
-{
-	struct stat status;
-
-	if (jit->fd >= 0 && fstat(jit->fd, &status) == 0 && (uint64_t)status.st_size < jit->copied)
+	jit->next_look = maps->time + LOOK_INTERVAL_NS;
+	if (fd < 0)
+		return NULL;
+	/* The JVM writes its map anew each time that it is asked to. */
+	if (!read_tail(fd, jit->copied, tail) || memcmp(tail, jit->tail, TAIL_SIZE) != 0)
 		jit->copied = 0;
-	jit->next_seek = 0;
-	return catch_up(maps, jit);
-}
-
-static void forget(struct jit_maps *maps, struct jit *jit)
-{
-	close_map(maps, jit);
-	table_remove(&maps->jits, jit);
+	TRY(copy_lines(maps, jit, fd));
+	read_tail(fd, jit->copied, jit->tail);
+	return NULL;
 }
 
 /* Forgets one that has since called exec, or whose pid is now another's. */
@@ -132,40 +117,35 @@ static struct jit *find_jit(struct jit_maps *maps, uint32_t pid)
 
 	if (!jit || (process && process->image == jit->image))
 		return jit;
-	forget(maps, jit);
+	table_remove(&maps->jits, jit);
 	return NULL;
 }
 
-static struct error *watch(struct jit_maps *maps, uint32_t pid, struct jit **out)
+static struct error *watch(struct jit_maps *maps, uint32_t pid)
 {
 	const struct process *process = machine_find_process(maps->machine, pid);
-
-	*out = find_jit(maps, pid);
-	if (*out || !process)
+	if (!process || find_jit(maps, pid))
 		return NULL;
-	*out = table_intern(&maps->jits, &pid, sizeof(pid), sizeof(**out), NULL);
-	if (!*out)
+
+	struct jit *jit = table_intern(&maps->jits, &pid, sizeof(pid), sizeof(*jit), NULL);
+	if (!jit)
 		return error_no_memory();
-	**out = (struct jit){ .pid = pid, .image = process->image, .fd = -1 };
-	if (!process_facts_read(pid, &(*out)->facts) &&
-	    !locator_process_facts(maps->locator, pid, &(*out)->facts))
-		(*out)->facts = process_facts_assume(pid, maps->time);
+	*jit = (struct jit){ .pid = pid, .image = process->image };
+	if (!process_facts_read(pid, &jit->facts) &&
+	    !locator_process_facts(maps->locator, pid, &jit->facts))
+		jit->facts = process_facts_assume(pid, maps->time);
 	return NULL;
 }
 
 static struct error *on_mmap(struct jit_maps *maps, const struct record *rec)
 {
 	struct mmap_fields mmap;
-	struct jit *jit;
 
 	TRY(mmap_parse(rec, &mmap));
 	if (mmap.cpumode != PERF_RECORD_MISC_USER || !(mmap.prot & PROT_EXEC) ||
 	    file_kind_of(&mmap) != FILE_ANONYMOUS || strcmp(mmap.path, "[vsyscall]") == 0)
 		return NULL;
-	TRY(watch(maps, mmap.pid, &jit));
-	if (jit && jit->fd < 0 && maps->open_count < MAX_OPEN_MAPS)
-		seek_map(maps, jit);
-	return NULL;
+	return watch(maps, mmap.pid);
 }
 
 static struct error *on_task(struct jit_maps *maps, const struct record *rec)
@@ -179,12 +159,12 @@ static struct error *on_task(struct jit_maps *maps, const struct record *rec)
 	if (rec->type == PERF_RECORD_FORK) {
 		/* The child of a JIT that writes a map may write one of its own. */
 		jit = task.made_up ? NULL : find_jit(maps, task.parent_pid);
-		return jit && jit->fd >= 0 ? watch(maps, task.pid, &jit) : NULL;
+		return jit && jit->copied ? watch(maps, task.pid) : NULL;
 	}
 	jit = find_jit(maps, task.pid);
 	if (jit) {
-		TRY(copy_last_lines(maps, jit));
-		forget(maps, jit);
+		TRY(catch_up(maps, jit));
+		table_remove(&maps->jits, jit);
 	}
 	return NULL;
 }
@@ -194,7 +174,7 @@ static struct error *on_sample(struct jit_maps *maps, const struct record *rec)
 	struct sample_id who;
 	struct jit *jit = record_sample_id(rec, &who) ? find_jit(maps, who.pid) : NULL;
 
-	return jit ? catch_up(maps, jit) : NULL;
+	return jit && maps->time >= jit->next_look ? catch_up(maps, jit) : NULL;
 }
 
 static struct error *jit_maps_record(struct tool *self, const struct record *rec)
@@ -222,7 +202,7 @@ static struct error *jit_maps_finish(struct tool *self)
 
 	TABLE_FOR_EACH(struct jit, jit, &maps->jits)
 		if (find_jit(maps, jit->pid))
-			TRY(copy_last_lines(maps, jit));
+			TRY(catch_up(maps, jit));
 	return tool_finish_delegate(self);
 }
 
@@ -231,8 +211,7 @@ static void jit_maps_destroy(struct tool *self)
 	struct jit_maps *maps = container_of(self, struct jit_maps, tool);
 
 	tool_destroy(self->delegate);
-	TABLE_FOR_EACH(struct jit, jit, &maps->jits)
-		forget(maps, jit);
+	table_release(&maps->jits);
 	buffer_release(&maps->scratch);
 	free(maps);
 }
