@@ -2,7 +2,7 @@
 
 _offcpu-rec() {
 	local command=record dashes=${words[(i)--]}
-	local -a specs commands=(
+	local -a specs subcommands=(
 		# @commands
 	)
 
@@ -13,10 +13,10 @@ _offcpu-rec() {
 		return
 	fi
 	if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
-		_describe command commands
+		_describe command subcommands
 		return
 	fi
-	if ((CURRENT > 2 && ${commands[(I)${(b)words[2]}:*]})); then
+	if ((CURRENT > 2 && ${subcommands[(I)${(b)words[2]}:*]})); then
 		command=$words[2]
 		shift words
 		((CURRENT--))

@@ -1,8 +1,11 @@
 #include "library/waits.h"
 
+#include <string.h>
+
 struct offcpu_waits {
 	struct profile *profile; /* owns the strings */
 	struct offcpu_wait *items;
+	size_t count;
 	const char **names; /* of all stacks, end to end */
 };
 
@@ -30,6 +33,18 @@ static struct offcpu_wait describe(const struct profile_wait *wait, const char *
 	};
 }
 
+/* A caller that records itself also waits for the library, which is no wait of its own. */
+static bool is_in_library(const struct profile_wait *wait)
+{
+	for (size_t i = 0; i < wait->stack->user_depth; i++) {
+		const char *name = wait->stack->frames[i]->name;
+
+		if (strcmp(name, "offcpu_start") == 0 || strcmp(name, "offcpu_stop") == 0)
+			return true;
+	}
+	return false;
+}
+
 struct error *waits_from_profile(struct profile *profile, struct offcpu_waits **out)
 {
 	AUTO(offcpu_waits_free) struct offcpu_waits *waits = calloc(1, sizeof(*waits));
@@ -48,9 +63,11 @@ struct error *waits_from_profile(struct profile *profile, struct offcpu_waits **
 		return error_no_memory();
 
 	const char **names = waits->names;
-	for (size_t i = 0; i < profile->waits.count; i++) {
-		waits->items[i] = describe(profile->waits.items[i], names);
-		names += waits->items[i].depth;
+	ARRAY_FOR_EACH(wait, profile->waits) {
+		if (is_in_library(*wait))
+			continue;
+		waits->items[waits->count++] = describe(*wait, names);
+		names += (*wait)->stack->depth;
 	}
 	*out = TAKE(waits);
 	return NULL;
@@ -58,7 +75,7 @@ struct error *waits_from_profile(struct profile *profile, struct offcpu_waits **
 
 const struct offcpu_wait *offcpu_waits_at(const struct offcpu_waits *waits, size_t index)
 {
-	return index < waits->profile->waits.count ? &waits->items[index] : NULL;
+	return index < waits->count ? &waits->items[index] : NULL;
 }
 
 uint64_t offcpu_waits_duration_ns(const struct offcpu_waits *waits)

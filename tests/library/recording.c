@@ -50,7 +50,8 @@ static void own_waits(void)
 	CHECK((wait = wait_in(waits, "park")) && wait->ns >= ns * 95 / 100 && !wait->woken_by);
 	CHECK(offcpu_waits_duration_ns(waits) >= ns && offcpu_waits_lost_ns(waits) == 0);
 
-	/* The library's threads are not the program's. */
+	/* The library's threads, and its waits on the caller's, are not the program's. */
+	CHECK(!wait_in(waits, "offcpu_start") && !wait_in(waits, "offcpu_stop"));
 	uint32_t parked_tid = wait->tid, waiter_tid = wait_in(waits, "take_lock")->tid;
 	for (size_t i = 0; (wait = offcpu_waits_at(waits, i)); i++) {
 		CHECK(wait->tid == wait->pid || wait->tid == parked_tid || wait->tid == waiter_tid);
