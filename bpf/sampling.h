@@ -12,12 +12,12 @@
 #define SAMPLING_MAX_THRESHOLD_NS 128000000ULL
 /* A thread's threshold stays under this share of its time off CPU, which bounds its error. */
 #define SAMPLING_ERROR_DIVISOR 32
-/* The cap: one sample's worth of work in this time, on each CPU. */
-#define RATE_NS_PER_SAMPLE 1000000ULL
 #define RATE_WINDOW_SAMPLES 100
 #define RATE_WINDOW_NS 200000000ULL
 /* A stack dump of this size costs about as much as the rest of a sample. */
 #define RATE_BYTES_PER_SAMPLE 16384
+
+#define ARITHMETIC static inline __attribute__((always_inline))
 
 struct strata {
 	__u64 threshold_ns; /* also the length of the strata still to be drawn */
@@ -32,7 +32,7 @@ struct rate {
 	__u64 threshold_ns, window_begin_ns, spent;
 };
 
-static inline __attribute__((always_inline)) void strata_draw(struct strata *s, __u64 random)
+ARITHMETIC void strata_draw(struct strata *s, __u64 random)
 {
 	__u64 point = s->threshold_ns ? random % s->threshold_ns : 0;
 
@@ -42,14 +42,13 @@ static inline __attribute__((always_inline)) void strata_draw(struct strata *s, 
 }
 
 /* Whether a wait that has lasted this long will be written, however it goes on. */
-static inline __attribute__((always_inline)) int strata_will_write(const struct strata *s,
-								   __u64 length_ns)
+ARITHMETIC int strata_will_write(const struct strata *s, __u64 length_ns)
 {
 	return length_ns >= s->threshold_ns || length_ns > s->until_point_ns;
 }
 
 /* For a wait that will not be written. */
-static inline __attribute__((always_inline)) void strata_pass(struct strata *s, __u64 length_ns)
+ARITHMETIC void strata_pass(struct strata *s, __u64 length_ns)
 {
 	s->until_point_ns -= length_ns;
 }
@@ -58,8 +57,8 @@ static inline __attribute__((always_inline)) void strata_pass(struct strata *s, 
  * For a short wait that covers a point. Being shorter than a stratum, it covers two at most. Each
  * stratum counts as blocked or as runnable by where its point fell.
  */
-static inline __attribute__((always_inline)) struct weight
-strata_weigh(struct strata *s, __u64 length_ns, __u64 blocked_ns, __u64 random)
+ARITHMETIC struct weight strata_weigh(struct strata *s, __u64 length_ns, __u64 blocked_ns,
+				      __u64 random)
 {
 	struct weight weight = { 0, 0 };
 
@@ -75,8 +74,7 @@ strata_weigh(struct strata *s, __u64 length_ns, __u64 blocked_ns, __u64 random)
 }
 
 /* Moves a CPU's threshold towards the one that holds the cap. It falls at once and rises slowly. */
-static inline __attribute__((always_inline)) void rate_update(struct rate *rate, __u64 now_ns,
-							      __u64 lowest_ns)
+ARITHMETIC void rate_update(struct rate *rate, __u64 now_ns, __u64 lowest_ns, __u64 ns_per_sample)
 {
 	__u64 elapsed = now_ns - rate->window_begin_ns;
 	__u64 old = rate->threshold_ns > lowest_ns ? rate->threshold_ns : lowest_ns;
@@ -84,7 +82,7 @@ static inline __attribute__((always_inline)) void rate_update(struct rate *rate,
 	if (rate->spent < RATE_WINDOW_SAMPLES && elapsed < RATE_WINDOW_NS)
 		return;
 
-	__u64 wanted = old * rate->spent * RATE_NS_PER_SAMPLE / (elapsed + 1);
+	__u64 wanted = old * rate->spent * ns_per_sample / (elapsed + 1);
 	if (wanted > 2 * old)
 		wanted = 2 * old;
 	rate->threshold_ns =
@@ -93,8 +91,8 @@ static inline __attribute__((always_inline)) void rate_update(struct rate *rate,
 	rate->spent = 0;
 }
 
-static inline __attribute__((always_inline)) __u64
-rate_threshold_for(const struct rate *rate, __u64 thread_off_cpu_ns, __u64 lowest_ns)
+ARITHMETIC __u64 rate_threshold_for(const struct rate *rate, __u64 thread_off_cpu_ns,
+				    __u64 lowest_ns)
 {
 	__u64 threshold = thread_off_cpu_ns / SAMPLING_ERROR_DIVISOR;
 

@@ -93,8 +93,8 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 		wait->runqueue_ns = weight.runqueue_ns;
 		wait->flags |= WIRE_SAMPLED;
 	}
-	if (settings.adaptive) {
-		rate_update(&cpu->rate, end, settings.threshold_ns);
+	if (settings.ns_per_sample) {
+		rate_update(&cpu->rate, end, settings.threshold_ns, settings.ns_per_sample);
 		thread->strata.threshold_ns = rate_threshold_for(
 			&cpu->rate, thread->totals.off_cpu_ns, settings.threshold_ns);
 	}

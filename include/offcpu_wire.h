@@ -19,13 +19,13 @@
 /* Constant once loaded, so that the verifier removes what is not in use. */
 struct wire_settings {
 	__u64 threshold_ns;
-	__u64 cgroup_id; /* 0: any */
+	__u64 ns_per_sample; /* the cap on each CPU's rate; 0 keeps the threshold fixed */
+	__u64 cgroup_id;     /* 0: any */
 	__u64 tick_ns;
 	__u32 uid;
 	__u32 command_pid; /* is followed from its exec; 0 for none */
 	__u32 max_dump_size;
-	__u32 states; /* a mask of 1 << enum wire_state */
-	__u8 adaptive;
+	__u32 states;  /* a mask of 1 << enum wire_state */
 	__u8 everyone; /* what the map `targets` does not name is wanted */
 	__u8 by_uid, by_cpu;
 	__u8 cgroup_is_v1;

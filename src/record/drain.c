@@ -103,23 +103,41 @@ static struct error *pass_loss(struct drain *drain, uint64_t time_ns)
 	return pass_note(drain->chain, drain->events->wait, &note);
 }
 
+/* Then what we add of our own would pile up too. It can wait, and nothing is lost by that. */
+static bool is_behind(const struct drain *drain)
+{
+	return queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING;
+}
+
 struct error *drain_end_round(struct drain *drain)
 {
-	/* Behind a reader that has stalled, even these would pile up. */
-	if (queue_backlog(drain->queue) <= BACKLOG_WITHOUT_ANYTHING) {
+	if (!is_behind(drain)) {
 		TRY(pass_loss(drain, tracer_now_ns(drain->tracer)));
 		TRY(pass_mark(drain->chain, RECORD_FINISHED_ROUND, 0, 0));
 	}
 	return queue_flush(drain->queue);
 }
 
+static struct error *pass_open_waits(struct drain *drain, uint64_t time_ns, enum open_scope scope)
+{
+	TRY(open_waits_find(&drain->open_waits, time_ns, scope));
+	TRY(merge_run(&drain->merge, time_ns, take_record, drain));
+	return open_waits_pass(&drain->open_waits, drain->chain);
+}
+
+struct error *drain_long_waits(struct drain *drain)
+{
+	return is_behind(drain) ? NULL
+				: pass_open_waits(drain, tracer_now_ns(drain->tracer), OPEN_LONG);
+}
+
 struct error *drain_checkpoint(struct drain *drain, uint16_t why)
 {
 	uint64_t time_ns = tracer_now_ns(drain->tracer);
 
-	TRY(open_waits_find(&drain->open_waits, time_ns, false));
-	TRY(merge_run(&drain->merge, time_ns, take_record, drain));
-	TRY(open_waits_pass(&drain->open_waits, drain->chain));
+	if (why == CHECKPOINT_TIMED && is_behind(drain))
+		return NULL;
+	TRY(pass_open_waits(drain, time_ns, OPEN_EXACT));
 	TRY(pass_loss(drain, time_ns));
 	TRY(pass_mark(drain->chain, RECORD_CHECKPOINT, why, time_ns));
 	return queue_flush(drain->queue);
@@ -129,7 +147,7 @@ struct error *drain_to_the_end(struct drain *drain)
 {
 	TRY(drain_rings(drain));
 	drain->stopped_ns = tracer_stop(drain->tracer);
-	TRY(open_waits_find(&drain->open_waits, drain->stopped_ns, true));
+	TRY(open_waits_find(&drain->open_waits, drain->stopped_ns, OPEN_ALL));
 	tracer_detach(drain->tracer);
 	evlist_disable(&drain->events->evlist);
 

@@ -28,6 +28,8 @@ void drain_release(struct drain *drain);
 struct error *drain_rings(struct drain *drain);
 /* Lets the chain leave its output whole. */
 struct error *drain_end_round(struct drain *drain);
+/* Gives the chain as much of each long wait as has passed, in case we are killed. */
+struct error *drain_long_waits(struct drain *drain);
 /* Gives the chain the waits that are open too, and then a RECORD_CHECKPOINT. */
 struct error *drain_checkpoint(struct drain *drain, uint16_t why);
 /* Stops and detaches the tracer, and gives the chain the rest of the recording. */

@@ -10,23 +10,40 @@ struct found_thread {
 
 struct reported_wait {
 	uint64_t begin_ns, until_ns;
+	uint64_t seen_ns; /* when it was last found open */
 };
+
+static struct reported_wait *find_reported(const struct open_waits *waits,
+					   const struct wire_record *wire)
+{
+	struct reported_wait *reported =
+		table_find(&waits->reported, &wire->tid, sizeof(wire->tid));
+
+	return reported && reported->begin_ns == wire->wait.begin_ns ? reported : NULL;
+}
 
 static bool is_open(const struct open_waits *waits, const struct wire_listing *thread)
 {
-	uint64_t begin_ns = thread->record.wait.begin_ns;
+	const struct reported_wait *reported = find_reported(waits, &thread->record);
+	uint64_t begin_ns = thread->record.wait.begin_ns, least_ns = 0;
 
-	/* A wait that may yet be sampled is left to end: part of it cannot be weighed. */
-	return begin_ns && begin_ns < waits->time_ns &&
-	       (waits->is_end || waits->time_ns - begin_ns >= thread->threshold_ns);
+	if (waits->scope == OPEN_EXACT)
+		least_ns = thread->threshold_ns;
+	else if (waits->scope == OPEN_LONG)
+		least_ns = MAX(reported ? 2 * (reported->until_ns - begin_ns) : 0,
+			       MAX(LONG_WAIT_NS, thread->threshold_ns));
+	return begin_ns && begin_ns < waits->time_ns && waits->time_ns - begin_ns >= least_ns;
 }
 
 static struct error *note_thread(void *context, const struct wire_listing *thread)
 {
 	struct open_waits *waits = context;
+	struct reported_wait *reported = find_reported(waits, &thread->record);
 	uint32_t tid = thread->record.tid;
 
-	if (!waits->is_end && !is_open(waits, thread))
+	if (reported)
+		reported->seen_ns = waits->time_ns;
+	if (waits->scope != OPEN_ALL && !is_open(waits, thread))
 		return NULL;
 
 	struct found_thread *found =
@@ -58,11 +75,11 @@ static struct error *confirm_thread(void *context, const struct wire_listing *th
 	return NULL;
 }
 
-struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, bool is_end)
+struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, enum open_scope scope)
 {
 	waits->previous_time_ns = waits->time_ns;
 	waits->time_ns = time_ns;
-	waits->is_end = is_end;
+	waits->scope = scope;
 	TRY(tracer_list(waits->tracer, note_thread, waits));
 	if (!waits->stacks.ranges.count)
 		return NULL;
@@ -92,11 +109,10 @@ static void end_wait_at(struct wire_record *wire, uint64_t time_ns)
 
 bool open_waits_clip(const struct open_waits *waits, struct wire_record *wire)
 {
-	const struct reported_wait *reported =
-		table_find(&waits->reported, &wire->tid, sizeof(wire->tid));
+	const struct reported_wait *reported = find_reported(waits, wire);
 	struct wire_wait *wait = &wire->wait;
 
-	if (!reported || reported->begin_ns != wait->begin_ns)
+	if (!reported)
 		return true;
 	if (wire->time_ns <= reported->until_ns)
 		return false;
@@ -120,7 +136,8 @@ static struct error *pass_wait(struct open_waits *waits, const struct found_thre
 
 	if (!reported)
 		return error_no_memory();
-	*reported = (struct reported_wait){ found->listing.record.wait.begin_ns, wire.time_ns };
+	*reported = (struct reported_wait){ found->listing.record.wait.begin_ns, wire.time_ns,
+					    wire.time_ns };
 
 	wire.dump_size = stack->size;
 	buffer_clear(scratch);
@@ -144,12 +161,12 @@ struct error *open_waits_pass(struct open_waits *waits, struct tool *chain)
 			TRY(pass_wait(waits, found, &scratch, chain));
 	}
 	remote_read_release(&waits->stacks);
-	if (!waits->is_end)
+	if (waits->scope != OPEN_ALL)
 		table_release(&waits->found);
 
 	/* The end of a wait that the last checkpoint saw may still be in a ring. */
 	TABLE_FOR_EACH(struct reported_wait, reported, &waits->reported)
-		if (reported->until_ns < waits->previous_time_ns)
+		if (reported->seen_ns < waits->previous_time_ns)
 			table_remove(&waits->reported, reported);
 	return NULL;
 }

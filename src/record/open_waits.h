@@ -6,6 +6,18 @@
 #include "record/bpf_tracer.h"
 #include "record/remote_read.h"
 
+/* A wait that has lasted this long is worth writing before it ends. */
+#define LONG_WAIT_NS (10 * NS_PER_S)
+
+enum open_scope {
+	/* Each time that a long wait has doubled: a killed recorder then has half of it at least.
+	 */
+	OPEN_LONG,
+	/* At a checkpoint. One that may yet be sampled is left to end: a part cannot be weighed. */
+	OPEN_EXACT,
+	OPEN_ALL, /* at the end */
+};
+
 /* Set the first three, and zero the rest. */
 struct open_waits {
 	struct tracer *tracer;
@@ -16,11 +28,12 @@ struct open_waits {
 	struct remote_read stacks;
 	struct table reported; /* by tid: how much of its wait is in the stream already */
 	uint64_t time_ns, previous_time_ns;
-	bool is_end, warned;
+	enum open_scope scope;
+	bool warned;
 };
 
 /* First, finds those that began before time_ns, with their stacks. */
-struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, bool is_end);
+struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, enum open_scope scope);
 /* Then, once the chain has all that is earlier, gives it these. */
 struct error *open_waits_pass(struct open_waits *waits, struct tool *chain);
 /* Last, and only at the end: the totals of every thread that is left. */

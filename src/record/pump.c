@@ -47,6 +47,7 @@ static bool sideband_woke(const struct pump *pump)
 static struct error *run_until_stopped(struct pump *pump, unsigned orders)
 {
 	uint64_t round_end_ns = monotonic_ns() + ROUND_NS;
+	uint64_t long_waits_ns = round_end_ns + LONG_WAIT_NS;
 
 	for (; !(orders & PUMP_STOP); orders = take_orders(pump)) {
 		if (orders & PUMP_REQUESTED_CHECKPOINT)
@@ -56,6 +57,10 @@ static struct error *run_until_stopped(struct pump *pump, unsigned orders)
 		TRY(drain_rings(pump->drain));
 
 		uint64_t now_ns = monotonic_ns();
+		if (now_ns >= long_waits_ns) {
+			TRY(drain_long_waits(pump->drain));
+			long_waits_ns = now_ns + LONG_WAIT_NS / 2;
+		}
 		if (now_ns >= round_end_ns) {
 			TRY(drain_end_round(pump->drain));
 			round_end_ns = now_ns + ROUND_NS;

@@ -14,6 +14,9 @@
 /* No dump may take more of a ring than this share. */
 #define DUMPS_PER_RING 4
 #define DEFAULT_THRESHOLD_NS NS_PER_MS
+/* Samples a second. One thread unwinds those of all CPUs. */
+#define MAX_RATE_OF_CPU 1000
+#define MAX_RATE_OF_MACHINE 32000
 
 _Static_assert(LARGEST_DUMP_SIZE == WIRE_MAX_DUMP_SIZE, "the option's limit is the wire's");
 
@@ -45,9 +48,13 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
 	const struct target *target = options->target;
+	uint64_t ns_per_sample =
+		MAX(NS_PER_S / MAX_RATE_OF_CPU,
+		    NS_PER_S / MAX_RATE_OF_MACHINE * recorder->events.evlist.cpu_count);
 
 	return (struct tracer_options){
 		.settings = { .threshold_ns = options->threshold_ns,
+			      .ns_per_sample = options->threshold_is_fixed ? 0 : ns_per_sample,
 			      .cgroup_id = target->cgroup_id,
 			      .tick_ns = options->tick_ns,
 			      .uid = target->uid,
@@ -55,7 +62,6 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 			      .max_dump_size = MIN(options->max_dump_size,
 						   recorder->events.ring_size / DUMPS_PER_RING),
 			      .states = options->states,
-			      .adaptive = !options->threshold_is_fixed,
 			      .everyone = target_is_everyone(target),
 			      .by_uid = target->by_uid,
 			      .by_cpu = target->cpus.count > 0,

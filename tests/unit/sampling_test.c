@@ -121,7 +121,7 @@ static uint64_t run_one_second(struct rate *rate, uint64_t *now_ns, uint64_t thr
 
 	for (uint64_t end_ns = *now_ns + NS_PER_S; *now_ns < end_ns; samples++) {
 		*now_ns += rate_threshold_for(rate, UINT64_MAX, NS_PER_MS) / threads;
-		rate_update(rate, *now_ns, NS_PER_MS);
+		rate_update(rate, *now_ns, NS_PER_MS, NS_PER_MS);
 		rate->spent++;
 	}
 	return samples;
@@ -129,14 +129,14 @@ static uint64_t run_one_second(struct rate *rate, uint64_t *now_ns, uint64_t thr
 
 static void the_rate_is_capped_under_load_and_the_threshold_falls_after_it(UNUSED void **state)
 {
-	uint64_t now_ns = NS_PER_S, cap = NS_PER_S / RATE_NS_PER_SAMPLE;
+	uint64_t now_ns = NS_PER_S, cap = NS_PER_S / NS_PER_MS;
 	struct rate rate = { 0 };
 
 	assert_in_range(run_one_second(&rate, &now_ns, 40), cap, cap + 8 * RATE_WINDOW_SAMPLES);
 	assert_within(run_one_second(&rate, &now_ns, 40), cap, cap / 20);
 
 	now_ns += 10 * NS_PER_S;
-	rate_update(&rate, now_ns, NS_PER_MS);
+	rate_update(&rate, now_ns, NS_PER_MS, NS_PER_MS);
 	assert_int_equal(rate_threshold_for(&rate, UINT64_MAX, NS_PER_MS), NS_PER_MS);
 }
 
