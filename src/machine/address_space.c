@@ -55,21 +55,18 @@ const struct mapping *address_space_find(struct address_space *space, uint64_t a
 }
 
 /* Makes *owner its caller's alone, with room for a mapping that splits another. */
-static struct error *make_writable(struct address_space **owner)
+static struct address_space *make_writable(struct address_space **owner)
 {
 	struct address_space *old = *owner;
 	size_t count = old ? old->count : 0;
 
 	if (old && old->users == 1 && old->capacity - count >= 2)
-		return NULL;
-	if (count >= ADDRESS_SPACE_MAX_MAPPINGS)
-		return error_new("a process has more than the limit of %d mappings",
-				 ADDRESS_SPACE_MAX_MAPPINGS);
+		return old;
 
 	size_t capacity = count + count / 2 + 8;
 	struct address_space *copy = malloc(sizeof(*copy) + capacity * sizeof(struct mapping));
 	if (!copy)
-		return error_no_memory();
+		return NULL;
 
 	*copy = (struct address_space){
 		.users = 1, .count = count, .capacity = capacity, .gap = count
@@ -78,7 +75,7 @@ static struct error *make_writable(struct address_space **owner)
 		copy->slots[i] = *slot(old, i);
 	address_space_drop(old);
 	*owner = copy;
-	return NULL;
+	return copy;
 }
 
 static void move_gap(struct address_space *space, size_t to)
@@ -105,9 +102,14 @@ struct error *address_space_insert(struct address_space **owner, const struct ma
 {
 	if (mapping->start >= mapping->end)
 		return NULL;
-	TRY(make_writable(owner));
+	if (*owner && (*owner)->count >= ADDRESS_SPACE_MAX_MAPPINGS)
+		return error_new("a process has more than the limit of %d mappings",
+				 ADDRESS_SPACE_MAX_MAPPINGS);
 
-	struct address_space *space = *owner;
+	struct address_space *space = make_writable(owner);
+	if (!space)
+		return error_no_memory();
+
 	struct mapping before = { 0 };
 	struct mapping after = { 0 };
 

@@ -17,7 +17,7 @@ struct mapping {
 struct address_space;
 
 /* The new mapping replaces whatever it overlaps. */
-struct error *address_space_insert(struct address_space **space, const struct mapping *mapping);
+struct error *address_space_insert(struct address_space **owner, const struct mapping *mapping);
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);
 /* In the order of addresses; NULL past the last. */
 const struct mapping *address_space_at(struct address_space *space, size_t index);

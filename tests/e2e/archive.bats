@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Taking a recording to another machine: archives and debuginfod.
+# shellcheck disable=SC2154 # background sets started
 
 load programs
 
@@ -22,7 +23,7 @@ elsewhere() {
 	assert_contains "$(<expected)" 'main;bare_wait'
 	assert_contains "$(<expected)" 'nanosleep_[k]'
 	assert_equal "$(elsewhere "$OFFCPU" report -i run.tar.zst -f folded)" "$(<expected)"
-	assert_equal "$(cat run.tar.zst | elsewhere "$OFFCPU" report -i - -f folded)" "$(<expected)"
+	assert_equal "$(elsewhere "$OFFCPU" report -i - -f folded < <(cat run.tar.zst))" "$(<expected)"
 	assert_contains "$(elsewhere "$OFFCPU" why -i run.tar.zst -f json)" own_wait
 	elsewhere "$OFFCPU" diff run.tar.zst run.tar.zst
 	run -1 elsewhere "$OFFCPU" check -i run.tar.zst --max own_wait=1ms
@@ -37,7 +38,7 @@ elsewhere() {
 	make_program app own_work -g
 	objcopy --only-keep-debug app app.debug && strip app && objcopy --add-gnu-debuglink=app.debug app
 	perf_record -o - -- ./app 30 spin >piped.data
-	cat piped.data | "$OFFCPU" archive -i - -o - >run.tar.zst
+	"$OFFCPU" archive -i - -o - < <(cat piped.data) >run.tar.zst
 	rm app app.debug
 	assert_contains "$(elsewhere "$OFFCPU" report -i run.tar.zst -f folded)" own_work
 }
@@ -69,12 +70,12 @@ elsewhere() {
 	make_program app own_work
 	perf_record -- ./app 10 spin
 	"$OFFCPU" archive -o good.tar.zst
-	head -c -2 good.tar.zst >cut
+	head -c -2 good.tar.zst >short
 	cp good.tar.zst damaged && printf 'damage' | dd of=damaged bs=1 seek=5000 conv=notrunc status=none
 	tar --zstd -cf foreign app
 	zstd -q perf.data
 	truncate -s 400M zeros && tar --zstd -cf swollen zeros
-	for pair in 'cut:cut short at byte' 'damaged:damaged near byte' 'foreign:holds no perf.data' \
+	for pair in 'short:cut short at byte' 'damaged:damaged near byte' 'foreign:holds no perf.data' \
 		'perf.data.zst:zstd -d' 'swollen:limit of 1000 times'; do
 		assert_refusal 2 "${pair%:*}: .*${pair#*:}" "$OFFCPU" report -i "${pair%:*}"
 	done

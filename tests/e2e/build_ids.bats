@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Which id the injector gives the files of stock perf's recordings.
+# shellcheck disable=SC2154 # background sets started
 
 load programs
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The recorder finds the very file that ran, wherever it was and however briefly.
+# shellcheck disable=SC2154 # background sets started
 
 load programs
 

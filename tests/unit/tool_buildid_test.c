@@ -1,6 +1,8 @@
 #include "sandbox.h"
 
-#include <fcntl.h>
+#include <elf.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
@@ -397,6 +399,40 @@ static void symfs_replaces_this_machines_files(UNUSED void **state)
 	assert_string_equal(buffer_string(&run.records), "mmap(app=5555) mmap(out=) mmap(a=)");
 }
 
+static void map_module(const char *path)
+{
+	feed_mmap(&run.feed, (struct mmap_fields){ .pid = UINT32_MAX,
+						   .cpumode = PERF_RECORD_MISC_KERNEL,
+						   .path = path });
+}
+
+static void a_module_has_the_id_that_is_loaded_or_else_its_files(UNUSED void **state)
+{
+	static const struct {
+		Elf64_Nhdr header;
+		char bytes[8];
+	} loaded = { { sizeof("GNU"), 4, NT_GNU_BUILD_ID }, "GNU\0\x12\x34\x56\x78" };
+
+	sandbox_write_program("root/lib/modules/3.4.0/old.ko", "5555");
+	begin_run(BUILDID_MMAP2_ALL, 0, NULL, "root");
+	map_module("/lib/modules/3.4.0/old.ko");
+	assert_string_equal(buffer_string(&run.records), "mmap(old.ko=5555)");
+
+	sandbox_write("modules/dm_mod/notes/.note.gnu.build-id", &loaded, sizeof(loaded));
+	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    mount("modules", "/sys/module", NULL, MS_BIND, NULL) < 0)
+		skip(); /* not root */
+	begin_run(BUILDID_MMAP2_ALL, 0, NULL, NULL);
+	recorded_here();
+	map_module("[dm_mod]");
+	map_module("/opt/dm-mod.ko.xz");
+	map_module("[unloaded]");
+	assert_int_equal(umount("/sys/module"), 0);
+	assert_string_equal(
+		buffer_string(&run.records),
+		"mmap([dm_mod]=12345678) mmap(dm-mod.ko.xz=12345678) mmap([unloaded]=)");
+}
+
 static void a_file_with_no_id_is_named_with_the_cause(UNUSED void **state)
 {
 	static const char *const causes[][2] = {
@@ -448,6 +484,7 @@ int main(void)
 		tool_test(the_input_wins_over_the_user_and_the_user_over_the_disk),
 		tool_test(a_known_id_may_name_its_file_by_a_link),
 		tool_test(symfs_replaces_this_machines_files),
+		tool_test(a_module_has_the_id_that_is_loaded_or_else_its_files),
 		tool_test(a_file_with_no_id_is_named_with_the_cause),
 		tool_test(mappings_that_a_stack_dump_may_need_are_kept),
 	};
