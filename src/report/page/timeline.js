@@ -115,8 +115,10 @@ export class Timeline {
     context.font = `11px ${css.mono}`;
     const first = Math.floor(this.surface.top / TRACK);
     const last = Math.min(this.#rows.length, first + this.surface.height / TRACK);
-    for (let row = first; row < last; row++) this.#paintRow(context, row);
-    if (this.app.span) this.#paintSelection(context, this.app.span);
+    const { selected, span, tree } = this.app;
+    const marked = selected.parent && !span ? tree.flagsUnder(selected) : null;
+    for (let row = first; row < last; row++) this.#paintRow(context, row, marked);
+    if (span) this.#paintSelection(context, span);
     this.#paintAxis(context);
     if (this.#drag) {
       context.globalAlpha = 0.2;
@@ -151,8 +153,9 @@ export class Timeline {
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {number} row
+   * @param {Uint8Array | null} marked the waits under the selected frame; the others are grey
    */
-  #paintRow(context, row) {
+  #paintRow(context, row, marked) {
     const { theme, filter, profile } = this.app;
     const thread = this.#rows[row];
     const y = this.#topOf(row);
@@ -173,17 +176,19 @@ export class Timeline {
     context.fillRect(xOf(thread.begin), y + TRACK / 2, xOf(thread.end) - xOf(thread.begin), 1);
     context.globalAlpha = 1;
 
-    let painted = 0;
+    let [painted, colored] = [0, 0];
     for (const span of thread.spans) {
       if (span.end < begin || span.begin > end) continue;
       const left = xOf(span.begin);
       const right = Math.max(xOf(span.end), left + 1);
-      if (right < painted + 0.5) continue; // its pixel has a colour already
+      const shown = marked ? marked[span.wait.index] === 1 : filter.keeps(span.wait);
+      if (right < (shown ? colored : painted) + 0.5) continue; // its pixel is done
       painted = right;
+      if (shown) colored = right;
 
       const inset = span.sampled ? 6 : 3;
       const gap = right - left > 4 ? 1 : 0;
-      context.fillStyle = filter.keeps(span.wait) ? colors[span.wait.rank] : theme.css.line;
+      context.fillStyle = shown ? colors[span.wait.rank] : theme.css.line;
       context.fillRect(left, y + inset, right - left - gap, TRACK - 2 * inset);
     }
   }

@@ -181,6 +181,16 @@ export class Tree {
   }
 
   /**
+   * By wait: 1 for those under the node.
+   * @param {TreeNode} node
+   */
+  flagsUnder(node) {
+    const flags = new Uint8Array(this.weights.length);
+    for (let i = node.begin; i < node.end; i++) flags[this.order[i]] = 1;
+    return flags;
+  }
+
+  /**
    * The rank of the reason for most of the node's time, or -1 where there is no such reason.
    * @param {TreeNode} node
    */
