@@ -100,6 +100,8 @@ static struct error *read_file_header(struct source *source, uint64_t size, stru
 	if (out->attrs.size / out->attr_size > LIMIT_EVENTS)
 		return error_new("at byte 32: there are more events than the limit of %d",
 				 LIMIT_EVENTS);
+	if (!out->attrs.size)
+		return error_new("at byte 32: the recording has no events");
 	if (out->attrs.size % out->attr_size)
 		return error_new("at byte 32: the events' size is no multiple of one event's");
 	if (out->data.offset < size || out->data.offset > INT64_MAX / 2 ||

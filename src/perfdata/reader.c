@@ -213,6 +213,8 @@ static struct error *check_end(struct reader *reader)
 	uint64_t end = source->offset + source_available(source);
 	bool at_stated_end = end == source->end;
 
+	if (!reader->preamble.events.layouts.count)
+		return error_new("cut short at byte %" PRIu64 ", before any event", end);
 	if (source_available(source) && at_stated_end && reader->header.data.size)
 		return error_new("at byte %" PRIu64
 				 ": damaged: a record runs past the last one's end",
@@ -220,8 +222,6 @@ static struct error *check_end(struct reader *reader)
 	if (source_available(source) || reader->unpacked.size ||
 	    (!reader->header.pipe_mode && !at_stated_end))
 		return cut_short(reader, error_new("cut short at byte %" PRIu64, end));
-	if (reader->header.pipe_mode && !reader->preamble.events.layouts.count)
-		return error_new("cut short at byte %" PRIu64 ", before any event", end);
 	return NULL;
 }
 
@@ -318,8 +318,8 @@ static struct error *open_file_mode(struct reader *reader)
 	if (cut)
 		TRY(cut_short(reader, cut));
 	if (header->has_feature[FEATURE_DIR_FORMAT])
-		return error_new("this is part of a recording by 'perf record --threads'; "
-				 "make one file of it with 'perf inject -i DIRECTORY -o FILE'");
+		return error_new("a recording of 'perf record --threads' has many files; "
+				 "join them with 'perf inject -i DIRECTORY > FILE'");
 	source_select(source, data);
 	return read_zstd_level(reader);
 }
@@ -366,13 +366,10 @@ struct error *reader_open(const char *path, const struct reader_options *options
 	if (strcmp(path, "-") == 0)
 		return reader_open_fd(STDIN_FILENO, "standard input", options, out);
 
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return error_os(errno, "cannot open %s", path);
-
-	/* `perf record --kcore` and `--threads` make a directory. */
-	int inner = openat(fd, "data", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	return open_reader(inner < 0 ? TAKE_FD(fd) : inner, true, path, options, out);
+	return open_reader(fd, true, path, options, out);
 }
 
 int reader_zstd_level(const struct reader *reader)

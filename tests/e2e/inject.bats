@@ -204,5 +204,8 @@ setup() {
 	assert_same_samples plain.data out.data
 	record_app --threads -o threads.data
 	run -2 "$OFFCPU" inject -b -i threads.data -o out.data
-	assert_contains "$output" "perf record --threads"
+	assert_contains "$output" "join them with 'perf inject -i DIRECTORY > FILE'"
+	perf inject -i threads.data >joined.data
+	"$OFFCPU" inject -b -i joined.data -o out.data
+	assert_equal "$(count_samples out.data)" "$(count_samples threads.data)"
 }
