@@ -41,6 +41,7 @@ assert_reason() {
 	"$OFFCPU" -q -- sh -c 'echo $$ >groups/slow/cgroup.procs; exec "$0" 1 1500' "$WORKLOADS/spinners" >truth
 	rmdir groups/slow
 	umount groups
+	# The rest is waiting behind other tasks.
 	assert_near "$(query '[at("spin") | select(.reason == "cgroup throttling").ns] | add')" \
-		"$(measured spin)" 15
+		"$(measured spin)" 40
 }

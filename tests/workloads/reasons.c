@@ -99,8 +99,10 @@ static SITE void in_socket(void)
 
 	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	read_until_alarm(ends[0]);
+	set_alarm(0);
 	listen_on_loopback(&address);
 	MUST(connect(client, (void *)&address, sizeof(address)) == 0);
+	set_alarm(WAIT_MS);
 	read_until_alarm(client);
 }
 
