@@ -1,37 +1,24 @@
 #include "report/collector.h"
 
-#include "perfdata/feature.h"
 #include "report/idle.h"
 #include "report/meaning.h"
+#include "report/recent_wakers.h"
 #include "report/resolver.h"
 #include "report/roster.h"
 #include "report/store.h"
 #include "report/timeline.h"
 
-/* A waker's stack is needed until its wakee runs, so only the latest are kept. */
-#define WAKER_SET_BITS 12
-#define WAKER_WAYS 8
-
-struct waker_stack {
-	uint64_t id;
-	const struct profile_stack *stack;
-};
-
 struct collector {
 	struct profile *profile;
-	struct profile_source *source;
 	const struct profile_options *options;
 	struct filter *filter;
 	struct resolver *resolver;
 	struct roster roster;
 	struct event_roles roles;
-	size_t first_thread;
-	uint64_t first_ns, last_ns; /* in the stream's clock */
-	uint64_t clock_offset_ns;   /* from that to Unix time; 0 if unknown */
-	uint64_t lost_in_rings, lost_by_events;
+	struct ledger ledger;
 	struct profile_span span; /* of the sample at hand */
 	struct hold_up hold_up;
-	struct waker_stack wakers[1 << WAKER_SET_BITS][WAKER_WAYS];
+	struct recent_wakers wakers;
 };
 
 struct error *collector_new(const struct collector_setup *setup, struct collector **out)
@@ -43,12 +30,12 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	c->profile = setup->profile;
 	c->options = setup->options;
 	c->filter = setup->filter;
-	c->first_thread = c->profile->threads.count;
-	c->source = store_source(c->profile, setup->path);
-	if (!c->source)
+	c->ledger.profile = c->profile;
+	c->ledger.source = store_source(c->profile, setup->path);
+	if (!c->ledger.source)
 		return error_no_memory();
 	c->roster = (struct roster){ .profile = c->profile,
-				     .source = c->source,
+				     .source = c->ledger.source,
 				     .machine = setup->machine };
 	TRY(resolver_new(setup, &c->resolver));
 	*out = TAKE(c);
@@ -70,45 +57,9 @@ struct hold_up collector_hold_up(const struct collector *c)
 	return c->hold_up;
 }
 
-static void see_time(struct collector *c, uint64_t time)
-{
-	c->first_ns = c->first_ns ?: time;
-	c->last_ns = MAX(c->last_ns, time);
-}
-
-static uint64_t since_beginning(const struct collector *c, uint64_t time)
-{
-	return time - MIN(time, c->first_ns);
-}
-
 static uint64_t within(struct time_window window, uint64_t ns)
 {
 	return MIN(MAX(ns, window.from_ns), window.to_ns);
-}
-
-static struct waker_stack *waker_set(struct collector *c, uint64_t id)
-{
-	return c->wakers[id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - WAKER_SET_BITS)];
-}
-
-static struct error *keep_waker_stack(struct collector *c, const struct meaning *meaning,
-				      unsigned cpumode)
-{
-	struct waker_stack *set = waker_set(c, meaning->waker_id);
-
-	memmove(set + 1, set, (WAKER_WAYS - 1) * sizeof(*set));
-	set->id = meaning->waker_id;
-	return resolver_stack(c->resolver, &meaning->sample, cpumode, &set->stack);
-}
-
-static const struct profile_stack *find_waker_stack(struct collector *c, uint64_t id)
-{
-	const struct waker_stack *set = waker_set(c, id);
-
-	for (size_t i = 0; id && i < WAKER_WAYS; i++)
-		if (set[i].id == id)
-			return set[i].stack;
-	return NULL;
 }
 
 /* Gives the span its times and weight, within --time. False if nothing of it is left. */
@@ -117,9 +68,11 @@ static bool place_span(struct collector *c, const struct meaning *meaning, uint6
 	const struct wait_payload *wait = &meaning->wait;
 	struct time_window window = filter_window(c->filter);
 	struct profile_span *span = &c->span;
-	uint64_t end = since_beginning(c, meaning->undated ? c->last_ns : meaning->sample.who.time);
-	uint64_t begin = meaning->undated ? end : MIN(since_beginning(c, wait->begin_ns), end);
-	uint64_t woken = wait->woken_ns ? since_beginning(c, wait->woken_ns) : end;
+	uint64_t end = ledger_elapsed(&c->ledger, meaning->undated ? c->ledger.last_ns
+								   : meaning->sample.who.time);
+	uint64_t begin =
+		meaning->undated ? end : MIN(ledger_elapsed(&c->ledger, wait->begin_ns), end);
+	uint64_t woken = wait->woken_ns ? ledger_elapsed(&c->ledger, wait->woken_ns) : end;
 
 	woken = wait->state == WAIT_PREEMPTED ? begin : MIN(MAX(woken, begin), end);
 	*span = (struct profile_span){
@@ -152,9 +105,8 @@ static struct error *explain_wait(struct collector *c, const struct wait_payload
 
 	if (wait->waker_kind != WAKER_NONE) {
 		span->waker = waker ? waker->thread : NULL;
-		span->waker_stack = find_waker_stack(c, wait->waker_id);
-		span->waker_comm = store_string(
-			c->profile, store_is_full(c->profile) ? "[others]" : wait->waker_comm);
+		span->waker_stack = recent_wakers_stack(&c->wakers, wait->waker_id);
+		span->waker_comm = recent_wakers_name(&c->wakers, c->profile, wait);
 		if (!span->waker_comm)
 			return error_no_memory();
 	}
@@ -279,7 +231,7 @@ static struct error *add_time(struct collector *c, const struct meaning *meaning
 
 	struct profile_wait model = {
 		.comm = task->comm,
-		.host = c->source->host,
+		.host = c->ledger.source->host,
 		.thread = task->thread,
 		.state = meaning->wait.state,
 		.reason = REASON_CPU,
@@ -308,146 +260,36 @@ static struct error *on_sample(struct collector *c, const struct record *rec)
 	if (meaning.kind == MEANS_NOTHING)
 		return NULL;
 	if (!meaning.undated)
-		see_time(c, meaning.sample.who.time);
+		ledger_see_time(&c->ledger, meaning.sample.who.time);
 	if (meaning.kind == MEANS_WAKER)
-		return keep_waker_stack(c, &meaning, record_cpumode(rec));
+		return resolver_stack(c->resolver, &meaning.sample, record_cpumode(rec),
+				      recent_wakers_add(&c->wakers, meaning.waker_id));
 	return add_time(c, &meaning, record_cpumode(rec));
-}
-
-static struct error *on_thread_note(struct collector *c, const struct note *note)
-{
-	const struct task *task = roster_intern(&c->roster, note->thread.pid, note->thread.tid);
-
-	if (!task)
-		return error_no_memory();
-	task->thread->exact.known = true;
-	task->thread->exact.waits = note->thread.waits;
-	task->thread->exact.off_cpu_ns = note->thread.off_cpu_ns;
-	task->thread->exact.runqueue_ns = note->thread.runqueue_ns;
-	task->thread->exact.cpu_ns = note->thread.cpu_ns;
-	return NULL;
-}
-
-static struct error *on_note(struct collector *c, const struct note *note)
-{
-	struct profile_loss *lost = &c->profile->lost;
-
-	switch (note->kind) {
-	case NOTE_BEGIN:
-		c->first_ns = c->last_ns = note->time;
-		c->source->ours = c->source->cut_short = true;
-		c->source->command_pid = note->begin.command_pid;
-		c->source->states = note->begin.states;
-		c->source->threshold_ns = note->begin.threshold_ns;
-		roster_find_command(&c->roster);
-		return NULL;
-	case NOTE_END:
-		see_time(c, note->time);
-		c->source->cut_short = false;
-		return NULL;
-	case NOTE_LOSS:
-		lost->samples += note->loss.samples;
-		lost->ns += note->loss.ns;
-		lost->sideband_records += note->loss.sideband_records;
-		lost->threads += note->loss.threads;
-		return NULL;
-	case NOTE_THREAD:
-		return on_thread_note(c, note);
-	default:
-		return NULL;
-	}
-}
-
-static struct error *on_feature(struct collector *c, const struct record *rec)
-{
-	AUTO_BUFFER struct buffer line = { 0 };
-	const char **field;
-
-	if (feature_number(rec) == FEATURE_CLOCK_DATA) {
-		struct cursor section = cursor_over(rec->payload, rec->payload_size, rec->swap);
-
-		cursor_u64(&section); /* version and clock id */
-		uint64_t wall_ns = cursor_u64(&section), stream_ns = cursor_u64(&section);
-		c->clock_offset_ns = section.overrun ? 0 : wall_ns - stream_ns;
-		return NULL;
-	}
-	if (feature_number(rec) == FEATURE_CMDLINE) {
-		field = &c->source->command;
-		feature_command_line(rec, &line);
-	} else if (feature_number(rec) == FEATURE_HOSTNAME && *feature_string(rec)) {
-		field = &c->source->host;
-		buffer_printf(&line, "%s", feature_string(rec));
-	} else {
-		return NULL;
-	}
-
-	const char *text = store_string(c->profile, buffer_string(&line));
-	if (!text || line.failed)
-		return error_no_memory();
-	*field = text;
-	return NULL;
 }
 
 struct error *collector_record(struct collector *c, const struct record *rec)
 {
-	struct cursor body = record_body(rec);
-	struct note note;
-
 	c->hold_up = (struct hold_up){ 0 };
 	if (rec->type == PERF_RECORD_SAMPLE)
 		return on_sample(c, rec);
-	TRY(resolver_update(c->resolver, rec));
-	if (note_parse(rec, &note))
-		return on_note(c, &note);
-	switch (rec->type) {
-	case RECORD_ATTR:
+	if (rec->type == RECORD_ATTR)
 		return event_roles_add(&c->roles, rec->event);
-	case RECORD_FEATURE:
-		return on_feature(c, rec);
-	case PERF_RECORD_LOST:
-		cursor_u64(&body); /* the event's id */
-		c->lost_in_rings += cursor_u64(&body);
-		return NULL;
-	case PERF_RECORD_LOST_SAMPLES:
-		c->lost_by_events += cursor_u64(&body);
-		return NULL;
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		see_time(c, rec->time);
-		return roster_update(&c->roster, rec);
-	default:
-		return NULL;
-	}
+	TRY(resolver_update(c->resolver, rec));
+	TRY(ledger_update(&c->ledger, rec));
+	return roster_update(&c->roster, rec);
 }
 
 struct error *collector_finish(struct collector *c)
 {
-	struct profile *profile = c->profile;
-	struct profile_source *source = c->source;
+	struct profile_source *source = c->ledger.source;
 	struct time_window window = filter_window(c->filter);
 
 	TRY(event_roles_check(&c->roles, source->path));
 	TRY(resolver_finish(c->resolver));
+	ledger_finish(&c->ledger);
+	roster_finish(&c->roster, &c->ledger);
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
-	source->duration_ns = since_beginning(c, c->last_ns);
-	source->wall_clock_ns = c->clock_offset_ns ? c->first_ns + c->clock_offset_ns : 0;
-	profile->duration_ns += within(window, source->duration_ns) - window.from_ns;
-	profile->cut_short |= source->cut_short;
-	/* Our notes count what we lost. perf tells of each loss in both of its ways. */
-	if (!source->ours)
-		profile->lost.samples += MAX(c->lost_in_rings, c->lost_by_events);
-
-	for (size_t i = c->first_thread; i < profile->threads.count; i++) {
-		struct profile_thread *thread = profile->threads.items[i];
-
-		thread->bystander &= c->roster.command_recorded;
-		ARRAY_FOR_EACH(name, thread->former_names)
-			name->until_ns = since_beginning(c, name->until_ns);
-		thread->begin_ns = since_beginning(c, thread->begin_ns);
-		thread->end_ns = since_beginning(c, thread->exited ? thread->end_ns : c->last_ns);
-		thread->end_ns = MAX(thread->end_ns, thread->begin_ns);
-	}
+	c->profile->duration_ns += within(window, source->duration_ns) - window.from_ns;
 	return NULL;
 }

@@ -165,8 +165,40 @@ static struct error *on_comm(struct roster *roster, const struct record *rec)
 	return NULL;
 }
 
+/* Among the tasks that came before the note that says which is the command. */
+static void find_command(struct roster *roster)
+{
+	uint32_t pid = roster->source->command_pid;
+
+	TABLE_FOR_EACH(struct task, task, &roster->tasks) {
+		task->of_command = pid && (task->pid == pid || roster_descends(roster, task, pid));
+		recognise_command(roster, task);
+	}
+}
+
+static struct error *on_thread_note(struct roster *roster, const struct note *note)
+{
+	const struct task *task = roster_intern(roster, note->thread.pid, note->thread.tid);
+
+	if (!task)
+		return error_no_memory();
+	task->thread->exact.known = true;
+	task->thread->exact.waits = note->thread.waits;
+	task->thread->exact.off_cpu_ns = note->thread.off_cpu_ns;
+	task->thread->exact.runqueue_ns = note->thread.runqueue_ns;
+	task->thread->exact.cpu_ns = note->thread.cpu_ns;
+	return NULL;
+}
+
 struct error *roster_update(struct roster *roster, const struct record *rec)
 {
+	struct note note;
+
+	if (note_parse(rec, &note)) {
+		if (note.kind == NOTE_BEGIN)
+			find_command(roster);
+		return note.kind == NOTE_THREAD ? on_thread_note(roster, &note) : NULL;
+	}
 	switch (rec->type) {
 	case PERF_RECORD_FORK:
 		return on_fork(roster, rec);
@@ -179,6 +211,23 @@ struct error *roster_update(struct roster *roster, const struct record *rec)
 	}
 }
 
+void roster_finish(struct roster *roster, const struct ledger *ledger)
+{
+	ARRAY_FOR_EACH(entry, roster->profile->threads) {
+		struct profile_thread *thread = *entry;
+
+		if (thread->source != roster->source)
+			continue;
+		thread->bystander &= roster->command_recorded;
+		ARRAY_FOR_EACH(name, thread->former_names)
+			name->until_ns = ledger_elapsed(ledger, name->until_ns);
+		thread->begin_ns = ledger_elapsed(ledger, thread->begin_ns);
+		thread->end_ns =
+			ledger_elapsed(ledger, thread->exited ? thread->end_ns : ledger->last_ns);
+		thread->end_ns = MAX(thread->end_ns, thread->begin_ns);
+	}
+}
+
 bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid)
 {
 	for (int i = 0; task && task->parent_pid && i < MAX_GENERATIONS; i++) {
@@ -187,16 +236,6 @@ bool roster_descends(struct roster *roster, const struct task *task, uint32_t an
 		task = roster_find(roster, task->parent_pid);
 	}
 	return false;
-}
-
-void roster_find_command(struct roster *roster)
-{
-	uint32_t pid = roster->source->command_pid;
-
-	TABLE_FOR_EACH(struct task, task, &roster->tasks) {
-		task->of_command = pid && (task->pid == pid || roster_descends(roster, task, pid));
-		recognise_command(roster, task);
-	}
 }
 
 bool roster_is_bystander(const struct roster *roster, const struct task *task)

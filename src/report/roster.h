@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "report/profile.h"
+#include "report/ledger.h"
 
 struct task {
 	/* Its times are the stream's own until the stream ends. In a brief profile all share one.
@@ -33,14 +33,14 @@ struct roster {
 };
 
 void roster_release(struct roster *roster);
-/* Takes in every record that is no sample, after the machine has. */
+/* Takes in every record that is no sample, after the machine and the ledger have. */
 struct error *roster_update(struct roster *roster, const struct record *rec);
+/* Makes the threads' times count from the recording's beginning. */
+void roster_finish(struct roster *roster, const struct ledger *ledger);
 /* NULL if the stream has not told of it. */
 struct task *roster_find(struct roster *roster, uint32_t tid);
 /* Adds the task if it is new. NULL where memory ran out. */
 struct task *roster_intern(struct roster *roster, uint32_t pid, uint32_t tid);
 /* Whether the task's process was started by that process, or by one below it. */
 bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid);
-/* Among the tasks that came before the note that says which is the command. */
-void roster_find_command(struct roster *roster);
 bool roster_is_bystander(const struct roster *roster, const struct task *task);

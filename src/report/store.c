@@ -4,6 +4,12 @@
 #include "base/text.h"
 
 #define BRIEF_MAX_ENTRIES 40000
+#define FIRST_WAKERS 4 /* are searched without a hash */
+
+struct recent_wait {
+	struct profile_wait *wait;
+	const struct profile_thread *thread;
+};
 
 struct profile *profile_new(const struct profile_options *options)
 {
@@ -30,6 +36,7 @@ static void store_free(struct profile_store *store)
 	table_release(&store->waits);
 	table_release(&store->wakers);
 	table_release(&store->wait_threads);
+	free(store->recent_waits.items);
 	buffer_release(&store->scratch);
 	free(store);
 }
@@ -227,7 +234,8 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 	buffer_put(key, model->frames, model->depth * sizeof(struct profile_frame *));
 	buffer_put(key, &model->clues, sizeof(model->clues));
 	buffer_u8(key, model->cut);
-	if (key->failed || !ARRAY_RESERVE(profile->stacks, profile->stacks.count + 1))
+	if (key->failed || !ARRAY_RESERVE(profile->stacks, profile->stacks.count + 1) ||
+	    !ARRAY_RESERVE(profile->store->recent_waits, profile->stacks.count + 1))
 		return NULL;
 
 	struct profile_stack *stack =
@@ -239,6 +247,7 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 	stack->site = find_site(stack);
 	stack->index = profile->stacks.count++;
 	profile->stacks.items[stack->index] = stack;
+	profile->store->recent_waits.items[stack->index] = (struct recent_wait){ 0 };
 	return stack;
 }
 
@@ -256,16 +265,18 @@ static bool count_thread(struct profile_store *store, struct profile_wait *wait,
 	return true;
 }
 
-struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
-				bool by_thread)
+static uint64_t kind_of(const struct profile_wait *wait)
+{
+	return wait->reason << 8 | wait->state << 2 | (unsigned)(wait->idle << 1 | wait->bystander);
+}
+
+static struct profile_wait *intern_wait(struct profile *profile, const struct profile_wait *model,
+					bool by_thread)
 {
 	const uint64_t key[] = {
-		(uintptr_t)model->comm,
-		(uintptr_t)model->host,
-		(uintptr_t)model->stack,
-		by_thread ? (uintptr_t)model->thread : 0,
-		model->reason << 8 | model->state << 2 |
-			(unsigned)(model->idle << 1 | model->bystander),
+		(uintptr_t)model->comm,	 (uintptr_t)model->host,
+		(uintptr_t)model->stack, by_thread ? (uintptr_t)model->thread : 0,
+		kind_of(model),
 	};
 	bool added;
 
@@ -283,6 +294,19 @@ struct profile_wait *store_wait(struct profile *profile, const struct profile_wa
 	return wait && count_thread(profile->store, wait, model->thread) ? wait : NULL;
 }
 
+struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
+				bool by_thread)
+{
+	struct recent_wait *recent = &profile->store->recent_waits.items[model->stack->index];
+	const struct profile_wait *wait = recent->wait;
+
+	if (!wait || recent->thread != model->thread || wait->comm != model->comm ||
+	    wait->host != model->host || kind_of(wait) != kind_of(model))
+		*recent = (struct recent_wait){ intern_wait(profile, model, by_thread),
+						model->thread };
+	return recent->wait;
+}
+
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
 				  const struct profile_waker *model)
 {
@@ -290,6 +314,13 @@ struct profile_waker *store_waker(struct profile *profile, struct profile_wait *
 				 (uint64_t)model->kind << 32 | model->pid };
 	bool added;
 
+	for (size_t i = 0; i < MIN(wait->wakers.count, FIRST_WAKERS); i++) {
+		struct profile_waker *waker = &wait->wakers.items[i];
+
+		if (waker->stack == model->stack && waker->comm == model->comm &&
+		    waker->pid == model->pid && waker->kind == model->kind)
+			return waker;
+	}
 	if (!ARRAY_RESERVE(wait->wakers, wait->wakers.count + 1))
 		return NULL;
 
