@@ -68,8 +68,8 @@ struct css_set {
 } RELOCATED;
 
 enum cgroup_subsys_id {
-	perf_event_cgrp_id
-}; /* NOLINT: the kernel's name */
+	perf_event_cgrp_id, /* NOLINT: the kernel's name */
+};
 
 struct thread_info {
 	__u32 cpu;

@@ -29,7 +29,7 @@ enum {
 };
 
 /* '+' stops at the command. -g is perf's habit, and asks for what we do anyway. */
-static const char short_options[] = "+:ap:t:G:u:C:o:z::m:qvNgh";
+#define SHORT_OPTIONS "+:ap:t:G:u:C:o:z::m:qvNgh"
 static const struct option long_options[] = {
 	{ "all-cpus", no_argument, NULL, 'a' },
 	{ "pid", required_argument, NULL, 'p' },
@@ -239,20 +239,18 @@ static struct error *name_option(struct error *err, int option)
 /* Looks without judging, since the options of an injection are not ours to refuse. */
 static bool is_injection(int argc, char **argv)
 {
-	bool asked = false, has_input = false, records = false;
+	bool asked = false, has_target = false;
 	int option;
 
 	optind = 0;
-	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) >= 0) {
+	while ((option = getopt_long(argc, argv, SHORT_OPTIONS "i:", long_options, NULL)) >= 0) {
 		asked |= option == OPTION_INJECT;
-		has_input |= option == '?';
-		records |= option < OPTION_DURATION && strchr("aptGuC", option);
+		has_target |= option < OPTION_DURATION && strchr("aptGuC", option);
 		/* The value of an option that we do not know would pass for a command. */
 		if (option == '?' && optind < argc && (argv[optind][0] != '-' || !argv[optind][1]))
 			optind++;
 	}
-	return asked && !records &&
-	       (optind == argc || (has_input && strcmp(argv[optind - 1], "--")));
+	return asked && !has_target && optind == argc;
 }
 
 static struct error *check_together(const struct record_options *options)
@@ -295,13 +293,14 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	int option;
 
 	TRY(set_defaults(options, argv));
+
 	bool injects = is_injection(argc, argv);
 	optind = 0;
 	if (injects) {
 		options->action = ACTION_INJECT;
 		return NULL;
 	}
-	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) >= 0) {
+	while ((option = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) >= 0) {
 		if (option == '?' || option == ':')
 			return console_option_error("record", option, argv, long_options);
 		if (option == 'h') {

@@ -163,11 +163,13 @@ struct offcpu_error *offcpu_start(const struct offcpu_record_options *options,
 struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offcpu_waits **waits)
 {
 	AUTO(release) struct offcpu_recording *self = recording;
-	struct error *err =
-		self ? recording_stop(self->recording) : error_new("nothing was started");
 
 	if (waits)
 		*waits = NULL;
+	if (!self)
+		return error_to_public(error_new("nothing was started"));
+
+	struct error *err = recording_stop(self->recording);
 	if (err || !waits)
 		return error_to_public(err);
 	recording_free(TAKE(self->recording));

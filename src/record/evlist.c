@@ -138,7 +138,7 @@ struct error *evlist_open(struct event_request *requests, size_t request_count,
 		struct attempt attempt = { .requests = requests, .evlist = &evlist };
 
 		run_attempt(&attempt, threads ? threads : cpus->count / CPUS_PER_THREAD);
-		if (!attempt.failed)
+		if (!attempt.failure.request)
 			break;
 		close_events(&evlist);
 		if (retries == EVLIST_MAX_RETRIES || !fallback ||

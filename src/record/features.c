@@ -46,7 +46,7 @@ static int probe_memory_reads(UNUSED struct kernel_features *features)
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
 		  .dst_reg = BPF_REG_1,
 		  .src_reg = BPF_REG_10 },
-		{ .code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
 		SET(BPF_REG_2, 8),
 		CALL(BPF_FUNC_probe_read_kernel),
 		EXIT,

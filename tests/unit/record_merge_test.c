@@ -37,7 +37,7 @@ static bool write_sample(struct fake_ring *fake, uint64_t time_ns)
 	if (fake->page.data_head - fake->page.data_tail + sizeof(sample) > RING_SIZE)
 		return false;
 	for (size_t i = 0; i < sizeof(sample); i++)
-		fake->data[fake->page.data_head++ % RING_SIZE] = ((uint8_t *)&sample)[i];
+		memcpy(&fake->data[fake->page.data_head++ % RING_SIZE], (uint8_t *)&sample + i, 1);
 	return true;
 }
 
