@@ -1,22 +1,20 @@
 #include "report/collector.h"
 
-#include "report/idle.h"
 #include "report/meaning.h"
 #include "report/recent_wakers.h"
 #include "report/resolver.h"
 #include "report/roster.h"
 #include "report/store.h"
-#include "report/timeline.h"
+#include "report/tally.h"
 
 struct collector {
 	struct profile *profile;
-	const struct profile_options *options;
-	struct filter *filter;
+	struct tally tally;
 	struct resolver *resolver;
 	struct roster roster;
 	struct event_roles roles;
 	struct ledger ledger;
-	struct profile_span span; /* of the sample at hand */
+	struct table open_waits; /* from a tid to a struct stretch */
 	struct hold_up hold_up;
 	struct recent_wakers wakers;
 };
@@ -28,8 +26,7 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	if (!c)
 		return error_no_memory();
 	c->profile = setup->profile;
-	c->options = setup->options;
-	c->filter = setup->filter;
+	c->tally = (struct tally){ &c->ledger, setup->options, setup->filter };
 	c->ledger.profile = c->profile;
 	c->ledger.source = store_source(c->profile, setup->path);
 	if (!c->ledger.source)
@@ -49,6 +46,7 @@ void collector_free(struct collector *c)
 	resolver_free(c->resolver);
 	roster_release(&c->roster);
 	event_roles_release(&c->roles);
+	table_release(&c->open_waits);
 	free(c);
 }
 
@@ -57,199 +55,81 @@ struct hold_up collector_hold_up(const struct collector *c)
 	return c->hold_up;
 }
 
-static uint64_t within(struct time_window window, uint64_t ns)
+static struct error *find_waker(struct collector *c, struct stretch *stretch)
 {
-	return MIN(MAX(ns, window.from_ns), window.to_ns);
-}
-
-/* Gives the span its times and weight, within --time. False if nothing of it is left. */
-static bool place_span(struct collector *c, const struct meaning *meaning, uint64_t *runqueue_ns)
-{
-	const struct wait_payload *wait = &meaning->wait;
-	struct time_window window = filter_window(c->filter);
-	struct profile_span *span = &c->span;
-	uint64_t end = ledger_elapsed(&c->ledger, meaning->undated ? c->ledger.last_ns
-								   : meaning->sample.who.time);
-	uint64_t begin =
-		meaning->undated ? end : MIN(ledger_elapsed(&c->ledger, wait->begin_ns), end);
-	uint64_t woken = wait->woken_ns ? ledger_elapsed(&c->ledger, wait->woken_ns) : end;
-
-	woken = wait->state == WAIT_PREEMPTED ? begin : MIN(MAX(woken, begin), end);
-	*span = (struct profile_span){
-		.begin_ns = within(window, begin),
-		.woken_ns = within(window, woken),
-		.end_ns = within(window, end),
-		.weight_ns = meaning->sample.period,
-		.flags = wait->flags,
-		.waker_kind = wait->waker_kind,
-	};
-	*runqueue_ns = MIN(wait->runqueue_ns, span->weight_ns);
-	if (span->begin_ns == begin && span->end_ns == end)
-		return true;
-	if (wait->flags & WAIT_SAMPLED || meaning->kind == MEANS_RUNNING)
-		return span->end_ns == end && end > window.from_ns;
-	span->flags |= (span->begin_ns != begin ? WAIT_CLIPPED_BEGIN : 0) |
-		       (span->end_ns != end ? WAIT_CLIPPED_END : 0);
-	span->weight_ns = span->end_ns - span->begin_ns;
-	*runqueue_ns = span->end_ns - span->woken_ns;
-	return span->weight_ns > 0;
-}
-
-/* Fills in the span's waker, and the model's reason and idleness. */
-static struct error *explain_wait(struct collector *c, const struct wait_payload *wait,
-				  const struct task *task, struct profile_wait *model)
-{
-	struct profile_span *span = &c->span;
+	const struct wait_payload *wait = &stretch->wait;
 	const struct task *waker =
 		wait->waker_kind == WAKER_TASK ? roster_find(&c->roster, wait->waker_tid) : NULL;
 
-	if (wait->waker_kind != WAKER_NONE) {
-		span->waker = waker ? waker->thread : NULL;
-		span->waker_stack = recent_wakers_stack(&c->wakers, wait->waker_id);
-		span->waker_comm = recent_wakers_name(&c->wakers, c->profile, wait);
-		if (!span->waker_comm)
-			return error_no_memory();
-	}
-	model->reason = reason_of_wait(model->stack->clues, wait->state, wait->flags);
-	model->idle = wait_is_idle(&(struct idle_facts){
-		.reason = model->reason,
-		.marks = model->stack->clues.marks,
-		.waker_marks = span->waker_stack ? span->waker_stack->clues.marks : 0,
-		.flags = wait->flags,
-		.waker_kind = wait->waker_kind,
-		.waker_is_child = model->reason == REASON_PIPE &&
-				  roster_descends(&c->roster, waker, task->pid),
-		.main_thread = task->pid == task->tid,
-	});
-	return NULL;
-}
-
-static void add_to_totals(struct profile *profile, struct profile_thread *thread,
-			  const struct profile_wait *wait, uint64_t ns, uint64_t runqueue_ns)
-{
-	if (wait->reason == REASON_CPU) {
-		thread->running_ns += ns;
-		profile->running_ns += ns;
-		return;
-	}
-	thread->off_cpu_ns += ns;
-	thread->runqueue_ns += runqueue_ns;
-	thread->idle_ns += wait->idle ? ns : 0;
-	profile->off_cpu_ns += ns;
-	profile->runqueue_ns += runqueue_ns;
-	profile->idle_ns += wait->idle ? ns : 0;
-	profile->cut_ns += wait->stack->cut ? ns : 0;
-}
-
-static struct error *add_waker(struct collector *c, struct profile_wait *wait, uint32_t pid,
-			       uint64_t blocked_ns, uint64_t count)
-{
-	const struct profile_span *span = &c->span;
-	struct profile_waker model = {
-		.kind = span->waker_kind,
-		.comm = span->waker_comm,
-		.pid = c->options->brief ? 0 : pid,
-		.stack = span->waker_stack ?: c->profile->store->no_stack,
-	};
-
-	if (model.kind == WAKER_NONE || !blocked_ns || store_is_full(c->profile))
+	if (wait->waker_kind == WAKER_NONE)
 		return NULL;
+	stretch->waker.thread = waker ? waker->thread : NULL;
+	stretch->waker.is_child = stretch_reason(stretch) == REASON_PIPE &&
+				  roster_descends(&c->roster, waker, stretch->pid);
+	stretch->waker.stack = recent_wakers_stack(&c->wakers, wait->waker_id);
+	stretch->waker.comm = recent_wakers_name(&c->wakers, c->profile, wait);
+	return stretch->waker.comm ? NULL : error_no_memory();
+}
 
-	struct profile_waker *waker = store_waker(c->profile, wait, &model);
-	if (!waker)
+/* A wait that is still open is held back until the thread's next one shows whether it goes on. */
+static struct error *add_wait(struct collector *c, struct stretch *stretch)
+{
+	struct stretch *open =
+		table_count(&c->open_waits)
+			? table_find(&c->open_waits, &stretch->tid, sizeof(stretch->tid))
+			: NULL;
+
+	if (open) {
+		struct stretch whole = *open;
+		uint64_t before_ns = stretch_hold_up(open);
+
+		table_remove(&c->open_waits, open);
+		if (stretch_extend(&whole, stretch)) {
+			*stretch = whole;
+			c->hold_up.before_ns = before_ns;
+		} else {
+			TRY(tally_add(&c->tally, &whole, true));
+		}
+	}
+	c->hold_up.after_ns = stretch_hold_up(stretch);
+	if (!(stretch->wait.flags & WAIT_CLIPPED_END))
+		return tally_add(&c->tally, stretch, true);
+	open = table_intern(&c->open_waits, &stretch->tid, sizeof(stretch->tid), sizeof(*open),
+			    NULL);
+	if (!open)
 		return error_no_memory();
-	waker->ns += blocked_ns;
-	waker->count += count;
+	*open = *stretch;
 	return NULL;
-}
-
-/* Gives the parts of this wait that came before the span, and keeps it if another will follow. */
-static struct open_wait join_parts(struct collector *c, struct task *task)
-{
-	const struct profile_span *span = &c->span;
-	bool goes_on = span->flags & WAIT_CLIPPED_BEGIN && span->begin_ns == task->open.until_ns;
-	struct open_wait before = goes_on ? task->open : (struct open_wait){ 0 };
-	uint64_t length = before.length_ns + (span->end_ns - span->begin_ns);
-
-	/* Even an idle thread is held up if it has been given work and gets no CPU. */
-	c->hold_up.before_ns = before.held_up_ns;
-	c->hold_up.after_ns = span->wait->idle ? span->end_ns - span->woken_ns : length;
-	task->open = (struct open_wait){ 0 };
-	if (span->flags & WAIT_CLIPPED_END)
-		task->open =
-			(struct open_wait){ span->wait, span->end_ns, length, c->hold_up.after_ns };
-	return before;
-}
-
-static struct error *add_to_wait(struct collector *c, const struct meaning *meaning,
-				 struct task *task, const struct profile_wait *model,
-				 uint64_t runqueue_ns)
-{
-	struct profile_wait *wait = store_wait(c->profile, model, c->options->by_thread);
-	struct profile_span *span = &c->span;
-	uint64_t length = span->weight_ns, count = 1;
-
-	if (!wait)
-		return error_no_memory();
-	span->wait = wait;
-	span->thread = model->thread;
-	if (meaning->kind == MEANS_WAIT) {
-		struct open_wait before = join_parts(c, task);
-
-		length += before.length_ns;
-		count = before.wait != wait;
-	}
-	if (span->flags & WAIT_SAMPLED) {
-		length = span->end_ns - span->begin_ns;
-		count = length ? MAX((span->weight_ns + length / 2) / length, 1) : 1;
-	}
-	wait->ns += span->weight_ns;
-	wait->runqueue_ns += runqueue_ns;
-	wait->count += count;
-	wait->longest_ns = MAX(wait->longest_ns, length);
-	TRY(add_waker(c, wait, meaning->wait.waker_pid, span->weight_ns - runqueue_ns,
-		      MAX(count, 1)));
-	if (!c->options->max_spans || meaning->undated)
-		return NULL;
-	return timeline_add(c->profile, c->options->max_spans, span);
 }
 
 static struct error *add_time(struct collector *c, const struct meaning *meaning, unsigned cpumode)
 {
-	const struct sample_id *who = &meaning->sample.who;
-	uint64_t runqueue_ns;
-	struct verdict verdict;
+	const struct sample *sample = &meaning->sample;
+	const struct task *task = roster_intern(&c->roster, sample->who.pid, sample->who.tid);
 
-	if (!place_span(c, meaning, &runqueue_ns))
-		return NULL;
-
-	struct task *task = roster_intern(&c->roster, who->pid, who->tid);
 	if (!task)
 		return error_no_memory();
-	if (!filter_keeps_task(c->filter, task->pid, task->tid, task->comm))
+	if (!filter_keeps_task(c->tally.filter, task->pid, task->tid, task->comm))
 		return NULL;
 
-	struct profile_wait model = {
-		.comm = task->comm,
-		.host = c->ledger.source->host,
+	struct stretch stretch = {
 		.thread = task->thread,
-		.state = meaning->wait.state,
-		.reason = REASON_CPU,
+		.pid = task->pid,
+		.tid = task->tid,
+		.comm = task->comm,
 		.bystander = roster_is_bystander(&c->roster, task),
+		.running = meaning->kind == MEANS_RUNNING,
+		.undated = meaning->undated,
+		.end_ns = sample->who.time,
+		.period_ns = sample->period,
+		.wait = meaning->wait,
 	};
-	TRY(resolver_stack(c->resolver, &meaning->sample, cpumode, &model.stack));
-	if (meaning->kind == MEANS_WAIT)
-		TRY(explain_wait(c, &meaning->wait, task, &model));
-	TRY(filter_judge(c->filter, &model, &verdict));
-	if (!verdict.keep)
-		return NULL;
-	model.idle |= verdict.idle;
-	add_to_totals(c->profile, task->thread, &model, c->span.weight_ns, runqueue_ns);
-	if (model.reason == REASON_CPU && !c->options->running && c->roles.has_waits)
-		return NULL;
-	if (store_is_full(c->profile))
-		model.comm = "[others]";
-	return add_to_wait(c, meaning, task, &model, runqueue_ns);
+	TRY(resolver_stack(c->resolver, sample, cpumode, &stretch.stack));
+	if (stretch.running)
+		return tally_add(&c->tally, &stretch,
+				 c->tally.options->running || !c->roles.has_waits);
+	TRY(find_waker(c, &stretch));
+	return add_wait(c, &stretch);
 }
 
 static struct error *on_sample(struct collector *c, const struct record *rec)
@@ -282,14 +162,16 @@ struct error *collector_record(struct collector *c, const struct record *rec)
 struct error *collector_finish(struct collector *c)
 {
 	struct profile_source *source = c->ledger.source;
-	struct time_window window = filter_window(c->filter);
+	struct time_window window = filter_window(c->tally.filter);
 
 	TRY(event_roles_check(&c->roles, source->path));
+	TABLE_FOR_EACH(struct stretch, open, &c->open_waits)
+		TRY(tally_add(&c->tally, open, true));
 	TRY(resolver_finish(c->resolver));
 	ledger_finish(&c->ledger);
 	roster_finish(&c->roster, &c->ledger);
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
-	c->profile->duration_ns += within(window, source->duration_ns) - window.from_ns;
+	c->profile->duration_ns += time_window_clamp(window, source->duration_ns) - window.from_ns;
 	return NULL;
 }

@@ -18,6 +18,11 @@ struct time_window {
 
 struct time_window filter_window(const struct filter *filter);
 
+static inline uint64_t time_window_clamp(struct time_window window, uint64_t ns)
+{
+	return MIN(MAX(ns, window.from_ns), window.to_ns);
+}
+
 bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, const char *comm);
 
 struct verdict {

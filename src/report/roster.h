@@ -13,12 +13,6 @@ struct task {
 	bool of_command;
 	bool ran_exec;
 	const char *comm; /* interned */
-	/* The parts so far of a wait that a checkpoint left open. */
-	struct open_wait {
-		const struct profile_wait *wait;
-		uint64_t until_ns, length_ns;
-		uint64_t held_up_ns; /* its length when a part last was not idle */
-	} open;
 };
 
 /* Borrows all. The rest starts zeroed. */

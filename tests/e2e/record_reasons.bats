@@ -11,7 +11,7 @@ assert_reason() {
 }
 
 @test "each kind of wait has its reason" {
-	"$OFFCPU" -q -- "$WORKLOADS/reasons" >truth
+	"$OFFCPU" -q -- "$WORKLOADS/reasons" "$([[ ${GUEST:-} ]] && echo 400 || echo 50)" >truth
 	local reason
 	for reason in sleep futex signal poll pipe socket accept event 'file lock'; do
 		assert_reason "$reason"

@@ -160,11 +160,12 @@ static void a_wait_split_by_checkpoints_is_one(UNUSED void **state)
 	story_begin(&story, "host");
 	WAIT(&story, SH, 0, 0, 1000, "flock", .flags = WAIT_CLIPPED_END);
 	WAIT(&story, SH, 1000, 0, 2000, "flock", .flags = WAIT_CLIPPED_BEGIN | WAIT_CLIPPED_END);
-	WAIT(&story, SH, 2000, 0, 2500, "flock", .flags = WAIT_CLIPPED_BEGIN);
+	WAIT(&story, SH, 2000, 0, 2500, "flock", .flags = WAIT_CLIPPED_BEGIN, .waker = A);
 
 	PROFILE *profile = story_read(&story, 5000, &(struct profile_options){ 0 });
 	assert_int_equal(profile->waits.items[0]->count, 1);
 	assert_int_equal(profile->waits.items[0]->longest_ns, 2500 * NS_PER_US);
+	assert_int_equal(profile->waits.items[0]->wakers.items[0].ns, 2500 * NS_PER_US);
 }
 
 static void sleeps_do_not_hide_a_lock(UNUSED void **state)

@@ -1,5 +1,5 @@
 /*
- * reasons [disk]
+ * reasons MILLISECONDS|disk
  * Waits once for each reason, in a function named for it: in_file_lock, in_pipe and so on. An alarm
  * or a timeout ends most of the waits. With `disk`, waits for the disk that holds this directory.
  */
@@ -21,9 +21,9 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-#define WAIT_MS 30
 #define FILE_SIZE (8 << 20)
 
+static int wait_ms;
 static char block[FILE_SIZE] __attribute__((aligned(4096)));
 
 static void ignore(int number)
@@ -58,7 +58,7 @@ static int listen_on_loopback(struct sockaddr_in *address)
 
 static SITE void in_sleep(void)
 {
-	usleep(WAIT_MS * 1000);
+	usleep(wait_ms * 1000);
 }
 
 static SITE void in_futex(void)
@@ -78,7 +78,7 @@ static SITE void in_poll(void)
 {
 	struct epoll_event event;
 
-	poll(NULL, 0, WAIT_MS);
+	poll(NULL, 0, wait_ms);
 	select(0, NULL, NULL, NULL, NULL);
 	epoll_wait(epoll_create1(0), &event, 1, -1);
 }
@@ -102,7 +102,7 @@ static SITE void in_socket(void)
 	set_alarm(0);
 	listen_on_loopback(&address);
 	MUST(connect(client, (void *)&address, sizeof(address)) == 0);
-	set_alarm(WAIT_MS);
+	set_alarm(wait_ms);
 	read_until_alarm(client);
 }
 
@@ -210,9 +210,10 @@ int main(int argc, char **argv)
 		wait_for_disk();
 		return 0;
 	}
+	wait_ms = (int)number_argument(argc, argv, 1, 30);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
 	for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++) {
-		set_alarm(WAIT_MS);
+		set_alarm(wait_ms);
 		waits[i]();
 	}
 	set_alarm(0);
