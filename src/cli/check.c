@@ -150,7 +150,11 @@ static struct error *judge(struct job *job)
 	    !ARRAY_PUSH(job->input.paths, job->baseline_path))
 		return error_no_memory();
 	TRY(comparison_build(&comparison, job->baseline, job->profile));
-	return judge_baseline(&job->judgment, &comparison, job->noise);
+
+	/* Other processes count where the user has chosen them. */
+	const struct profile_filter *filter = &job->input.options.filter;
+	return judge_baseline(&job->judgment, &comparison, job->noise,
+			      filter->comms || filter->pids || filter->tids);
 }
 
 static struct error *write_judgment(void *context, FILE *out)

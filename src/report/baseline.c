@@ -44,6 +44,7 @@ struct site {
 
 struct tally {
 	struct noise noise;
+	bool with_bystanders;
 	uint64_t delay_ns; /* see delay_of */
 	struct table sites;
 	struct amount total;
@@ -53,6 +54,11 @@ struct tally {
 static void tally_release(struct tally *tally)
 {
 	table_release(&tally->sites);
+}
+
+static bool is_left_out(const struct tally *tally, const struct change *change)
+{
+	return change->bystander && !tally->with_bystanders;
 }
 
 static uint64_t excess(uint64_t amount, uint64_t over)
@@ -110,7 +116,7 @@ static struct error *gather(struct tally *tally, const struct comparison *compar
 		const struct change *change = *each;
 		struct amount amount = amount_of(change);
 
-		if (change->bystander)
+		if (is_left_out(tally, change))
 			continue;
 		buffer_clear(&key);
 		buffer_printf(&key, "%d %s", change->reason, change->site);
@@ -192,7 +198,7 @@ static struct error *judge_new_idle_waits(struct judgment *judgment, const struc
 	ARRAY_FOR_EACH(each, comparison->changes) {
 		const struct change *change = *each;
 
-		if (change->bystander || !change_is_idle(change))
+		if (is_left_out(tally, change) || !change_is_idle(change))
 			continue;
 		if (!change->before.ns && is_over(tally, amount_of(change)))
 			TRY(add_finding(judgment, tally, change, amount_of(change), OUTCOME_FAIL));
@@ -204,7 +210,7 @@ static struct error *judge_new_idle_waits(struct judgment *judgment, const struc
  * How much longer one thread may have been held up because others waited for a CPU: the growth of
  * that time, and its scatter, since which delays lie in a thread's way is chance.
  */
-static uint64_t delay_of(const struct comparison *comparison)
+static uint64_t delay_of(const struct tally *tally, const struct comparison *comparison)
 {
 	uint64_t before_ns = 0, after_ns = 0;
 	double squares = 0;
@@ -213,7 +219,7 @@ static uint64_t delay_of(const struct comparison *comparison)
 		const struct change *change = *each;
 		double ns = (double)change->after.runqueue_ns;
 
-		if (change->bystander)
+		if (is_left_out(tally, change))
 			continue;
 		before_ns += change->before.runqueue_ns;
 		after_ns += change->after.runqueue_ns;
@@ -225,14 +231,19 @@ static uint64_t delay_of(const struct comparison *comparison)
 }
 
 struct error *judge_baseline(struct judgment *judgment, const struct comparison *comparison,
-			     struct noise noise)
+			     struct noise noise, bool with_bystanders)
 {
 	__attribute__((cleanup(tally_release))) struct tally tally = {
 		.noise = noise,
-		.delay_ns = delay_of(comparison),
+		.with_bystanders = with_bystanders,
 	};
 	size_t earlier = judgment->findings.count;
 
+	if (comparison->before->sources.items[0]->states !=
+	    comparison->after->sources.items[0]->states)
+		return error_new(
+			"the baseline was recorded with another --state; record both alike");
+	tally.delay_ns = delay_of(&tally, comparison);
 	snprintf(judgment->allowance, sizeof(judgment->allowance), "%" PRIu64 "%% + %s",
 		 noise.percent, duration_text(noise.slack_ns).text);
 	TRY(gather(&tally, comparison));

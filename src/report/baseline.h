@@ -16,4 +16,4 @@ struct noise {
 struct error *noise_parse(const char *text, struct noise *out);
 
 struct error *judge_baseline(struct judgment *judgment, const struct comparison *comparison,
-			     struct noise noise);
+			     struct noise noise, bool with_bystanders);

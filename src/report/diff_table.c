@@ -6,7 +6,6 @@
 #include "report/markdown.h"
 #include "report/phrase.h"
 
-#define DEFAULT_ROWS 8
 #define DEFAULT_COLUMNS 100
 #define CALLERS 3
 #define MIN_PLACE_WIDTH 24
@@ -19,8 +18,16 @@ struct total {
 	uint64_t before_ns, after_ns;
 };
 
+enum {
+	LIST_GREW,
+	LIST_SHRANK,
+	LIST_OTHERS,
+	LIST_COUNT
+};
+
 struct list {
-	const char *title;
+	const char *title, *head;
+	size_t default_rows;
 	ARRAY(const struct change *) rows; /* largest first */
 	size_t rest;
 	int64_t rest_ns;
@@ -29,7 +36,7 @@ struct list {
 struct tables {
 	struct comparison comparison;
 	struct total totals[1 + SECTION_COUNT];
-	struct list lists[2];
+	struct list lists[LIST_COUNT];
 	struct buffer cell;
 };
 
@@ -50,28 +57,50 @@ static enum section section_of(const struct change *change)
 	return change->reason == REASON_CPU ? SECTION_RUNNING : SECTION_WAITS;
 }
 
-static bool is_listed(const struct change *change)
+static int compare_sizes(const void *left, const void *right)
 {
-	return section_of(change) <= SECTION_RUNNING;
+	const struct change *a = *(const struct change *const *)left;
+	const struct change *b = *(const struct change *const *)right;
+
+	return COMPARE(llabs(change_ns(b)), llabs(change_ns(a)))
+		       ?: COMPARE(change_example(a)->index, change_example(b)->index);
 }
 
-static struct error *add_row(struct list *list, const struct change *change, size_t rows,
-			     int64_t least_ns)
+/* Takes the changes largest first. rows is --top. */
+static struct error *fill_lists(struct tables *tables, size_t rows)
 {
-	if (list->rows.count < rows && llabs(change_ns(change)) >= least_ns)
-		return ARRAY_PUSH(list->rows, change) ? NULL : error_no_memory();
-	list->rest++;
-	list->rest_ns += change_ns(change);
+	int64_t least_ns = 0;
+
+	ARRAY_FOR_EACH(each, tables->comparison.changes) {
+		const struct change *change = *each;
+		int64_t ns = change_ns(change);
+		size_t which = change->bystander ? LIST_OTHERS : ns > 0 ? LIST_GREW : LIST_SHRANK;
+		struct list *list = &tables->lists[which];
+
+		if (!ns || change_is_idle(change))
+			continue;
+		if (!rows && !change->bystander)
+			least_ns = MAX(least_ns, llabs(ns) / SMALL_DIVISOR);
+		if (list->rows.count == (rows ?: list->default_rows) || llabs(ns) < least_ns) {
+			list->rest++;
+			list->rest_ns += ns;
+		} else if (!ARRAY_PUSH(list->rows, change)) {
+			return error_no_memory();
+		}
+	}
 	return NULL;
 }
 
 static struct error *tables_build(struct tables *tables, const struct profile *before,
 				  const struct profile *after, size_t rows)
 {
-	int64_t least_ns = 0;
-
+	*tables = (struct tables){
+		.totals = { { "Wall time", before->duration_ns, after->duration_ns } },
+		.lists = { { .title = "Grew", .head = "GREW", .default_rows = 8 },
+			   { .title = "Shrank", .head = "SHRANK", .default_rows = 8 },
+			   { .title = "In other processes", .head = "OTHERS", .default_rows = 3 } },
+	};
 	TRY(comparison_build(&tables->comparison, before, after));
-	tables->totals[0] = (struct total){ "Wall time", before->duration_ns, after->duration_ns };
 	for (enum section section = 0; section < SECTION_COUNT; section++)
 		tables->totals[1 + section].name = section_title(section);
 	ARRAY_FOR_EACH(change, tables->comparison.changes) {
@@ -79,32 +108,17 @@ static struct error *tables_build(struct tables *tables, const struct profile *b
 
 		total->before_ns += (*change)->before.ns;
 		total->after_ns += (*change)->after.ns;
-		if (is_listed(*change) && !rows)
-			least_ns = MAX(least_ns, llabs(change_ns(*change)) / SMALL_DIVISOR);
 	}
-
-	tables->lists[0].title = "Grew";
-	tables->lists[1].title = "Shrank";
-	for (size_t i = 0, count = tables->comparison.changes.count; i < count; i++) {
-		const struct change *first = tables->comparison.changes.items[i];
-		const struct change *last = tables->comparison.changes.items[count - 1 - i];
-
-		if (change_ns(first) > 0 && is_listed(first))
-			TRY(add_row(&tables->lists[0], first, rows ?: DEFAULT_ROWS, least_ns));
-		if (change_ns(last) < 0 && is_listed(last))
-			TRY(add_row(&tables->lists[1], last, rows ?: DEFAULT_ROWS, least_ns));
-	}
-	return NULL;
+	ARRAY_SORT(tables->comparison.changes, compare_sizes);
+	return fill_lists(tables, rows);
 }
 
 static struct short_text change_text(int64_t ns)
 {
+	const char *sign = ns < 0 ? "-" : "+";
 	struct short_text out;
 
-	snprintf(out.text, sizeof(out.text), "%s%.20s",
-		 ns > 0	  ? "+"
-		 : ns < 0 ? "-"
-			  : "",
+	snprintf(out.text, sizeof(out.text), "%s%.20s", ns ? sign : "",
 		 duration_text((uint64_t)llabs(ns)).text);
 	return out;
 }
@@ -156,7 +170,6 @@ static const char *gaps_of(struct tables *tables)
 static void write_text_list(struct tables *tables, const struct list *list,
 			    const struct format_options *options, struct buffer *out)
 {
-	const char *color = list == tables->lists ? "\033[31m" : "\033[32m";
 	const char *plain = options->color ? "\033[0m" : "";
 	size_t reason_width = strlen("REASON"), thread_width = strlen("THREAD");
 
@@ -171,12 +184,12 @@ static void write_text_list(struct tables *tables, const struct list *list,
 	size_t room = MAX(options->columns ?: DEFAULT_COLUMNS, used + MIN_PLACE_WIDTH) - used;
 
 	buffer_printf(out, "\n%s%9s %8s %8s %13s  %-*s  %-*s  WHERE%s\n",
-		      options->color ? "\033[1m" : "", list == tables->lists ? "GREW" : "SHRANK",
-		      "BEFORE", "AFTER", "COUNT", (int)reason_width, "REASON", (int)thread_width,
-		      "THREAD", plain);
+		      options->color ? "\033[1m" : "", list->head, "BEFORE", "AFTER", "COUNT",
+		      (int)reason_width, "REASON", (int)thread_width, "THREAD", plain);
 	ARRAY_FOR_EACH(row, list->rows) {
 		const struct change *change = *row;
 		const char *place = place_of(tables, change, room);
+		const char *color = change_ns(change) > 0 ? "\033[31m" : "\033[32m";
 
 		buffer_printf(out, "%s%9s%s %8s %8s %13s  %-*s  %s%*s", options->color ? color : "",
 			      change_text(change_ns(change)).text, plain,
@@ -231,8 +244,8 @@ struct error *diff_write_text(const struct profile *before, const struct profile
 		if (list->rows.count)
 			write_text_list(&tables, list, options, &text);
 		else if (list->rest)
-			buffer_printf(&text, "\n%9s  in %zu small changes\n",
-				      change_text(list->rest_ns).text, list->rest);
+			buffer_printf(&text, "\n%9s  in small changes\n",
+				      change_text(list->rest_ns).text);
 	}
 	fputs(buffer_string(&text), out);
 	return buffer_check(&tables.cell) ?: buffer_check(&text);

@@ -52,6 +52,22 @@ static int compare_stacks(const void *left, const void *right)
 	return COMPARE(a->frames[depth]->index, b->frames[depth]->index);
 }
 
+/* The index of the call site, or in a stripped program of its nearest caller with a name; or -1. */
+static int64_t named_site(const struct profile_stack *stack)
+{
+	bool reached = false;
+
+	for (size_t i = stack->user_depth; i--;) {
+		const struct profile_frame *frame = stack->frames[i];
+
+		reached |= frame == stack->site;
+		if (reached && frame->named && !frame->runtime &&
+		    strcmp(frame->name, "_start") != 0)
+			return (int64_t)frame->index;
+	}
+	return stack->site ? (int64_t)stack->site->index : -1;
+}
+
 /* Sorted, so that each leaves out the start that it shares with the one before. */
 static struct error *put_stacks(struct json *json, const struct profile *profile)
 {
@@ -69,7 +85,7 @@ static struct error *put_stacks(struct json *json, const struct profile *profile
 
 		json_array(json, NULL);
 		json_number(json, NULL, stack->index);
-		json_signed(json, NULL, stack->site ? (int64_t)stack->site->index : -1);
+		json_signed(json, NULL, named_site(stack));
 		json_number(json, NULL, shared);
 		for (size_t i = shared; i < stack->depth; i++)
 			json_number(json, NULL, stack->frames[i]->index);

@@ -59,6 +59,17 @@ setup_file() {
 	"$OFFCPU" check -i before.data --baseline perf.data
 }
 
+@test "other processes are listed apart, and fail a baseline only where they are chosen" {
+	for microseconds in 1000 700000; do
+		# shellcheck disable=SC2016 # the inner shell expands these
+		in_pid_namespace sh -c 'mkfifo go$2; (read -r _ <go$2; exec "$0/sleeps" 1 $2 >/dev/null) &
+			"$1" -q -a -o $2.data -- sh -c "echo >go$2; sleep .8"' "$WORKLOADS" "$OFFCPU" $microseconds
+	done
+	"$OFFCPU" diff 1000.data 700000.data | grep -A3 OTHERS | grep first_site
+	"$OFFCPU" check -i 700000.data --baseline 1000.data
+	run -1 "$OFFCPU" check -i 700000.data --baseline 1000.data --comm sleeps
+}
+
 @test "a budget holds to the nanosecond, in all and for each wait" {
 	total=$(query '[at("first_site").ns] | add') longest=$(query '[at("first_site").longest_ns] | max')
 	"$OFFCPU" check --max "first_site=${total}ns" --max "first_site=${longest}ns each"
@@ -109,6 +120,8 @@ setup_file() {
 	assert_refusal 2 'recording itself' "$OFFCPU" check --baseline before.data -o before.data
 	assert_refusal 2 'text, json, markdown, junit' "$OFFCPU" check --max a=1s -f html
 	assert_refusal 2 'two recordings' "$OFFCPU" diff perf.data
+	record_as sleeps.data --state sleep -- true
+	assert_refusal 2 'another --state' "$OFFCPU" check --baseline sleeps.data
 	perf record -q -e cpu-clock -o cpu.data -- true
 	assert_refusal 2 'no off-CPU samples' "$OFFCPU" check -i cpu.data --max a=1s
 }

@@ -79,7 +79,7 @@ static void assert_judged(struct profile *before, struct profile *after, const c
 	assert_null(noise_parse(NOISE_DEFAULT, &noise));
 	assert_null(comparison_build(&comparison, before, after));
 	assert_null(judge_recording(&judgment, after));
-	assert_null(judge_baseline(&judgment, &comparison, noise));
+	assert_null(judge_baseline(&judgment, &comparison, noise, false));
 	ARRAY_FOR_EACH(finding, judgment.findings)
 		if (finding->outcome != OUTCOME_PASS)
 			buffer_printf(&found, "%s: %s.", outcome_name(finding->outcome),

@@ -43,7 +43,7 @@ export class App {
     ];
     showOverview(profile);
     bindControls(this);
-    this.#showFacets();
+    this.#showFilter();
     this.#showAll();
   }
 
@@ -134,12 +134,13 @@ export class App {
   }
 
   #rebuild() {
-    this.#showFacets();
+    this.#showFilter();
     this.#reshape(this.filter.weights());
   }
 
-  #showFacets() {
+  #showFilter() {
     for (const facet of this.facets) facet.update();
+    this.timeline.update();
   }
 
   /**
@@ -156,7 +157,6 @@ export class App {
   #showAll() {
     updateControls(this);
     if (this.profile.isDiff) showChanges(this);
-    this.timeline.update();
     this.flame.layOut();
     this.#showSelection();
   }

@@ -29,8 +29,7 @@
 /**
  * @typedef {{start: number, depth: number, userDepth: number, site: number}} Stack See labelsOf.
  * @typedef {{name: string, stack: Stack, ns: number}} Waker
- * @typedef {{comm: string, tid: number, host: string, begin: number, end: number, spans: Span[],
- *   busy: number}} Thread
+ * @typedef {{comm: string, tid: number, host: string, begin: number, end: number, spans: Span[]}} Thread
  *
  * @typedef {object} Wait
  * @property {number} index
@@ -169,7 +168,6 @@ export class Profile {
       begin,
       end,
       spans: [],
-      busy: 0,
     }));
     this.threads = this.threads.concat(threads);
 
@@ -200,7 +198,6 @@ export class Profile {
       for (let i = 0, at = FIRST_WAKER; at < row.length; at += 3) {
         wait.wakers[i++] = { name: words[row[at]], stack: stacks[row[at + 1]], ns: row[at + 2] };
       }
-      if (!wait.idle && !wait.bystander) wait.thread.busy += wait.ns;
       this.waits.push(wait);
     }
     for (const row of run.spans) {

@@ -27,15 +27,6 @@ export class Timeline {
   constructor(app) {
     this.app = app;
     this.threads = app.profile.threads.filter((thread) => thread.spans.length);
-    // Threads of one name stay together, in the order of their start.
-    const busy = new Map(
-      sumBy(
-        this.threads,
-        (thread) => thread.comm,
-        (thread) => thread.busy,
-      ).map(([comm], place) => [comm, place]),
-    );
-    this.threads.sort((a, b) => (busy.get(a.comm) ?? 0) - (busy.get(b.comm) ?? 0));
     this.whole = { begin: Infinity, end: 0 };
     for (const { spans } of this.threads) {
       this.whole.begin = Math.min(this.whole.begin, spans[0].begin);
@@ -70,6 +61,7 @@ export class Timeline {
       if (thread.spans[0].wait.bystander && !filter.bystanders) return false;
       return !comm.size || thread.spans.some((span) => comm.has(span.wait.comm));
     });
+    this.#sortRows();
     const { spansDropped } = profile.runs[0];
     byId("timeline-note").textContent = spansDropped
       ? `Without the ${formatCountOf(spansDropped, "shortest wait")}: a range only zooms`
@@ -78,6 +70,28 @@ export class Timeline {
         : "Click a wait for its waker, or drag over a range";
     this.surface.setContentHeight(AXIS + this.#rows.length * TRACK + 6);
     this.surface.invalidate();
+  }
+
+  /** Threads with shown waits first; those of one name together, in the order of their start. */
+  #sortRows() {
+    const { profile, filter } = this.app;
+    const shown = new Map(
+      sumBy(
+        profile.waits,
+        (wait) => wait.thread,
+        (wait) => (filter.keeps(wait) ? wait.ns : 0),
+      ),
+    );
+    const names = sumBy(
+      this.#rows,
+      (thread) => thread.comm,
+      (thread) => shown.get(thread) ?? 0,
+    );
+    const places = new Map(names.map(([comm], place) => [comm, place]));
+    /** @param {Thread} thread */
+    const placeOf = (thread) =>
+      (places.get(thread.comm) ?? 0) + (shown.get(thread) ? 0 : places.size);
+    this.#rows.sort((a, b) => placeOf(a) - placeOf(b));
   }
 
   get #range() {
@@ -176,20 +190,23 @@ export class Timeline {
     context.fillRect(xOf(thread.begin), y + TRACK / 2, xOf(thread.end) - xOf(thread.begin), 1);
     context.globalAlpha = 1;
 
-    let [painted, colored] = [0, 0];
-    for (const span of thread.spans) {
-      if (span.end < begin || span.begin > end) continue;
-      const left = xOf(span.begin);
-      const right = Math.max(xOf(span.end), left + 1);
-      const shown = marked ? marked[span.wait.index] === 1 : filter.keeps(span.wait);
-      if (right < (shown ? colored : painted) + 0.5) continue; // its pixel is done
-      painted = right;
-      if (shown) colored = right;
+    // Colour goes over grey.
+    for (const inColor of [false, true]) {
+      let painted = 0;
+      for (const span of thread.spans) {
+        if (span.end < begin || span.begin > end) continue;
+        const left = xOf(span.begin);
+        const right = Math.max(xOf(span.end), left + 1);
+        if (right < painted + 0.5) continue; // its pixel is done
+        if (inColor !== (marked ? marked[span.wait.index] === 1 : filter.keeps(span.wait)))
+          continue;
+        painted = right;
 
-      const inset = span.sampled ? 6 : 3;
-      const gap = right - left > 4 ? 1 : 0;
-      context.fillStyle = shown ? colors[span.wait.rank] : theme.css.line;
-      context.fillRect(left, y + inset, right - left - gap, TRACK - 2 * inset);
+        const inset = span.sampled ? 6 : 3;
+        const gap = right - left > 4 ? 1 : 0;
+        context.fillStyle = inColor ? colors[span.wait.rank] : theme.css.line;
+        context.fillRect(left, y + inset, right - left - gap, TRACK - 2 * inset);
+      }
     }
   }
 
