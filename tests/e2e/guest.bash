@@ -3,6 +3,7 @@
 # shellcheck shell=bash
 
 load recording
+load stacks
 
 # boot KERNEL [OPTION...] -- JOB...
 boot() {
@@ -46,6 +47,12 @@ check_waits() {
 check_deadlock() {
 	enter_recording deadlock
 	judge_deadlock "$SECOND" 2000
+}
+
+check_shapes() {
+	enter shapes
+	fold
+	judge_shapes
 }
 
 check_namespace() {

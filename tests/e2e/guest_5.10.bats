@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	boot 5.10 -- doctor waits deadlock waits:kprobe waits:switch-out namespace cgroup no_btf
+	boot 5.10 -- doctor waits deadlock shapes waits:kprobe waits:switch-out namespace cgroup no_btf
 }
 
 @test "5.10: doctor names the rungs" {
@@ -39,4 +39,8 @@ setup_file() {
 	read_samples
 	assert_site 'first_site|last_site'
 	judge_whole_stack
+}
+
+@test "5.10: stacks of every shape are whole" {
+	check_shapes
 }

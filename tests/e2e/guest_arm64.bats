@@ -4,7 +4,7 @@ load guest
 
 setup_file() {
 	MAKEFLAGS='' make -s -C "$ROOT" arm64 CFLAGS=-O1
-	boot 6.1-arm64 -- doctor waits deadlock
+	boot 6.1-arm64 -- doctor waits deadlock shapes
 }
 
 @test "6.1-arm64: doctor names the rungs" {
@@ -17,4 +17,8 @@ setup_file() {
 
 @test "6.1-arm64: a deadlock that began earlier" {
 	check_deadlock
+}
+
+@test "6.1-arm64: stacks of every shape are whole" {
+	check_shapes
 }

@@ -13,6 +13,16 @@ assert_every_thread() {
 		print wrong }' truth -)" 0 'threads that are missing or wrong'
 }
 
+# assert_flat FOOTPRINT LATER_FOOTPRINT
+assert_flat() {
+	local memory descriptors maps before
+	read -ra before <"$1"
+	read -r memory descriptors maps <"$2"
+	assert_between "$memory" 100 $((before[0] + 2048)) 'KiB of memory'
+	assert_between "$descriptors" 5 $((before[1] + 4)) descriptors
+	assert_between "$maps" 1 $((before[2] + 64)) 'KiB of BPF maps'
+}
+
 @test "2,000 threads are recorded with 1,024 descriptors" {
 	ulimit -Sn 1024
 	record -- "$WORKLOADS/crowd" 2000 1 1000000
@@ -38,13 +48,27 @@ assert_every_thread() {
 	assert_near "$(recorded_at crowd_sleep)" $((2000 * $(query .duration_ns))) 5
 }
 
-@test "a storm of 20,000 short processes keeps its time and its stacks" {
-	count=20000
-	[[ ! ${GUEST:-} ]] || count=1000
-	record -- "$WORKLOADS/storm" $count
+# The recorder remembers the last 8,192 tasks that ended, so its memory levels off only after those.
+@test "a storm of 20,000 short processes keeps its time and its stacks, in a flat footprint" {
+	half=10000
+	[[ ! ${GUEST:-} ]] || half=300
+	record -- bash -c 'source "$ROOT/scripts/lib/footprint.bash"
+		for half in first second; do
+			"$WORKLOADS/storm" $0 && sleep 0.5 && footprint $PPID >$half
+		done' $half
 	assert_nothing_lost
 	assert_site brief_life
-	assert_equal "$(query '[.threads[] | select(.comm == "storm")] | length >= '$count)" true
+	assert_equal "$(waits_at brief_life | cut -f2 | sort -u | wc -l)" \
+		"$(cut -d' ' -f2 truth | sort -u | wc -l)" processes
+	[[ ${GUEST:-} ]] || assert_flat first second
+}
+
+@test "the footprint stays flat as waits go by" {
+	"$OFFCPU" --off-cpu-thresh 0 -o /dev/null -- bash -c 'source "$ROOT/scripts/lib/footprint.bash"
+		for half in first second; do
+			"$WORKLOADS/crowd" 30 3000 300 && sleep 0.5 && footprint $PPID >$half
+		done' >truth
+	assert_flat first second
 }
 
 @test "two recorders at once each see all of it" {
@@ -73,23 +97,4 @@ assert_every_thread() {
 	assert_between "$(query '([.waits[].ns] | add) + .lost.ns')" \
 		$(($(measured crowd_sleep) * 98 / 100)) $((301 * $(query .duration_ns)))
 	(($(recorded_at do_nanosleep) > 0))
-}
-
-@test "memory, descriptors and BPF maps stay flat as waits and processes go by" {
-	[[ ! ${GUEST:-} ]] || skip 'an emulated machine makes too few waits to tell'
-	source "$ROOT/scripts/lib/footprint.bash"
-	mkfifo go finished
-	exec {go}<>go {finished}<>finished
-	start_recorder --off-cpu-thresh 0 -o /dev/null -- sh -c 'while read -r _; do
-		"$0/storm" 1000 && "$0/crowd" 20 2500 300 && sleep 0.4; echo >finished; done' "$WORKLOADS" <go
-	for step in 1 2 3 4 5; do
-		echo >&"$go"
-		read -r -t "$PATIENCE_SECONDS" _ <&"$finished"
-		footprint "$recorder" | tee "step$step"
-	done
-	read -r memory descriptors maps <step2
-	read -r last_memory last_descriptors last_maps <step5
-	assert_between "$last_memory" 100 $((memory + 3072)) 'KiB after 150,000 more waits'
-	assert_between "$last_descriptors" 5 $((descriptors + 2)) descriptors
-	assert_between "$last_maps" 1 $((maps + 64)) 'KiB of BPF maps'
 }

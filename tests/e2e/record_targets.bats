@@ -208,3 +208,14 @@ record_family() {
 	read_samples
 	judge_deadlock $((500 * MS))
 }
+
+@test "programs that start outside the recorder's pid namespace leave no trace" {
+	cp "$WORKLOADS/storm" outsider
+	background ./outsider 1000000 1 >/dev/null
+	for target in -a ''; do
+		in_pid_namespace "$OFFCPU" ${target:+"$target"} -- "$WORKLOADS/sleeps" 1 300000 >truth
+		read_samples
+		assert_site first_site
+		refute_contains "$(perf script --show-task-events --show-mmap-events -F comm)" outsider
+	done
+}
