@@ -78,13 +78,13 @@ load recording
 }
 
 @test "one long wait stays exact among a million short ones, and the sample rate is capped" {
-	record -- "$WORKLOADS/pingpong" 5000 500000
+	record -- "$WORKLOADS/pingpong" 5000 500000 "$(first_cpu)"
 	assert_equal "$(waits_at one_long_sleep | awk '$6 >= 499e6' | wc -l)" 1
 	assert_site one_long_sleep
 	assert_site ping
 	assert_site pong
 	assert_thread ping
-	assert_between "$(waits_at 'ping|pong' | wc -l)" 200 15000 'samples in 5 s on two CPUs'
+	assert_between "$(waits_at 'ping|pong' | wc -l)" 200 7500 'samples in 5 s on one CPU'
 	assert_nothing_lost
 }
 

@@ -76,7 +76,8 @@ assert_reads_cut_short() {
 }
 
 @test "a reader that stalls does not hold the command, and the loss is counted" {
-	"$OFFCPU" -o - --off-cpu-thresh 0 -- sh -c 'exec "$0" 1500 >truth' "$WORKLOADS/pingpong" |
+	"$OFFCPU" -o - --off-cpu-thresh 0 -- sh -c 'exec "$0" 1500 0 "$1" >truth' \
+		"$WORKLOADS/pingpong" "$(first_cpu)" |
 		{ wait_until grep -q '^ping' truth && cat >perf.data; }
 	assert_near "$(query '([.waits[].ns] | add) + .lost.ns')" \
 		$(($(measured 'ping|pong') + $(measured ping 5))) 5

@@ -79,7 +79,7 @@ assert_flat() {
 }
 
 @test "while the recorder is stopped time is lost, and recorded plus lost time is the truth" {
-	start_recorder -m 8 --off-cpu-thresh 0 --call-graph fp -- "$WORKLOADS/pingpong" 2500
+	start_recorder -m 8 --off-cpu-thresh 0 --call-graph fp -- "$WORKLOADS/pingpong" 2500 0 "$(first_cpu)"
 	sleep 0.1
 	kill -STOP "$recorder"
 	sleep 2

@@ -51,6 +51,12 @@ wait_for_status() {
 	((status == $2)) || fail "exit status $status, not $2: $(cat messages 2>/dev/null)"
 }
 
+# Ping-pongs are pinned to it where their truth matters. Across CPUs, the kernel also bills a part of
+# each wait for an idle CPU as running time, so that the workload measures too little.
+first_cpu() {
+	sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status
+}
+
 # tid_of PID THREAD_NAME
 tid_of() {
 	grep -lx "$2" "/proc/$1"/task/*/comm | cut -d/ -f5 | grep .
@@ -238,8 +244,11 @@ judge_without_unwinding() {
 # judge_mixed_waits RUNG: of sleeps, states, a mutex and a ping-pong.
 judge_mixed_waits() {
 	grep -qa "${1%,*}" perf.data
-	assert_thread ping
-	assert_nothing_lost
+	# An emulated switch takes longer than the turn between two, and both threads are billed for it.
+	assert_between "$(waits_of_thread "$(measured_tid ping)" | total_period)" \
+		$(($(measured ping) * 95 / 100)) $(($(measured ping 5) * 110 / 100)) 'time of ping'
+	# Some kernels skip sched_switch now and then, which only a hook at resume makes up for.
+	[[ $1 == switch-out* ]] || assert_nothing_lost
 	assert_equal "$(query '[.waits[] | select(.comm == "waiter").woken_by[]] | max_by(.ns).comm')" holder
 	if [[ $1 == switch-out* ]]; then
 		judge_without_unwinding

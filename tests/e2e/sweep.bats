@@ -42,7 +42,8 @@ judge() {
 		echo 'a failure without a message'
 	elif [[ $(find . -maxdepth 1 -type f ! -name data ! -name data.old) ]]; then
 		echo "stray files: $(find . -maxdepth 1 -type f)"
-	elif [[ $(find . -path './cache/*' -type f ! -name elf ! -name vdso ! -name kallsyms ! -name debug) ]]; then
+	elif [[ $(find . -path './cache/*' -type f ! -name elf ! -name vdso ! -name debug \
+		! -name kallsyms ! -name kallsyms.stamp) ]]; then
 		echo "stray files in the cache: $(find cache -type f)"
 	elif [[ $(find . -name elf ! -exec sh -c 'p=${1#./cache}; cmp -s "$1" "${p%/*/elf}"' sh {} \; -print) ]]; then
 		echo 'a damaged file in the cache'

@@ -29,6 +29,8 @@ enum {
 	MAX_FRAMES = 48,
 	MAX_SITES = 1 << 16
 };
+/* The key of a stack with no frame of the program's, such as the sanitizer's own. */
+#define NOT_OURS 1
 
 static struct site {
 	uint64_t key;
@@ -55,7 +57,7 @@ static struct site *site_for(uint64_t key)
 
 static uint64_t key_of(void *const *frames, int count)
 {
-	uint64_t key = 1;
+	uint64_t key = NOT_OURS;
 	long used = 0;
 
 	for (int i = 0; i < count && used < depth; i++) {
@@ -91,7 +93,8 @@ static bool fails(enum kind call)
 
 	pthread_mutex_lock(&lock);
 	struct site *site = site_for(key_of(frames, count));
-	bool now = armed && site->calls++ == site->failed_before && site->failed_before < repeats;
+	bool now = armed && site->key != NOT_OURS && site->calls++ == site->failed_before &&
+		   site->failed_before < repeats;
 
 	if (now) {
 		armed = false;
