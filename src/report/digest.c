@@ -93,6 +93,13 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->wait->index, b->wait->index);
 }
 
+/* What waits on a pipe or in poll mostly waits for a sleeper, or is a sleep itself. */
+static bool says_little(const struct row *row)
+{
+	return row->wait->reason == REASON_PIPE || row->wait->reason == REASON_POLL ||
+	       row->runqueue_ns > row->ns / 2;
+}
+
 static bool sleeps_hide_a_wait(const struct digest_section *waits)
 {
 	uint64_t sleep_ns = 0;
@@ -102,7 +109,7 @@ static bool sleeps_hide_a_wait(const struct digest_section *waits)
 
 		if (row->wait->reason == REASON_SLEEP)
 			sleep_ns = MAX(sleep_ns, row->ns);
-		else if (row->ns - row->runqueue_ns > row->ns / 2)
+		else if (!says_little(row))
 			return sleep_ns && row->ns >= sleep_ns / SLEEP_DISCOUNT;
 	}
 	return false;
