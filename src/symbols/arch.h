@@ -45,7 +45,6 @@ struct arch {
 	unsigned elf_machine;
 	uint8_t register_count, sp, fp, pc;
 	uint8_t link;		/* holds the return address at a call; pc where the stack does */
-	uint8_t result;		/* of a system call */
 	uint8_t alignment;	/* of instructions */
 	uint8_t pushed_by_call; /* bytes */
 	uint64_t address_mask;	/* drops the signature from a return address */
@@ -59,6 +58,8 @@ struct arch {
 	bool (*ends_in_call)(struct span code);
 	/* Knows the stubs that come without tables: the return from a signal, a thread's end. */
 	bool (*stub_rule)(struct span code, struct frame_rule *out);
+	/* Whether these may be the registers with which clone starts a thread. Cheap. */
+	bool (*may_be_new_thread)(const struct registers *registers);
 	/* Whether the code is where clone returns, in the parent and in the new thread. */
 	bool (*follows_clone)(struct span before, struct span code);
 	/* The rule of a Go function that has moved the stack pointer by this much. */

@@ -4,6 +4,7 @@
 
 enum {
 	X0 = 0,
+	X8 = 8,
 	IP0 = 16,
 	IP1 = 17,
 	FP = 29,
@@ -164,20 +165,19 @@ static bool decode(struct span code, uint64_t address, struct instruction *out)
 	return code.size >= INSTRUCTION_SIZE;
 }
 
-/* Counts from 1. */
-static uint32_t word_from_end(struct span code, size_t index)
+static uint32_t last_word(struct span code)
 {
-	size_t size = index * INSTRUCTION_SIZE;
-
-	return size <= code.size ? word_at((struct span){ code.data + code.size - size, size }, 0)
-				 : 0;
+	if (code.size < INSTRUCTION_SIZE)
+		return 0;
+	return word_at((struct span){ code.data + code.size - INSTRUCTION_SIZE, INSTRUCTION_SIZE },
+		       0);
 }
 
 static bool ends_in_call(struct span code)
 {
 	struct instruction last = { 0 };
 
-	find_flow(word_from_end(code, 1), 0, &last);
+	find_flow(last_word(code), 0, &last);
 	return last.flow == FLOW_CALL;
 }
 
@@ -199,14 +199,19 @@ static bool stub_rule(struct span code, struct frame_rule *out)
 	return true;
 }
 
-static bool follows_clone(struct span before, UNUSED struct span code)
+static bool may_be_new_thread(const struct registers *registers)
 {
-	uint32_t number = word_from_end(before, 2), test = word_at(code, 0);
+	return registers_hold(registers, X0, 0) && (registers_hold(registers, X8, CALL_CLONE) ||
+						    registers_hold(registers, X8, CALL_CLONE3));
+}
+
+static bool follows_clone(struct span before, struct span code)
+{
+	uint32_t test = word_at(code, 0);
 
 	/* The tests of glibc, Go and musl. That of fork, whose child keeps its frames, is another.
 	 */
-	return word_from_end(before, 1) == SVC_0 &&
-	       (number == MOV_X8(CALL_CLONE) || number == MOV_X8(CALL_CLONE3)) &&
+	return last_word(before) == SVC_0 &&
 	       (test == CMP_X0_0 || test == CMP_X0_XZR || test == CBZ_X0_OVER_ONE);
 }
 
@@ -244,7 +249,6 @@ const struct arch arch_arm64 = {
 	.fp = FP,
 	.pc = PC,
 	.link = LR,
-	.result = X0,
 	.alignment = INSTRUCTION_SIZE,
 	.address_mask = (UINT64_C(1) << 48) - 1,
 	.from_perf = from_perf,
@@ -252,6 +256,7 @@ const struct arch arch_arm64 = {
 	.decode = decode,
 	.ends_in_call = ends_in_call,
 	.stub_rule = stub_rule,
+	.may_be_new_thread = may_be_new_thread,
 	.follows_clone = follows_clone,
 	.go_rule = go_rule,
 	.plt_slot = plt_slot,

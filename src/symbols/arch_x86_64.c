@@ -302,6 +302,13 @@ static bool stub_rule(struct span code, struct frame_rule *out)
 	return true;
 }
 
+/* A system call leaves its return address in rcx. */
+static bool may_be_new_thread(const struct registers *registers)
+{
+	return registers_hold(registers, RAX, 0) &&
+	       registers_hold(registers, RCX, registers->values[RIP]);
+}
+
 static bool follows_clone(struct span before, struct span code)
 {
 	if (before.size < 2 || memcmp(before.data + before.size - 2, "\x0f\x05", 2) != 0)
@@ -347,7 +354,6 @@ const struct arch arch_x86_64 = {
 	.fp = RBP,
 	.pc = RIP,
 	.link = RIP,
-	.result = RAX,
 	.alignment = 1,
 	.pushed_by_call = WORD,
 	.address_mask = UINT64_MAX,
@@ -356,6 +362,7 @@ const struct arch arch_x86_64 = {
 	.decode = decode,
 	.ends_in_call = ends_in_call,
 	.stub_rule = stub_rule,
+	.may_be_new_thread = may_be_new_thread,
 	.follows_clone = follows_clone,
 	.go_rule = go_rule,
 	.plt_slot = plt_slot,

@@ -40,7 +40,7 @@ static struct value_rule compile(const Dwarf_Op *ops, size_t count, bool is_valu
 		return rule;
 	}
 	return (struct value_rule){ .kind = is_value ? VALUE_EXPRESSION : VALUE_LOAD_EXPRESSION,
-				    .op_count = (uint32_t)count,
+				    .op_count = (uint16_t)MIN(count, UINT16_MAX),
 				    .ops = ops };
 }
 
@@ -76,7 +76,7 @@ static bool compile_registers(Dwarf_Frame *frame, const struct arch *arch, struc
 		struct value_rule rule = compile(ops, count, false);
 		if (rule.op_count && ops == simple)
 			return false;
-		rule.target = (uint8_t)reg;
+		rule.target = (uint16_t)reg;
 		if (reg != arch->sp || rule.kind != VALUE_SUM || rule.base != BASE_CFA ||
 		    rule.offset)
 			out->saved[out->count++] = rule;

@@ -50,9 +50,7 @@ static struct error *load_symbols(struct file_names *names)
 	if (names->mini_debug_file)
 		TRY(symbol_table_add(table, names->mini_debug_file, SHT_SYMTAB));
 	TRY(symbol_table_add(table, names->file, SHT_DYNSYM));
-	TRY(symbol_table_add_plt(table, names->file));
-	symbol_table_sort(table);
-	return NULL;
+	return symbol_table_add_plt(table, names->file);
 }
 
 struct error *file_names_load(const struct elf_source *source, bool inlines,

@@ -17,8 +17,7 @@ enum value_kind {
 };
 
 struct value_rule {
-	uint8_t target, kind, base;
-	uint32_t op_count;
+	uint16_t target, kind, base, op_count;
 	union {
 		int64_t offset;
 		const Dwarf_Op *ops;
@@ -48,9 +47,9 @@ struct frame_rule {
 static inline void frame_rule_save(struct frame_rule *rule, unsigned target, unsigned base,
 				   int64_t offset)
 {
-	rule->saved[rule->count++] = (struct value_rule){ .target = (uint8_t)target,
+	rule->saved[rule->count++] = (struct value_rule){ .target = (uint16_t)target,
 							  .kind = VALUE_LOAD,
-							  .base = (uint8_t)base,
+							  .base = (uint16_t)base,
 							  .offset = offset };
 }
 
@@ -71,7 +70,7 @@ static inline bool frame_rule_slot(const struct frame_rule *rule, unsigned targe
 
 static inline struct value_rule value_rule_sum(unsigned base, int64_t offset)
 {
-	return (struct value_rule){ .kind = VALUE_SUM, .base = (uint8_t)base, .offset = offset };
+	return (struct value_rule){ .kind = VALUE_SUM, .base = (uint16_t)base, .offset = offset };
 }
 
 struct registers {
@@ -85,6 +84,12 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
 		return false;
 	*out = registers->values[number];
 	return true;
+}
+
+static inline bool registers_hold(const struct registers *registers, unsigned number,
+				  uint64_t value)
+{
+	return (registers->known >> number & 1) && registers->values[number] == value;
 }
 
 static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)

@@ -5,6 +5,8 @@
 
 /* How many symbols that end before an address may lie between it and the one that holds it. */
 #define MAX_NESTED 32
+/* What a sort costs. Most files are asked about only a few addresses. */
+#define SCANS_PER_SORT 64
 #define PLT_ENTRY_SIZE 16
 
 /* A section of symbols, with their names. */
@@ -184,27 +186,37 @@ static int compare_symbols(const void *left, const void *right)
 		?: COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
 }
 
-void symbol_table_sort(struct symbol_table *table)
+/* The innermost symbol that holds the address. A label reaches only to the next symbol. */
+static const struct symbol *scan(const struct symbol *symbols, size_t count, uint64_t address)
 {
-	ARRAY_SORT(table->symbols, compare_symbols);
-}
+	const struct symbol *sized = NULL, *label = NULL;
+	uint64_t nearest = 0;
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
-{
-	size_t past = COUNT_UP_TO(table->symbols, address, address);
-	const struct symbol *label = NULL;
-
-	for (size_t back = 1; back <= MIN(past, MAX_NESTED); back++) {
-		const struct symbol *symbol = &table->symbols.items[past - back];
-
+	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		if (symbol->address <= address)
+			nearest = MAX(nearest, symbol->address);
 		if (address - symbol->address >= symbol->size)
 			continue;
-		if (!symbol->unsized)
-			return symbol;
-		if (back == 1) /* a label reaches only to the next symbol */
-			label = symbol;
+
+		const struct symbol **best = symbol->unsized ? &label : &sized;
+		if (!*best || compare_symbols(symbol, *best) > 0)
+			*best = symbol;
 	}
-	return label;
+	return sized || !label || label->address != nearest ? sized : label;
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
+{
+	if (!table->symbols.count)
+		return NULL;
+	if (table->scans < SCANS_PER_SORT) {
+		if (++table->scans == SCANS_PER_SORT)
+			ARRAY_SORT(table->symbols, compare_symbols);
+		return scan(table->symbols.items, table->symbols.count, address);
+	}
+
+	size_t past = COUNT_UP_TO(table->symbols, address, address), count = MIN(past, MAX_NESTED);
+	return scan(table->symbols.items + past - count, count, address);
 }
 
 void symbol_table_release(struct symbol_table *table)

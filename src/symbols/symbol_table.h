@@ -14,6 +14,7 @@ struct symbol {
 /* Zeroed is empty. */
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
+	unsigned scans; /* after a number of them it is sorted */
 };
 
 /* Adds those of SHT_SYMTAB or SHT_DYNSYM. */
@@ -21,7 +22,6 @@ struct error *symbol_table_add(struct symbol_table *table, const struct elf_file
 			       unsigned section_type);
 /* Adds the stubs through which the file calls other files. */
 struct error *symbol_table_add_plt(struct symbol_table *table, const struct elf_file *file);
-/* Comes after the last addition. */
-void symbol_table_sort(struct symbol_table *table);
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* Comes after the last addition. The symbol is valid until the next call. */
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);
 void symbol_table_release(struct symbol_table *table);

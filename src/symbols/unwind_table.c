@@ -3,19 +3,14 @@
 #include "symbols/cfi.h"
 #include "symbols/code_walk.h"
 #include "symbols/go_table.h"
+#include "symbols/rule_cache.h"
 
 #define MAX_TOTAL_SIZE ((size_t)128 << 20)
 #define TABLE_OVERHEAD ((size_t)32 << 10) /* libelf's and libdw's own */
-#define RULE_OVERHEAD 256		  /* the same */
+#define SITE_OVERHEAD 192		  /* the same */
 /* The code at a file's entry point has no caller, and often no table. */
 #define ENTRY_STUB_SIZE 96
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
-
-enum answer {
-	UNASKED,
-	NO,
-	YES
-};
 
 struct unwind_slot {
 	bool tried;
@@ -34,23 +29,14 @@ struct unwind_table {
 	struct elf_file *file;
 	Dwarf_CFI *eh_frame;
 	struct go_table *go;
-	struct table rules, code_blocks;
+	struct rule_cache rules;
+	struct table code_blocks;
 
 	bool debug_frame_sought;
 	struct elf_file *debug_file;
 	Dwarf *dwarf;
 
 	enum answer is_python;
-};
-
-struct rule_key {
-	uint64_t offset, after_call;
-};
-
-struct cached_rule {
-	struct frame_rule rule;
-	enum answer is_return, follows_clone;
-	struct value_rule saved[];
 };
 
 static size_t section_size(const struct elf_file *file, const char *name)
@@ -108,7 +94,7 @@ void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 void unwind_tables_release(struct unwind_tables *tables)
 {
 	TABLE_FOR_EACH(struct unwind_table, each, &tables->by_identity) {
-		table_release(&each->rules);
+		rule_cache_release(&each->rules);
 		table_release(&each->code_blocks);
 		go_table_free(each->go);
 		if (each->eh_frame)
@@ -214,49 +200,44 @@ static void compile_rule(const struct code_site *site, bool after_call, struct f
 		out->kind = FRAME_OUTERMOST;
 }
 
-/* NULL where memory ran out. */
-static struct cached_rule *find_rule(const struct code_site *site, bool after_call)
+static struct cached_site *add_site(const struct code_site *site, bool after_call, uint64_t key)
 {
 	struct unwind_table *table = site->table;
-	struct rule_key key = { site->offset, after_call };
-	struct cached_rule *cached = table_find(&table->rules, &key, sizeof(key));
-	if (cached)
-		return cached;
-
 	struct value_rule saved[MAX_REGISTERS];
 	struct frame_rule rule = { .kind = FRAME_UNKNOWN, .saved = saved };
 	size_t code_size = code_blocks_size(&table->code_blocks);
-	compile_rule(site, after_call, &rule);
 
-	size_t saved_size = rule.count * sizeof(*saved);
-	cached = table_intern(&table->rules, &key, sizeof(key), sizeof(*cached) + saved_size, NULL);
-	if (!cached)
-		return NULL;
-	cached->rule = rule;
-	cached->rule.saved = memcpy(cached->saved, saved, saved_size);
-	table->owner->size +=
-		RULE_OVERHEAD + saved_size + code_blocks_size(&table->code_blocks) - code_size;
-	return cached;
+	compile_rule(site, after_call, &rule);
+	table->owner->size += SITE_OVERHEAD + code_blocks_size(&table->code_blocks) - code_size;
+	return rule_cache_add(&table->rules, key, &rule);
+}
+
+/* NULL where memory ran out. */
+static struct cached_site *find_site(const struct code_site *site, bool after_call)
+{
+	uint64_t key = site->offset * 2 + after_call;
+
+	return rule_cache_find(&site->table->rules, key) ?: add_site(site, after_call, key);
 }
 
 const struct frame_rule *code_site_rule(const struct code_site *site, bool after_call)
 {
 	static const struct frame_rule unknown = { .kind = FRAME_UNKNOWN };
-	const struct cached_rule *cached = find_rule(site, after_call);
+	const struct cached_site *cached = find_site(site, after_call);
 
-	return cached ? &cached->rule : &unknown;
+	return cached ? cached->rule : &unknown;
 }
 
 bool code_site_is_return(const struct code_site *site)
 {
-	struct cached_rule *cached = find_rule(site, true);
+	struct cached_site *cached = find_site(site, true);
 
 	if (cached && cached->is_return == UNASKED) {
 		struct code_reader reader = reader_for(site);
 		struct span before = code_before(&reader, address_of(site, true));
 		/* Go begins a goroutine with a return address that no call has pushed. */
-		bool made_up = cached->rule.kind == FRAME_SIGNAL ||
-			       (cached->rule.kind == FRAME_OUTERMOST && site->table->go);
+		bool made_up = cached->rule->kind == FRAME_SIGNAL ||
+			       (cached->rule->kind == FRAME_OUTERMOST && site->table->go);
 
 		cached->is_return = made_up || site->table->arch->ends_in_call(before) ? YES : NO;
 	}
@@ -265,7 +246,7 @@ bool code_site_is_return(const struct code_site *site)
 
 bool code_site_follows_clone(const struct code_site *site)
 {
-	struct cached_rule *cached = find_rule(site, false);
+	struct cached_site *cached = find_site(site, false);
 
 	if (cached && cached->follows_clone == UNASKED) {
 		struct code_reader reader = reader_for(site);

@@ -282,10 +282,8 @@ static void follow_kernel_walk(const struct walk *walk, struct frame *frame,
 
 static bool is_new_thread(const struct walk *walk, const struct frame *frame)
 {
-	uint64_t result;
-
-	return registers_get(&frame->registers, walk->arch->result, &result) && !result &&
-	       frame->site.table && code_site_follows_clone(&frame->site);
+	return frame->site.table && walk->arch->may_be_new_thread(&frame->registers) &&
+	       code_site_follows_clone(&frame->site);
 }
 
 static void walk_frames(const struct walk *walk, struct frame *frame, struct frame *other)
