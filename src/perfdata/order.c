@@ -4,6 +4,7 @@
  */
 #include "perfdata/order.h"
 
+#include "perfdata/event.h"
 #include "perfdata/limits.h"
 #include "perfdata/run_queue.h"
 
@@ -164,14 +165,27 @@ static inline struct error *hold(struct order *order, struct run_queue *queue,
 	return NULL;
 }
 
+static bool changes_machine(uint32_t type)
+{
+	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
+}
+
+/* A time of 0 says what ran before the recording; `perf record --overwrite` says it last. */
+static bool precedes_all(const struct record *rec)
+{
+	if (changes_machine(rec->type))
+		return rec->event && rec->event->attr.sample_id_all;
+	return rec->type == RECORD_ATTR || rec->type == RECORD_FEATURE;
+}
+
 static __attribute__((noinline)) struct error *take_untimed(struct order *order,
 							    const struct record *rec)
 {
 	struct record timeless = *rec;
 
 	timeless.time = 0;
-	if (!held_bytes(order) || rec->type == RECORD_ATTR || rec->type == RECORD_FEATURE ||
-	    rec->payload_size > MAX_QUEUED_PAYLOAD)
+	if (!held_bytes(order) || precedes_all(rec) || rec->payload_size > MAX_QUEUED_PAYLOAD)
 		return tool_pass(&order->tool, rec);
 	return hold(order, &order->untimed, &timeless);
 }
@@ -185,12 +199,6 @@ static __attribute__((noinline)) struct error *end_round(struct order *order,
 	order->safe_time = order->newest_time;
 	TRY(pass_up_to(order, safe_time));
 	return take_untimed(order, rec);
-}
-
-static bool changes_machine(uint32_t type)
-{
-	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
-	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
 }
 
 static struct error *order_record(struct tool *self, const struct record *rec)

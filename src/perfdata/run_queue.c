@@ -1,6 +1,6 @@
 #include "perfdata/run_queue.h"
 
-#define CHUNK_SIZE (128 * 1024)
+#define CHUNK_SIZE (64 * 1024)
 
 struct chunk {
 	struct chunk *older, *newer;

@@ -9,7 +9,7 @@
 #include "base/staged_file.h"
 
 /* Small enough to stay in a core's cache until the records have been handled. */
-#define READ_SIZE (128 * 1024)
+#define READ_SIZE (64 * 1024)
 #define PIPE_SIZE (1024 * 1024)
 
 struct error *source_init(struct source *source, int fd, bool owns_fd)

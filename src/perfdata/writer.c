@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/io.h"
-#include "base/units.h"
 #include "perfdata/build_id.h"
 #include "perfdata/file_mode.h"
 #include "perfdata/offcpu.h"
@@ -13,8 +12,6 @@
 
 #define FLUSH_SIZE (256 * 1024)
 #define PIPE_SIZE (1024 * 1024)
-/* A filter's reader waits no longer than this for a round that has ended. */
-#define PIPE_DELAY_NS (100 * NS_PER_MS)
 /* A reader lets go of a round's records at the end of the next one; more say nothing. */
 #define USEFUL_ROUND_ENDS 2
 
@@ -32,7 +29,7 @@ struct writer {
 	struct compressor compressor;
 	struct file_mode file;
 	struct buffer scratch;
-	uint64_t piped_bytes, last_flush_ns;
+	uint64_t piped_bytes;
 	bool knows_byte_order, failed;
 	char name[];
 };
@@ -182,12 +179,8 @@ static struct error *on_round_end(struct writer *writer)
 	record_append_header(&writer->out, RECORD_FINISHED_ROUND, 0);
 	if (writer->options.live)
 		return leave_whole(writer);
-
-	uint64_t now = writer->options.pipe_mode ? monotonic_ns() : 0;
-	if (writer->out.size < FLUSH_SIZE && now - writer->last_flush_ns < PIPE_DELAY_NS)
-		return NULL;
-	writer->last_flush_ns = now;
-	return flush(writer);
+	/* Whoever reads a pipe may be waiting for this round. */
+	return writer->options.pipe_mode || writer->out.size >= FLUSH_SIZE ? flush(writer) : NULL;
 }
 
 /* perf's own records stay uncompressed, as perf leaves them. */

@@ -56,6 +56,15 @@ inject_both() {
 	assert_agreement --build-ids
 }
 
+@test "a flight recording, whose mappings come after its samples" {
+	mkfifo started
+	sh -c 'echo >started; exec ./app 10000 spin' 3>&- &
+	read -r _ <started
+	perf_record --overwrite -p $! -- sleep 0.3
+	kill $!
+	assert_agreement --build-ids
+}
+
 @test "compressed: perf does not look inside, so it gets an unpacked copy" {
 	record_app -z
 	"$OFFCPU" inject -i perf.data -o unpacked.data

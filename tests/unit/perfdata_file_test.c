@@ -13,6 +13,7 @@
 #include "base/io.h"
 #include "perfdata/feature.h"
 #include "perfdata/layout.h"
+#include "perfdata/limits.h"
 #include "tape.h"
 
 #define SEEDS 24
@@ -298,6 +299,61 @@ static void damage_is_named_with_its_place(UNUSED void **state)
 	assert_refused(data + header[6] + 8, UINT64_MAX, "a feature section lies past the end");
 }
 
+/* Follows a good pipe with one more record, `count` times. */
+static void assert_pipe_refused(struct buffer *record, size_t count, const char *message)
+{
+	AUTO_TAPE struct tape tape = { 0 };
+	AUTO_TAPE struct tape back = { 0 };
+	struct record rec;
+
+	make_up_live(&tape, 1);
+	assert_no_error(record_end(record, NULL, 0, &rec));
+
+	AUTO_CLOSE int fd = tape_write(&tape, (struct writer_options){ .pipe_mode = true });
+	while (count--)
+		assert_no_error(write_all(fd, rec.data, rec.size));
+	assert_error_says(tape_read(&back, fd, (struct reader_options){ 0 }), message);
+}
+
+static void begin_attr_record(struct buffer *record, uint32_t attr_size, size_t ids)
+{
+	record_begin(record, false, RECORD_ATTR, 0);
+	buffer_u32(record, 0);
+	buffer_u32(record, attr_size);
+	buffer_zeros(record, attr_size - 8 + ids * 8);
+}
+
+static void a_pipe_past_a_limit_is_refused(UNUSED void **state)
+{
+	static const uint8_t large_window[] = { 0x28, 0xb5, 0x2f, 0xfd, 0, 18 << 3 };
+	static const uint8_t nested[] = {
+		0x28, 0xb5, 0x2f, 0xfd, 0, 0, 8 << 3, 0, 0, RECORD_COMPRESSED, 0, 0, 0, 0, 0, 8, 0
+	};
+	AUTO_BUFFER struct buffer record = { 0 };
+
+	begin_attr_record(&record, 64, 0);
+	assert_pipe_refused(&record, LIMIT_EVENTS, "more events than the limit");
+	begin_attr_record(&record, 64, 8000);
+	assert_pipe_refused(&record, LIMIT_EVENT_IDS / 8000 + 1, "more ids than the limit");
+	begin_attr_record(&record, EVENT_MAX_ATTR_SIZE + 8, 0);
+	assert_pipe_refused(&record, 1, "attr has 4104 bytes");
+
+	record_begin(&record, false, RECORD_AUXTRACE, 0);
+	buffer_u64(&record, LIMIT_PAYLOAD_BYTES + 1);
+	assert_pipe_refused(&record, 1, "payload passes the limit of 512");
+	record_begin(&record, false, RECORD_FEATURE, 0);
+	buffer_u64(&record, FEATURE_COUNT);
+	buffer_u64(&record, 0);
+	assert_pipe_refused(&record, 1, "no feature 256");
+
+	record_begin(&record, false, RECORD_COMPRESSED, 0);
+	buffer_put(&record, large_window, sizeof(large_window));
+	assert_pipe_refused(&record, 1, "too much memory");
+	record_begin(&record, false, RECORD_COMPRESSED, 0);
+	buffer_put(&record, nested, sizeof(nested));
+	assert_pipe_refused(&record, 1, "type 81 cannot be compressed");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -308,6 +364,7 @@ int main(void)
 		cmocka_unit_test(a_live_file_keeps_what_fits_on_a_full_disk),
 		cmocka_unit_test(a_cut_file_fails_or_is_read_to_its_last_whole_record),
 		cmocka_unit_test(damage_is_named_with_its_place),
+		cmocka_unit_test(a_pipe_past_a_limit_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
