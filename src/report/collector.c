@@ -124,7 +124,11 @@ static struct error *add_time(struct collector *c, const struct meaning *meaning
 		.period_ns = sample->period,
 		.wait = meaning->wait,
 	};
-	TRY(resolver_stack(c->resolver, sample, cpumode, &stretch.stack));
+	/* A summary shows neither where threads ran nor where they were preempted. */
+	if (c->tally.options->brief && (stretch.running || stretch.wait.state == WAIT_PREEMPTED))
+		TRY(resolver_blank_stack(c->resolver, sample, &stretch.stack));
+	else
+		TRY(resolver_stack(c->resolver, sample, cpumode, &stretch.stack));
 	if (stretch.running)
 		return tally_add(&c->tally, &stretch,
 				 c->tally.options->running || !c->roles.has_waits);

@@ -34,6 +34,8 @@ bool wait_is_idle(const struct idle_facts *wait)
 	case REASON_CHILD:
 	case REASON_SIGNAL:
 		return wait->waker_kind == WAKER_TASK || has_no_waker(wait);
+	case REASON_SLEEP:
+		return wait->marks & MARK_CHORES;
 	case REASON_PIPE:
 		return wait->waker_is_child;
 	default:

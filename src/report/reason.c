@@ -128,7 +128,9 @@ static const struct rule user_rules[] = {
 	  "*pthread_cond_*wait* cnd_wait cnd_timedwait std::condition_variable::wait* "
 	  "uv_cond_*wait uv_sem_wait g_cond_wait* gomp_*barrier_wait* runtime.note*sleep* "
 	  "std::thread::park* std::thread::*::park* std::sys::*::[Cc]ondvar::wait* "
-	  "parking_lot::condvar::*" },
+	  "parking_lot::condvar::* PosixSemaphore::wait*" },
+	{ REASON_OTHER, MARK_SLEEP, "JVM_Sleep* JavaThread::sleep*" },
+	{ REASON_OTHER, MARK_CHORES, "runtime.sysmon" },
 	{ REASON_FSYNC, 0, "fsync fdatasync" },
 	{ REASON_FILE_LOCK, 0, "flock lockf lockf64" },
 	{ REASON_SLEEP, 0, "nanosleep clock_nanosleep __nanosleep __clock_nanosleep usleep" },
@@ -209,5 +211,6 @@ enum reason reason_of_wait(struct clues clues, enum wait_state state, unsigned w
 		return REASON_STOPPED;
 	if (state == WAIT_SLEEP && clues.marks & MARK_KERNEL_THREAD)
 		return REASON_KERNEL_IDLE;
-	return clues.reason;
+	return clues.reason == REASON_FUTEX && clues.marks & MARK_SLEEP ? REASON_SLEEP
+									: clues.reason;
 }

@@ -52,6 +52,8 @@ enum mark {
 	MARK_EVENT_LOOP = 1 << 3,    /* epoll */
 	MARK_EXIT = 1 << 4,	     /* the thread is ending */
 	MARK_KERNEL_THREAD = 1 << 5, /* has no program to answer to */
+	MARK_SLEEP = 1 << 6,	     /* a sleep, even if it is built on a futex */
+	MARK_CHORES = 1 << 7,	     /* a runtime's thread that looks around now and then */
 };
 
 /* What function names say of a wait. Zeroed says nothing. */

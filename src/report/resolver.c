@@ -244,6 +244,20 @@ static const struct profile_stack *make_stack(struct resolver *resolver, bool cu
 	return store_stack(profile, &stack);
 }
 
+static bool is_cut(const struct sample *sample)
+{
+	size_t depth = sample_depth(sample);
+
+	return depth && sample_frame(sample, depth - 1) == PERF_CONTEXT_USER;
+}
+
+struct error *resolver_blank_stack(struct resolver *resolver, const struct sample *sample,
+				   const struct profile_stack **out)
+{
+	*out = store_stack(resolver->profile, &(struct profile_stack){ .cut = is_cut(sample) });
+	return *out ? NULL : error_no_memory();
+}
+
 struct error *resolver_stack(struct resolver *resolver, const struct sample *sample,
 			     unsigned cpumode, const struct profile_stack **out)
 {
@@ -255,14 +269,11 @@ struct error *resolver_stack(struct resolver *resolver, const struct sample *sam
 	struct recent_chain *recent = &resolver->recent[hash % RECENT_CHAINS];
 
 	if (recent->hash != hash || !recent->stack) {
-		size_t depth = sample_depth(sample);
-
 		resolver->user.count = resolver->kernel.count = 0;
 		resolver->clues = (struct clues){ 0 };
 		TRY(add_addresses(resolver, sample, process, cpumode));
 		recent->hash = hash;
-		recent->stack = make_stack(resolver, depth && sample_frame(sample, depth - 1) ==
-								      PERF_CONTEXT_USER);
+		recent->stack = make_stack(resolver, is_cut(sample));
 	}
 	*out = recent->stack;
 	return *out ? NULL : error_no_memory();

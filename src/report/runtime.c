@@ -10,10 +10,31 @@ static const char *const library_prefixes[] = {
 };
 
 static const char *const function_prefixes[] = {
-	"__",	       "_IO_",	   "pthread_",	      "std::",	   "<std::",
-	"core::",      "runtime.", "runtime/",	      "syscall.",  "internal/",
-	"sync.",       "os.",	   "uv_cond_",	      "uv_mutex_", "uv_sem_",
-	"parking_lot", "sem_",	   "clock_nanosleep", "epoll_",	   "futex_",
+	"__",
+	"_IO_",
+	"pthread_",
+	"std::",
+	"<std::",
+	"core::",
+	"runtime.",
+	"runtime/",
+	"syscall.",
+	"internal/",
+	"sync.",
+	"os.",
+	"uv_cond_",
+	"uv_mutex_",
+	"uv_sem_",
+	"parking_lot",
+	"sem_",
+	"clock_nanosleep",
+	"epoll_",
+	"futex_",
+	"os::Platform",
+	"PlatformEvent::",
+	"PlatformMonitor::",
+	"Parker::",
+	"PosixSemaphore::",
 };
 
 /* The same among the names that JITs give their code. */

@@ -98,6 +98,8 @@ static void reasons_and_idleness_follow_the_manual(UNUSED void **state)
 		{ "pthread_cond_timedwait do_futex", "futex", WAKER_TIMER, true, false },
 		{ "__pthread_clockjoin_ex do_futex", "futex", WAKER_TASK, true, true },
 		{ "runtime.notesleep do_futex", "futex", WAKER_TASK, false, true },
+		{ "runtime.sysmon do_nanosleep", "sleep", WAKER_TIMER, false, true },
+		{ "JVM_Sleep do_futex", "sleep", WAKER_TIMER, false, false },
 		{ "f do_epoll_wait", "poll", WAKER_TIMER, true, true },
 		{ "f do_select", "poll", WAKER_TIMER, true, false },
 		{ "f do_sys_poll", "poll", WAKER_TASK, true, true },
