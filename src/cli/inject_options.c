@@ -210,6 +210,15 @@ static struct error *take_option(struct inject_request *request, int option, int
 	}
 }
 
+static struct error *stray_argument(const struct inject_request *request, const char *argument)
+{
+	struct error *err = error_new("unexpected argument '%s'", argument);
+
+	if (request->zstd_level > 0 && *argument && !argument[strspn(argument, "0123456789")])
+		return error_advise(err, "for a level, write -z%s", argument);
+	return error_advise(err, "name the input with -i and the output with -o");
+}
+
 struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 {
 	int option, index = 0;
@@ -221,9 +230,7 @@ struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 	while ((option = getopt_long(argc, argv, ":i:o:fbBNsjz::qvhk", long_options, &index)) != -1)
 		TRY(take_option(out, option, index, argv));
 	if (optind < argc && !out->wants_help)
-		return error_new(
-			"unexpected argument '%s'; name the input with -i and the output with -o",
-			argv[optind]);
+		return stray_argument(out, argv[optind]);
 	if (out->tools.style == BUILDID_NONE && (out->wants_ids || out->tools.known_ids))
 		out->tools.style = BUILDID_LAZY;
 	return NULL;

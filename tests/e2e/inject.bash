@@ -31,7 +31,7 @@ assert_same_samples() {
 
 # A recording of `app`, which the test makes first.
 record_app() {
-	perf_record "$@" -- ./app 20 spin
+	perf_record "$@" -- ./app 30 spin
 }
 
 # on_terminal COMMAND: prints what the terminal got.

@@ -11,8 +11,8 @@ setup() {
 
 @test "between perf record and perf report in a pipeline, and saved on the way" {
 	record_app -o - | tee in.data | "$OFFCPU" inject -b | tee out.data |
-		perf report --stdio -i - >report 2>complaints
-	assert_contains "$(<report)" '[.] work'
+		perf report --stdio -i - >report.txt 2>complaints
+	assert_contains "$(<report.txt)" '[.] work'
 	assert_equal "$(<complaints)" ''
 	assert_same_samples in.data out.data
 	assert_contains "$(ids_in out.data)" "$APP_ID"
@@ -82,6 +82,8 @@ setup() {
 	done
 	run -2 "$OFFCPU" inject -b perf.data
 	assert_contains "$output" 'name the input with -i'
+	run -2 "$OFFCPU" inject -z 3
+	assert_contains "$output" 'write -z3'
 	run -2 "$OFFCPU" inject -z23
 	assert_contains "$output" 22
 	run -2 "$OFFCPU" inject --inject-buildid=eager
@@ -102,11 +104,11 @@ setup() {
 	"$OFFCPU" inject -i whole.data | head -c -3 >cut-pipe.data
 	while read -r file message; do
 		cp "$file" original
-		names=$(ls -A)
+		names=$(find . -maxdepth 1 ! -name .debug | sort)
 		run -2 "$OFFCPU" --inject-buildid -i "$file"
 		assert_contains "$output" "$file: $message"
 		cmp "$file" original
-		assert_equal "$(ls -A | grep -v .debug)" "$(grep -v .debug <<<"$names")"
+		assert_equal "$(find . -maxdepth 1 ! -name .debug | sort)" "$names"
 	done <<-EOF
 		cut.data cut short at byte 3000
 		cut-pipe.data cut short at byte $(stat -c %s cut-pipe.data)
@@ -177,7 +179,7 @@ setup() {
 		for style in "${STYLES[@]}"; do
 			"$OFFCPU" inject "$style" --symfs / -i in.data -o out.data
 			assert_equal "$(count_samples out.data new_perf)" 100
-			assert_contains "$(perf() { new_perf "$@"; } && ids_in out.data)" "$APP_ID"
+			assert_contains "$(new_perf buildid-list -i out.data)" "$APP_ID"
 		done
 		assert_contains "$(new_perf report --header-only -i out.data)" 'hostname : far-off'
 	done

@@ -21,9 +21,9 @@
 /* While set, it looks at the file in the middle of each write and after it, as a kill would. */
 static void (*at_each_write)(int fd);
 
-ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t nbytes, off_t offset)
 {
-	size_t part = at_each_write && n > FILE_HEADER_SIZE ? n / 2 + 1 : n;
+	size_t part = at_each_write && nbytes > FILE_HEADER_SIZE ? nbytes / 2 + 1 : nbytes;
 	ssize_t done = syscall(SYS_pwrite64, fd, buf, part, offset);
 
 	if (at_each_write)
