@@ -134,13 +134,14 @@ static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 				      struct task_struct *prev, struct task_struct *next)
 {
 	struct thread *thread = thread_find(typed, prev);
+	__u64 now = 0;
 
 	if (!typed && settings.adopt_at_switch && !thread)
 		thread = thread_adopt_old(typed, prev);
 	if (thread) {
 		struct cpu_state *cpu = this_cpu_state();
-		__u64 now = bpf_ktime_get_ns();
 
+		now = bpf_ktime_get_ns();
 		wait_begin(typed, ctx, thread, prev, preempted, now);
 		if (cpu) {
 			cpu->switch_ns = now;
@@ -148,7 +149,7 @@ static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 		}
 	}
 	if (settings.stacks_at_switch_out && (thread = thread_find(typed, next)))
-		wait_end(ctx, thread, next, bpf_ktime_get_ns());
+		wait_end(ctx, thread, next, now ? now : bpf_ktime_get_ns());
 }
 
 /* A sleeping task's stacks do not change, so they are taken now that the wait's weight is known. */
