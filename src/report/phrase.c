@@ -142,7 +142,13 @@ const char *source_workload(const struct profile_source *source)
 {
 	const char *dashes = strstr(source->command, " -- ");
 
-	return dashes ? dashes + strlen(" -- ") : "";
+	if (!dashes)
+		return "";
+
+	/* A long path would push the arguments out of a heading. */
+	const char *program = dashes + strlen(" -- ");
+	const char *slash = memrchr(program, '/', strcspn(program, " "));
+	return slash && *program == '/' ? slash + 1 : program;
 }
 
 void phrase_heading(struct buffer *out, const struct profile *profile)
@@ -187,6 +193,9 @@ void phrase_totals(struct buffer *out, const struct profile *profile, const stru
 		buffer_printf(out, ", %s in other processes", duration_text(others_ns).text);
 	if (profile->idle_ns)
 		buffer_printf(out, ", %s idle", duration_text(profile->idle_ns).text);
+	if (digest->sections[SECTION_IDLE].runqueue_ns > MAX(waiting_ns / 10, NS_PER_MS))
+		buffer_printf(out, " (%s for a CPU)",
+			      duration_text(digest->sections[SECTION_IDLE].runqueue_ns).text);
 	buffer_printf(out, ".");
 	if (profile->running_ns)
 		buffer_printf(out, " On CPU %s.", duration_text(profile->running_ns).text);

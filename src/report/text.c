@@ -82,7 +82,8 @@ static void write_cause(struct layout *layout, const struct row *row)
 
 	cell->size = 0;
 	/* That a timer ends a sleep is no news. */
-	if (row->waker && !(row->wait->reason == REASON_SLEEP && row->waker->kind == WAKER_TIMER)) {
+	if (row->waker && !row->wait->idle &&
+	    !(row->wait->reason == REASON_SLEEP && row->waker->kind == WAKER_TIMER)) {
 		buffer_printf(cell, "woken by ");
 		phrase_waker(cell, row);
 	}
@@ -118,8 +119,7 @@ static void write_row(struct layout *layout, const struct row *row, uint64_t sec
 		text_append_fitted(out, place, room);
 	}
 	buffer_printf(out, "\n");
-	if (!row->wait->idle)
-		write_cause(layout, row);
+	write_cause(layout, row);
 }
 
 static void write_header(struct layout *layout)
