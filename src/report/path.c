@@ -1,12 +1,16 @@
 /*
  * Walks back in time from the process's end. While the thread at hand ran, that is the path. Where
  * it was blocked and a recorded thread woke it, the path goes on in the waker; at a thread's birth,
- * in its parent. Time only falls, so each span is looked at once.
+ * in its parent. hops.h has the cases in which it returns to a waiter. Time only falls.
  */
 #include "report/path.h"
 
 #include "report/held_up.h"
+#include "report/hops.h"
 #include "report/path_root.h"
+
+/* Wakers can form a circle in a damaged recording. */
+#define MAX_HOPS_IN_NO_TIME 32
 
 struct lane {
 	size_t first, next; /* the thread's spans that are still ahead: [first, next) */
@@ -20,8 +24,8 @@ struct walk {
 	struct lane *lanes; /* by thread */
 	const struct profile_thread *thread;
 	uint64_t now;
-	/* The wait by which the path last left an insider. Outsiders explain no more than that. */
-	const struct profile_span *anchor;
+	struct hops hops;
+	unsigned hops_in_no_time;
 	ARRAY(const struct profile_span *) sampled; /* short waits since the last exact one */
 	const struct profile_span *later;	    /* the wait that was handled last */
 };
@@ -61,6 +65,7 @@ static struct error *charge_as(struct walk *walk, const char *comm, enum reason 
 	if (!step)
 		return error_no_memory();
 	walk->now -= ns;
+	walk->hops_in_no_time = 0;
 	step->ns += ns;
 	step->count++;
 	if (ns >= step->longest_ns) {
@@ -165,17 +170,22 @@ static struct error *find_wait(struct walk *walk, uint64_t floor, const struct p
 {
 	struct lane *lane = lane_of(walk, walk->thread);
 
-	for (*out = NULL; !*out && lane->next > lane->first; lane->next--) {
+	for (*out = NULL; lane->next > lane->first; lane->next--) {
 		const struct profile_span *span = &walk->profile->spans.items[lane->next - 1];
 		bool running = span->wait->reason == REASON_CPU;
 
 		if (span->end_ns <= floor)
 			break;
 		if (!running && !(span->flags & WAIT_SAMPLED)) {
-			*out = span->begin_ns < walk->now ? span : NULL;
-		} else if (span->end_ns > walk->now) {
+			if (span->begin_ns >= walk->now)
+				continue;
+			*out = span; /* and stays ahead: the path may come back to its earlier part
+				      */
+			break;
+		}
+		if (span->end_ns > walk->now)
 			continue;
-		} else if (running) {
+		if (running) {
 			struct path_step *step =
 				step_for(walk, REASON_CPU, span->wait->comm, span->wait->stack);
 
@@ -209,18 +219,21 @@ static const struct profile_thread *youngest_live_child(const struct walk *walk,
 	return NULL;
 }
 
-/*
- * A server that idled until a request came by a way that names no waker. Its idling from before
- * the client began to wait held nobody up.
- */
-static bool idled_before_request(const struct walk *walk, const struct profile_span *span)
+/* Lays a wait that leads no further on its own thread. */
+static struct error *charge_wait(struct walk *walk, const struct profile_span *span, uint64_t floor)
 {
-	const struct profile_span *client = walk->anchor;
+	const struct profile_span *waiter = hops_bound_of_pastime(&walk->hops, span);
+	const struct profile_span *bound = hops_bound(&walk->hops);
+	uint64_t from = MAX(waiter ? waiter->begin_ns : span->begin_ns, floor);
 
-	return client && span->wait->idle && span->begin_ns < client->begin_ns &&
-	       client->thread != span->thread &&
-	       (client->wait->reason == REASON_SOCKET || client->wait->reason == REASON_POLL) &&
-	       !(client->waker_stack && client->waker_stack->clues.marks & MARK_EXIT);
+	/* A lock's holder most likely had it through all of a wait that mostly kept the waiter. */
+	if (!waiter && bound && span_is_lock_wait(bound) &&
+	    from - span->begin_ns < walk->now - from)
+		from = MAX(span->begin_ns, walk->path->begin_ns);
+	TRY(charge(walk, span->wait->reason, span, walk->now - MIN(walk->now, from)));
+	if (waiter)
+		walk->thread = hops_return(&walk->hops, waiter);
+	return NULL;
 }
 
 static struct error *cross_wait(struct walk *walk, const struct profile_span *span, uint64_t floor)
@@ -231,43 +244,36 @@ static struct error *cross_wait(struct walk *walk, const struct profile_span *sp
 	const struct profile_thread *next =
 		leads_to_waker(walk, span) ? span->waker : youngest_live_child(walk, span);
 	walk->later = span;
-	if (walk->now == floor || span->wait->state == WAIT_PREEMPTED)
+	if (walk->now <= MAX(floor, span->begin_ns))
 		return NULL;
-	if (next) {
-		if (lane_of(walk, walk->thread)->insider)
-			walk->anchor = span;
-		walk->thread = next;
-		return NULL;
-	}
-
-	bool back = idled_before_request(walk, span);
-	uint64_t from = MAX(back ? walk->anchor->begin_ns : span->begin_ns, floor);
-	TRY(charge(walk, span->wait->reason, span, walk->now - MIN(walk->now, from)));
-	if (back)
-		walk->thread = TAKE(walk->anchor)->thread;
-	return NULL;
+	if (!next || ++walk->hops_in_no_time > MAX_HOPS_IN_NO_TIME)
+		return charge_wait(walk, span, floor);
+	walk->thread = next;
+	return hops_push(&walk->hops, span,
+			 lane_of(walk, span->thread)->insider && !lane_of(walk, next)->insider);
 }
 
 static struct error *step_back(struct walk *walk)
 {
 	const struct profile_thread *thread = walk->thread;
-	bool detour = walk->anchor && !lane_of(walk, thread)->insider;
-	uint64_t limit = MAX(walk->path->begin_ns, detour ? walk->anchor->begin_ns : 0);
-	uint64_t floor = MIN(MAX(limit, thread->begin_ns), walk->now);
-	const struct profile_span *span;
+	const struct profile_span *bound = hops_bound(&walk->hops), *span;
+	uint64_t limit = MAX(walk->path->begin_ns, bound ? bound->begin_ns : 0);
 
+	if (bound && walk->now <= limit) {
+		walk->thread = hops_return(&walk->hops, bound);
+		return NULL;
+	}
+
+	uint64_t floor = MIN(MAX(limit, thread->begin_ns), walk->now);
 	TRY(find_wait(walk, floor, &span));
 	TRY(charge_gap(walk, span ? MIN(span->end_ns, walk->now) : floor));
-	if (span)
+	if (span && walk->now > floor)
 		return cross_wait(walk, span, floor);
 	if (walk->now > limit && thread->parent) {
 		walk->thread = thread->parent;
 		return NULL;
 	}
-	TRY(charge(walk, REASON_UNEXPLAINED, NULL, walk->now - MIN(walk->now, limit)));
-	if (detour)
-		walk->thread = TAKE(walk->anchor)->thread;
-	return NULL;
+	return charge(walk, REASON_UNEXPLAINED, NULL, walk->now - limit);
 }
 
 static void lay_lanes(struct walk *walk)
@@ -328,6 +334,7 @@ struct error *critical_path_find(const struct profile *profile, uint32_t pid,
 	out->finished = walk.thread->exited;
 	while (!err && walk.now > out->begin_ns)
 		err = step_back(&walk);
+	free(walk.hops.list.items);
 	free(walk.sampled.items);
 	return err ?: find_held_up_waits(out);
 }

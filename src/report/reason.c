@@ -122,7 +122,9 @@ static const struct rule kernel_rules[] = {
 static const struct rule user_rules[] = {
 	{ REASON_FUTEX, MARK_LOCK,
 	  "*pthread_mutex_*lock *pthread_rwlock_*lock __lll_lock_wait* take_gil "
-	  "PyEval_RestoreThread PyEval_AcquireThread ObjectMonitor::enter*" },
+	  "PyEval_RestoreThread PyEval_AcquireThread ObjectMonitor::enter* "
+	  "*[Mm]utex::lock_contended *RwLock::*_contended parking_lot::raw_mutex::* "
+	  "PGSemaphoreLock" },
 	{ REASON_FUTEX, MARK_JOIN, "*pthread_*join* std::thread::join* uv_thread_join" },
 	{ REASON_FUTEX, MARK_PARKED,
 	  "*pthread_cond_*wait* cnd_wait cnd_timedwait std::condition_variable::wait* "

@@ -98,6 +98,38 @@ static void a_lock_is_laid_on_its_holder(UNUSED void **state)
 			assert_string_equal(step->held_up->stack->site->name, "take");
 }
 
+static void a_brief_clash_is_not_laid_on_the_other_threads_past(void **state)
+{
+	static const char *const locks[] = { "pthread_mutex_lock", "flock", "recv" };
+
+	for (size_t i = 0; i < COUNT_OF(locks); i++) {
+		if (i) {
+			end(state);
+			begin(state);
+		}
+		story_start(&story, SH, A, "heartbeat", 0);
+		WAIT(&story, A, 0, 0, 900, "nanosleep");
+		WAIT(&story, SH, 905, 0, 920, locks[i], .waker = A);
+		story_exit(&story, SH, 1000);
+		find_path(1000, 0);
+
+		assert_int_equal(spent(A, REASON_SLEEP), 0);
+		assert_in_range(spent(A, REASON_CPU), 15, 20);
+		assert_in_range(spent(SH, REASON_CPU), 980, 985);
+	}
+}
+
+static void a_late_wait_for_a_child_is_laid_on_all_its_work(UNUSED void **state)
+{
+	story_start(&story, SH, A, "child", 0);
+	WAIT(&story, A, 0, 0, 900, "nanosleep");
+	WAIT(&story, SH, 905, 0, 920, "wait4", .waker = A);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(A, REASON_SLEEP), 900);
+}
+
 static void an_outsider_explains_only_the_wait_for_it(UNUSED void **state)
 {
 	story_start(&story, 0, A, "daemon", 0);
@@ -224,6 +256,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(parallel_work_is_left_out),
 		TEST(a_lock_is_laid_on_its_holder),
+		TEST(a_brief_clash_is_not_laid_on_the_other_threads_past),
+		TEST(a_late_wait_for_a_child_is_laid_on_all_its_work),
 		TEST(an_outsider_explains_only_the_wait_for_it),
 		TEST(a_server_idling_before_the_request_held_nobody_up),
 		TEST(a_signal_does_not_take_over_a_sleep),
