@@ -135,6 +135,14 @@ static bool is_due_a_touch(const struct stat *status)
 	return status->st_mtime + TOUCH_INTERVAL_S < time(NULL);
 }
 
+void cache_touch(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && status.st_size && is_due_a_touch(&status))
+		futimens(fd, NULL);
+}
+
 static int open_trusted(const struct cache *cache, const char *path)
 {
 	AUTO_CLOSE int fd = open_regular_in(cache->directory, path);
@@ -185,7 +193,7 @@ bool cache_has(const struct cache *cache, const struct build_id *id, uint64_t si
 	AUTO_CLOSE int fd = cache_open(cache, id, CACHE_ELF);
 	if (!elf_has_id(fd, id))
 		return false;
-	futimens(fd, NULL); /* `cache prune` goes by this */
+	cache_touch(fd);
 	return true;
 }
 

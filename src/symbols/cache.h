@@ -43,6 +43,8 @@ bool cache_has_twin(const struct cache *cache, const struct build_id *id, int fd
 int cache_open(const struct cache *cache, const struct build_id *id, const char *name);
 int cache_open_unidentified(const struct cache *cache, const char *path,
 			    const struct build_id *key);
+/* Notes that a file from cache_open was needed, which `cache prune` goes by. */
+void cache_touch(int fd);
 /* Replaces the file of that name. */
 struct error *cache_store(struct cache *cache, const struct cache_item *item);
 

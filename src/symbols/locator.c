@@ -223,8 +223,9 @@ static bool keep(struct locator *locator, const struct file *file, const struct 
 			     &(struct cache_item){ file->path, *id, CACHE_ELF, found->fd });
 
 	AUTO_CLOSE int cached = open_unidentified(locator, file);
+	cache_touch(cached);
 	if (cached >= 0)
-		return futimens(cached, NULL) == 0;
+		return true;
 	return locator->pins && file->inode.generation >> GENERATION_BITS &&
 	       store(locator, &(struct cache_item){ file->path, file_inode_key(file),
 						    CACHE_UNIDENTIFIED, found->fd });

@@ -155,7 +155,11 @@ static struct error *identify_vdso(struct locator *locator, const struct file *f
 		*id = elf.id;
 
 	AUTO_CLOSE int cached = cache_open(locator->cache, id, CACHE_VDSO);
-	if (!elf_has_id(cached, id) && !locator->read_only_cache)
+	if (locator->read_only_cache)
+		return NULL;
+	if (elf_has_id(cached, id))
+		cache_touch(cached);
+	else
 		locator_note_store(locator, cache_store(locator->cache,
 							&(struct cache_item){ VDSO_PATH, *id,
 									      CACHE_VDSO, fd }));

@@ -163,6 +163,7 @@ struct error *running_kallsyms_store(struct cache *cache, struct kallsyms_copy *
 	struct cache_item item = { KERNEL_PATH, running_kernel_id(), CACHE_KALLSYMS, copy->fd };
 	struct line_text boot_name = name_for_boot(copy->text.start);
 
+	cache_touch(copy->fd);
 	if (copy->settled || !copy->text.start || !item.id.size)
 		return NULL;
 	copy->settled = true;

@@ -78,6 +78,10 @@ teardown() {
 	assert_contains "$(<stacks)" 'nanosleep_[k]'
 	assert_equal "$(stat -c %i.%z "$copy")" "$first"
 
+	touch -d '2 days ago' "$copy"
+	"$OFFCPU" -- ./app 20
+	[[ $(find "$copy" -mmin -10) ]] # so that a prune keeps it
+
 	# As another boot would have left it.
 	sed -i 's/^./x/' "$copy.stamp" && sed -i 's/^ffff/fffe/' "$copy"
 	"$OFFCPU" -- ./app 20
