@@ -92,6 +92,23 @@ void file_names_free(struct file_names *names)
 	free(names);
 }
 
+size_t file_names_size(const struct file_names *names)
+{
+	enum {
+		PER_FILE = 32 << 10,
+		PER_SYMBOL = 128
+	};
+
+	if (!names)
+		return 0;
+
+	size_t size =
+		PER_FILE + names->symbols.symbols.count * PER_SYMBOL + go_table_size(names->go);
+	if (names->inlines)
+		size += (names->debug_file ? names->debug_file : names->file)->size;
+	return size;
+}
+
 size_t file_names_find(struct file_names *names, uint64_t offset, struct raw_name *out)
 {
 	const struct elf_segment *segment = elf_file_segment_at_offset(names->file, offset);

@@ -16,6 +16,8 @@ struct file_names;
 struct error *file_names_load(const struct elf_source *source, bool inlines,
 			      struct file_names **out);
 void file_names_free(struct file_names *names);
+/* The memory that it takes, roughly. names may be NULL. */
+size_t file_names_size(const struct file_names *names);
 /* The functions at an offset of the file, innermost first. Gives their number. */
 size_t file_names_find(struct file_names *names, uint64_t offset, struct raw_name *out);
 

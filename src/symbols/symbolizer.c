@@ -5,10 +5,11 @@
 #include "symbols/demangle.h"
 #include "symbols/file_names.h"
 #include "symbols/kallsyms.h"
+#include "symbols/load_budget.h"
 #include "symbols/perf_map.h"
 
 struct file_slot {
-	bool tried;
+	enum load_state state;
 	uint32_t pid; /* of a process that mapped it, in whose root it may be found */
 	struct file_names *names;
 };
@@ -26,6 +27,7 @@ struct symbolizer {
 	struct machine *machine;
 	struct symbolizer_options options;
 	ARRAY(struct file_slot) files; /* by the file's index */
+	struct load_budget budget;
 	struct table jit_images;
 	bool maps_are_notes; /* it is one of our recordings, so /tmp has nothing to add */
 
@@ -235,6 +237,24 @@ static struct error *jit_name(struct symbolizer *symbolizer, const struct locati
 	return NULL;
 }
 
+static struct error *load_file(struct symbolizer *symbolizer, const struct file *file,
+			       struct file_slot *slot)
+{
+	struct elf_source source = { symbolizer->locator,
+				     machine_find_process(symbolizer->machine, slot->pid), file };
+
+	if (load_budget_renew(&symbolizer->budget)) {
+		ARRAY_FOR_EACH(other, symbolizer->files) {
+			if (other->names)
+				other->state = LOAD_DROPPED;
+			file_names_free(TAKE(other->names));
+		}
+	}
+	TRY(file_names_load(&source, symbolizer->options.inlines, &slot->names));
+	load_budget_spend(&symbolizer->budget, &slot->state, file_names_size(slot->names));
+	return NULL;
+}
+
 static struct error *names_in_file(struct symbolizer *symbolizer, const struct location *location,
 				   struct raw_name *names, size_t *count)
 {
@@ -242,14 +262,8 @@ static struct error *names_in_file(struct symbolizer *symbolizer, const struct l
 
 	if (!slot)
 		return error_no_memory();
-	if (!slot->tried) {
-		struct elf_source source = { symbolizer->locator,
-					     machine_find_process(symbolizer->machine, slot->pid),
-					     location->file };
-
-		slot->tried = true;
-		TRY(file_names_load(&source, symbolizer->options.inlines, &slot->names));
-	}
+	if (slot->state != LOAD_TRIED)
+		TRY(load_file(symbolizer, location->file, slot));
 	*count = slot->names ? file_names_find(slot->names, location->offset, names) : 0;
 	return NULL;
 }

@@ -5,7 +5,6 @@
 #include "symbols/go_table.h"
 #include "symbols/rule_cache.h"
 
-#define MAX_TOTAL_SIZE ((size_t)128 << 20)
 #define TABLE_OVERHEAD ((size_t)32 << 10) /* libelf's and libdw's own */
 #define SITE_OVERHEAD 192		  /* the same */
 /* The code at a file's entry point has no caller, and often no table. */
@@ -13,7 +12,7 @@
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
 
 struct unwind_slot {
-	bool tried;
+	enum load_state state;
 	struct unwind_table *table;
 };
 
@@ -47,7 +46,7 @@ static size_t section_size(const struct elf_file *file, const char *name)
 }
 
 static struct unwind_table *load_table(struct unwind_tables *tables, const struct arch *arch,
-				       const struct elf_source *source)
+				       const struct elf_source *source, size_t *size)
 {
 	AUTO(elf_file_free) struct elf_file *file = elf_file_open(source);
 	if (!file || file->machine != arch->elf_machine || !file->is_64_bit)
@@ -68,8 +67,8 @@ static struct unwind_table *load_table(struct unwind_tables *tables, const struc
 	table->arch = arch;
 	table->eh_frame = dwarf_getcfi_elf(file->elf);
 	table->go = go_table_load(file, false);
-	tables->size += TABLE_OVERHEAD + section_size(file, ".eh_frame") +
-			section_size(file, ".eh_frame_hdr") + go_table_size(table->go);
+	*size = TABLE_OVERHEAD + section_size(file, ".eh_frame") +
+		section_size(file, ".eh_frame_hdr") + go_table_size(table->go);
 	elf_file_detach(file);
 	table->file = TAKE(file);
 	return table;
@@ -86,12 +85,16 @@ void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 			return;
 
 	struct unwind_slot *slot = &tables->by_file.items[index];
-	if (!slot->tried)
-		*slot = (struct unwind_slot){ true, load_table(tables, arch, &site->source) };
+	if (slot->state != LOAD_TRIED) {
+		size_t size = 0;
+
+		slot->table = load_table(tables, arch, &site->source, &size);
+		load_budget_spend(&tables->budget, &slot->state, size);
+	}
 	site->table = slot->table;
 }
 
-void unwind_tables_release(struct unwind_tables *tables)
+static void drop_tables(struct unwind_tables *tables)
 {
 	TABLE_FOR_EACH(struct unwind_table, each, &tables->by_identity) {
 		rule_cache_release(&each->rules);
@@ -104,19 +107,23 @@ void unwind_tables_release(struct unwind_tables *tables)
 		elf_file_free(each->file);
 	}
 	table_release(&tables->by_identity);
-	free(tables->by_file.items);
-	*tables = (struct unwind_tables){ 0 };
 }
 
 void unwind_tables_trim(struct unwind_tables *tables)
 {
-	/* A few huge files are kept, since reading them again and again would cost far more. */
-	enum {
-		FEW = 32
-	};
+	if (!load_budget_renew(&tables->budget))
+		return;
+	drop_tables(tables);
+	ARRAY_FOR_EACH(slot, tables->by_file)
+		if (slot->table)
+			*slot = (struct unwind_slot){ LOAD_DROPPED, NULL };
+}
 
-	if (tables->size > MAX_TOTAL_SIZE && table_count(&tables->by_identity) > FEW)
-		unwind_tables_release(tables);
+void unwind_tables_release(struct unwind_tables *tables)
+{
+	drop_tables(tables);
+	free(tables->by_file.items);
+	*tables = (struct unwind_tables){ 0 };
 }
 
 /* libdw reads all of a file's DWARF to give this, so it waits until .eh_frame has failed. */
@@ -137,7 +144,8 @@ static Dwarf_CFI *debug_frame(const struct code_site *site)
 		if (!file || !elf_file_debug_section(file, "frame"))
 			return NULL;
 		table->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-		table->owner->size += file->size;
+		/* In part only: a huge one would be dropped and read again for ever. */
+		table->owner->budget.spent += MIN(file->size, LOAD_BUDGET_SIZE / 16);
 		elf_file_detach(file);
 		table->debug_file = TAKE(file);
 	}
@@ -208,7 +216,8 @@ static struct cached_site *add_site(const struct code_site *site, bool after_cal
 	size_t code_size = code_blocks_size(&table->code_blocks);
 
 	compile_rule(site, after_call, &rule);
-	table->owner->size += SITE_OVERHEAD + code_blocks_size(&table->code_blocks) - code_size;
+	table->owner->budget.spent +=
+		SITE_OVERHEAD + code_blocks_size(&table->code_blocks) - code_size;
 	return rule_cache_add(&table->rules, key, &rule);
 }
 

@@ -6,6 +6,7 @@
 
 #include "symbols/arch.h"
 #include "symbols/elf_file.h"
+#include "symbols/load_budget.h"
 
 struct unwind_table;
 
@@ -13,7 +14,7 @@ struct unwind_table;
 struct unwind_tables {
 	struct table by_identity;
 	ARRAY(struct unwind_slot) by_file;
-	size_t size; /* in memory, roughly */
+	struct load_budget budget;
 };
 
 /* An address in a file's code. */

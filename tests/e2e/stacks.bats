@@ -30,6 +30,11 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	check_shapes clang -no-pie -Wl,-z,noseparate-code,-z,max-page-size=0x200000,--section-start=.text=0x10003000
 }
 
+@test "gold, which puts code and tables in one segment" {
+	command -v ld.gold >/dev/null || skip 'this binutils has no gold'
+	check_shapes gcc -fuse-ld=gold -Wl,--no-eh-frame-hdr
+}
+
 @test "tables in .debug_frame, also when that is in a separate file" {
 	build_stacks program gcc -g "${NO_TABLES[@]}"
 	objcopy --only-keep-debug --compress-debug-sections program program.debug
