@@ -89,6 +89,8 @@ static const struct perf_map_entry *find_entry(const struct perf_map *map, uint6
 		size_t count;
 	} sorted = { entries, map->sorted_count };
 
+	if (!entries)
+		return NULL;
 	for (size_t i = map->entries.count; i > map->sorted_count; i--)
 		if (entries[i - 1].start <= address && address < entries[i - 1].end)
 			return &entries[i - 1];

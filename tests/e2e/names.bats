@@ -56,6 +56,15 @@ check_names() {
 	check_names "$INLINED" --symfs root
 }
 
+@test "DWARF that dwz has moved to a shared file, with that file and without it" {
+	cp program twin
+	dwz -m shared.debug -M "$PWD/shared.debug" program twin
+	check_names "$INLINED"
+	rm shared.debug && mkfifo shared.debug
+	fold --inline
+	assert_stack inlined 'main;inlined;inner;usleep;'
+}
+
 @test "MiniDebugInfo" {
 	objcopy --only-keep-debug program symbols
 	strip --strip-debug symbols

@@ -11,6 +11,7 @@ build_stacks() {
 }
 
 # fold [REPORT ARGUMENTS]: fills the file `folded`.
+# shellcheck disable=SC2094,SC2120 # the format has the same name, and tests pass arguments
 fold() {
 	"$OFFCPU" report -f folded "$@" >folded
 }
@@ -18,7 +19,7 @@ fold() {
 # record_folded ARGUMENTS...: leaves perf.data, truth, messages and folded.
 record_folded() {
 	"$OFFCPU" "$@" >truth 2>messages || fail "exit status $?: $(<messages)" || return
-	fold
+	fold -i perf.data
 }
 
 # The nanoseconds of the stacks that match a regular expression.

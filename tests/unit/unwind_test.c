@@ -11,6 +11,7 @@
 
 #include "perfdata/feature.h"
 #include "symbols/dwarf_expression.h"
+#include "symbols/load_budget.h"
 #include "symbols/unwinder.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
@@ -274,6 +275,35 @@ static void expressions_give_a_value_or_fail(UNUSED void **state)
 	assert_false(EVALUATE(&value, OP(lit1), OP(skip, .number = (uint64_t)-3, .offset = 1)));
 }
 
+/* Uses files in turn, each a tenth of the budget, and gives the number of loads. */
+static size_t use_files(struct load_budget *budget, enum load_state *files, size_t count)
+{
+	size_t loads = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (load_budget_renew(budget))
+			for (size_t each = 0; each < count; each++)
+				files[each] =
+					files[each] == LOAD_TRIED ? LOAD_DROPPED : files[each];
+		if (files[i] != LOAD_TRIED) {
+			load_budget_spend(budget, &files[i], LOAD_BUDGET_SIZE / 10);
+			loads++;
+		}
+	}
+	return loads;
+}
+
+static void files_that_come_and_go_are_dropped_and_those_in_use_stay(UNUSED void **state)
+{
+	enum load_state files[100] = { 0 };
+	struct load_budget budget = { 0 };
+
+	assert_int_equal(use_files(&budget, files, COUNT_OF(files)), COUNT_OF(files));
+	assert_in_range(budget.spent, 0, LOAD_BUDGET_SIZE * 11 / 10);
+	use_files(&budget, files, COUNT_OF(files));
+	assert_int_equal(use_files(&budget, files, COUNT_OF(files)), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -285,6 +315,7 @@ int main(void)
 		cmocka_unit_test(tasks_without_a_64_bit_stack_keep_what_is_sure),
 		cmocka_unit_test(another_processor_is_refused_by_name),
 		cmocka_unit_test(expressions_give_a_value_or_fail),
+		cmocka_unit_test(files_that_come_and_go_are_dropped_and_those_in_use_stay),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
