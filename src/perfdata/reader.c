@@ -1,6 +1,5 @@
 #include "perfdata/reader.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/units.h"
@@ -217,7 +216,7 @@ static struct error *check_end(struct reader *reader)
 		return error_new("cut short at byte %" PRIu64 ", before any event", end);
 	if (source_available(source) && at_stated_end && reader->header.data.size)
 		return error_new("at byte %" PRIu64
-				 ": damaged: a record runs past the last one's end",
+				 ": damaged: a record runs past the records' end",
 				 source->offset);
 	if (source_available(source) || reader->unpacked.size ||
 	    (!reader->header.pipe_mode && !at_stated_end))
@@ -324,52 +323,31 @@ static struct error *open_file_mode(struct reader *reader)
 	return read_zstd_level(reader);
 }
 
-static struct error *read_header(struct reader *reader, int fd, bool owns_fd)
+static struct error *read_header(struct reader *reader, int fd)
 {
-	TRY(source_init(&reader->source, fd, owns_fd));
+	TRY(source_init(&reader->source, fd));
 	TRY(header_read(&reader->source, &reader->header));
 	reader->preamble.swap = reader->header.swap;
 	return reader->header.pipe_mode ? NULL : open_file_mode(reader);
 }
 
-static struct error *open_reader(int fd, bool owns_fd, const char *name,
-				 const struct reader_options *options, struct reader **out)
+struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
+			     struct reader **out)
 {
 	size_t name_size = strlen(name) + 1;
 	AUTO(reader_free) struct reader *reader = calloc(1, sizeof(*reader) + name_size);
 
-	if (!reader) {
-		if (owns_fd)
-			close(fd);
+	if (!reader)
 		return error_no_memory();
-	}
 	if (options)
 		reader->options = *options;
 	memcpy(reader->name, name, name_size);
 
-	struct error *err = read_header(reader, fd, owns_fd);
+	struct error *err = read_header(reader, fd);
 	if (err)
 		return error_wrap(err, "%s", name);
 	*out = TAKE(reader);
 	return NULL;
-}
-
-struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
-			     struct reader **out)
-{
-	return open_reader(fd, false, name, options, out);
-}
-
-struct error *reader_open(const char *path, const struct reader_options *options,
-			  struct reader **out)
-{
-	if (strcmp(path, "-") == 0)
-		return reader_open_fd(STDIN_FILENO, "standard input", options, out);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return error_os(errno, "cannot open %s", path);
-	return open_reader(fd, true, path, options, out);
 }
 
 int reader_zstd_level(const struct reader *reader)

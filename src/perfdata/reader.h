@@ -17,10 +17,7 @@ struct reader_options {
 
 struct reader;
 
-/* Reads the header. "-" is standard input. */
-struct error *reader_open(const char *path, const struct reader_options *options,
-			  struct reader **out);
-/* Borrows fd. name is for messages. */
+/* Reads the header. Borrows fd. name is for messages; options may be NULL. */
 struct error *reader_open_fd(int fd, const char *name, const struct reader_options *options,
 			     struct reader **out);
 /* The zstd level that a file-mode recording says it has, or 0. */

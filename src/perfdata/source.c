@@ -12,11 +12,11 @@
 #define READ_SIZE (64 * 1024)
 #define PIPE_SIZE (1024 * 1024)
 
-struct error *source_init(struct source *source, int fd, bool owns_fd)
+struct error *source_init(struct source *source, int fd)
 {
 	struct stat status;
 
-	*source = (struct source){ .fd = fd, .owns_fd = owns_fd, .end = UINT64_MAX };
+	*source = (struct source){ .fd = fd, .end = UINT64_MAX };
 	if (fstat(fd, &status) < 0)
 		return error_os(errno, "cannot read");
 	if (S_ISFIFO(status.st_mode))
@@ -28,7 +28,7 @@ struct error *source_init(struct source *source, int fd, bool owns_fd)
 
 void source_release(struct source *source)
 {
-	if (source->owns_fd)
+	if (source->is_copy)
 		fd_close(&source->fd);
 	buffer_release(&source->window);
 }
@@ -104,14 +104,13 @@ struct error *source_make_seekable(struct source *source)
 		TRY(source_fill(source, 1));
 	}
 
-	int fd = open(fd_path(copy.fd).text, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		fd = fcntl(copy.fd, F_DUPFD_CLOEXEC, 0);
+	int fd = fcntl(copy.fd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return error_os(errno, "cannot open a copy in %s", path);
-	lseek(fd, 0, SEEK_SET);
-	source_release(source);
-	return source_init(source, fd, true);
+	source->fd = fd;
+	source->size = source->offset;
+	source->seekable = source->is_copy = true;
+	return NULL;
 }
 
 void source_select(struct source *source, struct section section)

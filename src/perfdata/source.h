@@ -9,7 +9,8 @@
 
 struct source {
 	int fd;
-	bool owns_fd, seekable;
+	bool seekable;
+	bool is_copy;	 /* fd is our own copy of a pipe */
 	bool failed;	 /* the window could not be filled */
 	uint64_t size;	 /* where seekable */
 	uint64_t offset; /* of the next byte to take */
@@ -18,7 +19,8 @@ struct source {
 	size_t at; /* in the window */
 };
 
-struct error *source_init(struct source *source, int fd, bool owns_fd);
+/* Borrows fd. */
+struct error *source_init(struct source *source, int fd);
 void source_release(struct source *source);
 /* Reads until `wanted` bytes are available, or the input ends. Moves the window's bytes. */
 struct error *source_fill(struct source *source, uint64_t wanted);
