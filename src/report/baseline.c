@@ -30,7 +30,7 @@ struct error *noise_parse(const char *text, struct noise *out)
 	return NULL;
 }
 
-/* Time blocked. That in the run queue measures the machine, not the program. */
+/* Time blocked: see blocked_ns. */
 struct amount {
 	uint64_t before_ns, after_ns, on_thread_ns;
 };
@@ -66,11 +66,19 @@ static uint64_t excess(uint64_t amount, uint64_t over)
 	return amount > over ? amount - over : 0;
 }
 
+/* The run queue measures the machine, and so do the kernel's locks while a stranger holds them. */
+static uint64_t blocked_ns(const struct change_side *side, enum reason reason)
+{
+	bool kernel_lock = reason == REASON_KERNEL_LOCK || reason == REASON_PAGE_FAULT;
+
+	return excess(side->ns, side->runqueue_ns + (kernel_lock ? side->on_stranger_ns : 0));
+}
+
 static struct amount amount_of(const struct change *change)
 {
 	return (struct amount){
-		.before_ns = excess(change->before.ns, change->before.runqueue_ns),
-		.after_ns = excess(change->after.ns, change->after.runqueue_ns),
+		.before_ns = blocked_ns(&change->before, change->reason),
+		.after_ns = blocked_ns(&change->after, change->reason),
 		.on_thread_ns = change->after.on_thread_ns,
 	};
 }
@@ -207,8 +215,8 @@ static struct error *judge_new_idle_waits(struct judgment *judgment, const struc
 }
 
 /*
- * How much longer one thread may have been held up because others waited for a CPU: the growth of
- * that time, and its scatter, since which delays lie in a thread's way is chance.
+ * How much longer one thread may have been held up because the machine delayed others: the growth
+ * of that time, and its scatter, since which delays lie in a thread's way is chance.
  */
 static uint64_t delay_of(const struct tally *tally, const struct comparison *comparison)
 {
@@ -217,12 +225,13 @@ static uint64_t delay_of(const struct tally *tally, const struct comparison *com
 
 	ARRAY_FOR_EACH(each, comparison->changes) {
 		const struct change *change = *each;
-		double ns = (double)change->after.runqueue_ns;
+		uint64_t delayed_ns = change->after.ns - blocked_ns(&change->after, change->reason);
+		double ns = (double)delayed_ns;
 
 		if (is_left_out(tally, change))
 			continue;
-		before_ns += change->before.runqueue_ns;
-		after_ns += change->after.runqueue_ns;
+		before_ns += change->before.ns - blocked_ns(&change->before, change->reason);
+		after_ns += delayed_ns;
 		squares += ns * ns / (double)MAX(change->after.count, 1);
 	}
 

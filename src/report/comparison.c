@@ -28,14 +28,35 @@ static void build_key(struct buffer *key, const struct profile_wait *wait)
 	}
 }
 
-static void add_wait(struct change_side *side, const struct profile_wait *wait)
+static struct error *find_bystanders(const struct profile *profile, struct table *pids)
+{
+	ARRAY_FOR_EACH(each, profile->threads) {
+		const struct profile_thread *thread = *each;
+
+		if (thread->bystander &&
+		    !table_intern(pids, &thread->pid, sizeof(thread->pid), 0, NULL))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static void add_wait(struct change_side *side, const struct profile_wait *wait,
+		     const struct table *bystanders)
 {
 	side->ns += wait->ns;
 	side->runqueue_ns += wait->runqueue_ns;
 	side->idle_ns += wait->idle ? wait->ns : 0;
 	side->count += wait->count;
-	ARRAY_FOR_EACH(waker, wait->wakers)
-		side->on_thread_ns += waker->kind == WAKER_TASK ? waker->ns : 0;
+	ARRAY_FOR_EACH(waker, wait->wakers) {
+		bool recorded = waker->kind == WAKER_TASK;
+
+		if (recorded)
+			side->on_thread_ns += waker->ns;
+		if (waker->kind == WAKER_OUTSIDE ||
+		    (recorded && !wait->bystander &&
+		     table_find(bystanders, &waker->pid, sizeof(waker->pid))))
+			side->on_stranger_ns += waker->ns;
+	}
 	if (!side->heaviest) /* they come largest first */
 		side->heaviest = wait;
 }
@@ -44,7 +65,9 @@ static struct error *add_profile(struct comparison *comparison, const struct pro
 				 bool after)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
+	AUTO_TABLE struct table bystanders = { 0 };
 
+	TRY(find_bystanders(profile, &bystanders));
 	ARRAY_FOR_EACH(each, profile->waits) {
 		const struct profile_wait *wait = *each;
 		bool added;
@@ -67,7 +90,7 @@ static struct error *add_profile(struct comparison *comparison, const struct pro
 		} else if (strcmp(change->comm, wait->comm) != 0) {
 			change->comm = stable_comm;
 		}
-		add_wait(after ? &change->after : &change->before, wait);
+		add_wait(after ? &change->after : &change->before, wait, &bystanders);
 	}
 	return NULL;
 }

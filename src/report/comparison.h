@@ -5,7 +5,8 @@
 
 struct change_side {
 	uint64_t ns, runqueue_ns, idle_ns, count;
-	uint64_t on_thread_ns;		     /* blocked until another recorded thread woke it */
+	uint64_t on_thread_ns;	 /* blocked until another recorded thread woke it */
+	uint64_t on_stranger_ns; /* the same, for a task that is no part of the command */
 	const struct profile_wait *heaviest; /* NULL where this run has none */
 };
 

@@ -17,7 +17,7 @@ struct made_up {
 	const char *stack;
 	uint64_t ms, runqueue_ms, count;
 	const char *comm;
-	bool idle, bystander, woken_by_thread;
+	bool idle, bystander, woken_by_thread, woken_by_stranger, kernel_lock;
 };
 
 #define RUN(wall_ms, ...) make_profile(wall_ms, (const struct made_up[]){ __VA_ARGS__, { 0 } })
@@ -48,7 +48,7 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 	for (; waits->stack; waits++) {
 		const struct profile_wait model = {
 			.comm = store_string(profile, waits->comm ?: "app"),
-			.reason = REASON_FUTEX,
+			.reason = waits->kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX,
 			.idle = waits->idle,
 			.bystander = waits->bystander,
 			.stack = make_stack(profile, waits->stack),
@@ -56,11 +56,12 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 			.runqueue_ns = waits->runqueue_ms * NS_PER_MS,
 			.count = waits->count ?: 1,
 		};
-		const struct profile_waker waker = { .kind = WAKER_TASK,
+		const struct profile_waker waker = { .kind = waits->woken_by_thread ? WAKER_TASK
+										    : WAKER_OUTSIDE,
 						     .ns = model.ns - model.runqueue_ns };
 		struct profile_wait *wait = store_wait(profile, &model, false);
 
-		if (waits->woken_by_thread)
+		if (waits->woken_by_thread || waits->woken_by_stranger)
 			assert_true(ARRAY_PUSH(wait->wakers, waker));
 		profile->off_cpu_ns += wait->ns;
 	}
@@ -139,6 +140,19 @@ static void a_busy_machine_passes(UNUSED void **state)
 	assert_judged(RUN(0, { "a", .ms = 100 }),
 		      RUN(0, { "a", .ms = 900, .woken_by_thread = true }, delayed), "");
 	assert_judged(RUN(0, { "a", .ms = 100 }), RUN(0, { "a", .ms = 900 }, delayed),
+		      "fail: futex in a.fail: all waits.");
+}
+
+static void a_kernel_lock_that_a_stranger_holds_passes(UNUSED void **state)
+{
+	assert_judged(RUN(0, { "a", .ms = 1 }),
+		      RUN(0, { "a", .ms = 700, .kernel_lock = true, .woken_by_stranger = true }),
+		      "");
+	assert_judged(RUN(0, { "a", .ms = 1 }),
+		      RUN(0, { "a", .ms = 700, .kernel_lock = true, .woken_by_thread = true }),
+		      "fail: kernel lock in a.fail: all waits.");
+	assert_judged(RUN(0, { "a", .ms = 1 }),
+		      RUN(0, { "a", .ms = 700, .woken_by_stranger = true }),
 		      "fail: futex in a.fail: all waits.");
 }
 
@@ -235,6 +249,7 @@ int main(void)
 		cmocka_unit_test(growth_in_small_parts_adds_up),
 		cmocka_unit_test(time_that_only_moved_passes),
 		cmocka_unit_test(a_busy_machine_passes),
+		cmocka_unit_test(a_kernel_lock_that_a_stranger_holds_passes),
 		cmocka_unit_test(steady_load_hides_no_wait),
 		cmocka_unit_test(an_idle_wait_fails_only_if_new_in_a_longer_run),
 		cmocka_unit_test(lost_time_keeps_a_run_from_passing),
