@@ -20,7 +20,10 @@ $(STATIC_OBJECTS): $(STATIC)/%.o: %.c $(BUILD)/%.o
 	@mkdir -p $(@D)
 	$(COMPILE) -DOFFCPU_STATIC -c -o $@ $<
 
-$(STATIC)/offcpu-rec: $(CLI_OBJECTS) $(STATIC_OBJECTS) $(CORE)
+$(STATIC)/gaps.a: $(BUILD)/packaging/elfutils_gap.o
 	@mkdir -p $(@D)
+	$(AR) rcs $@ $^
+
+$(STATIC)/offcpu-rec: $(CLI_OBJECTS) $(STATIC_OBJECTS) $(CORE) | $(STATIC)/gaps.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,-Map=$@.map -o $@ $^ \
-		-Wl,--start-group $(STATIC_LIBS) -Wl,--end-group
+		-Wl,--start-group $(STATIC_LIBS) -Wl,--end-group $|

@@ -86,7 +86,7 @@ assert_offers_values() {
 		page=offcpu-rec-$command
 		grep -qF "*$page*(1)" "$ROOT/docs/man/offcpu-rec.1.scd"
 		LC_ALL=C MANWIDTH=200 run -0 --separate-stderr man --warnings -M "$SHARE/man" "$page"
-		[ "$stderr" = "" ] || fail "$page: $stderr"
+		[ "${stderr?}" = "" ] || fail "$page: $stderr"
 		diff -u --label "$command --help" <(help_options "$command") \
 			--label "docs/man/$page.1.scd" <(grep '^       -' <<<"$output" | listed_options)
 		[ "$(sed -n '/^EXAMPLES/,/^[A-Z]/p' <<<"$output" | unknown_options)" = "" ]

@@ -52,7 +52,8 @@ passes() {
 @test "the example that records itself works, linked either way" {
 	build shared "$ROOT/examples/library/record_self.c"
 	read -ra flags < <(pkg-config --static --cflags --libs offcpu)
-	cc -static -o static "$ROOT/examples/library/record_self.c" "${flags[@]}"
+	cc -o static "$ROOT/examples/library/record_self.c" "${flags[@]/#-loffcpu/-l:liboffcpu.a}"
+	refute_contains "$(readelf -d static)" liboffcpu
 	for program in ./shared ./static; do
 		run -0 $program
 		grep -qE '^[0-9]{3,}\.[0-9] ms, sleep: .* main code_under_test usleep' <<<"$output"
