@@ -121,7 +121,8 @@ static const struct rule kernel_rules[] = {
 /* Their reasons count only where the kernel's frames are missing or have no names. */
 static const struct rule user_rules[] = {
 	{ REASON_FUTEX, MARK_LOCK,
-	  "*pthread_mutex_*lock *pthread_rwlock_*lock __lll_lock_wait* take_gil "
+	  "*pthread_mutex_lock *pthread_mutex_timedlock *pthread_mutex_clocklock* "
+	  "*pthread_rwlock_*lock __lll_lock_wait_private take_gil "
 	  "PyEval_RestoreThread PyEval_AcquireThread ObjectMonitor::enter* "
 	  "*[Mm]utex::lock_contended *RwLock::*_contended parking_lot::raw_mutex::* "
 	  "PGSemaphoreLock" },

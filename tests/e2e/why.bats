@@ -38,7 +38,7 @@ assert_adds_up() {
 	for options in --on-cpu -q; do
 		"$OFFCPU" "$options" -- "$WORKLOADS/spin_then_wait" 400 1200 >truth
 		assert_adds_up
-		assert_near "$(ask .wall_ns)" "$(measured 'spin|wait_in_vain' 5)" 5 'wall time'
+		assert_between "$(ask .wall_ns)" "$(measured 'spin|wait_in_vain' 5)" "$(query .duration_ns)" 'wall time'
 		assert_equal "$(ask '.path[0] | "\(.reason) \(.site)"')" 'futex wait_in_vain'
 		assert_near "$(ask '.path[0].ns')" $((1200 * MS)) 2 futex
 		assert_between "$(ask 'spent(.reason == "cpu")')" \

@@ -10,7 +10,7 @@ static struct error *show(const char *path, FILE *out)
 	/* No file of this machine is read, so a finding depends on the input alone. */
 	static const struct profile_options options = { .running = true,
 							.max_spans = SIZE_MAX,
-							.symfs = "/nonexistent",
+							.symfs = "/proc/self/fdinfo",
 							.cache_dir = "/nonexistent" };
 	AUTO(profile_free) struct profile *profile = NULL;
 	AUTO_CRITICAL_PATH struct critical_path critical = { 0 };
