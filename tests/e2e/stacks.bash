@@ -57,10 +57,3 @@ judge_shapes() {
 	assert_stack threaded "^[^;]+;([^;[][^;]*;|\[[^c][^;]*;){2}thread_main;inner;"
 	assert_stack called_back "$start;called_back;qsort[^;]*;$frames*compare;inner;"
 }
-
-# check_shapes COMPILER [FLAG...]
-check_shapes() {
-	build_stacks program "$@"
-	record_folded -- ./program 30000 "${SHAPES[@]}"
-	judge_shapes
-}

@@ -7,6 +7,13 @@ load stacks
 
 NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 
+# check_build COMPILER [FLAG...]
+check_build() {
+	build_stacks program "$@"
+	record_folded -- ./program 30000 "${SHAPES[@]}"
+	judge_shapes
+}
+
 @test "a stock program's stacks are whole, with the kernel's frames last" {
 	record_folded -- "$WORKLOADS/stacks" 30000 "${SHAPES[@]}"
 	judge_shapes
@@ -15,24 +22,24 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 }
 
 @test "static, and not position-independent" {
-	check_shapes gcc -static
+	check_build gcc -static
 }
 
 @test "musl, whose C library has no unwind tables" {
-	check_shapes musl-gcc
+	check_build musl-gcc
 }
 
 @test "musl, static" {
-	check_shapes musl-gcc -static
+	check_build musl-gcc -static
 }
 
 @test "clang, and other layouts of segments" {
-	check_shapes clang -no-pie -Wl,-z,noseparate-code,-z,max-page-size=0x200000,--section-start=.text=0x10003000
+	check_build clang -no-pie -Wl,-z,noseparate-code,-z,max-page-size=0x200000,--section-start=.text=0x10003000
 }
 
 @test "gold, which puts code and tables in one segment" {
 	command -v ld.gold >/dev/null || skip 'this binutils has no gold'
-	check_shapes gcc -fuse-ld=gold -Wl,--no-eh-frame-hdr
+	check_build gcc -fuse-ld=gold -Wl,--no-eh-frame-hdr
 }
 
 @test "tables in .debug_frame, also when that is in a separate file" {
@@ -45,7 +52,7 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 }
 
 @test "frame pointers and no tables" {
-	check_shapes gcc -fno-omit-frame-pointer "${NO_TABLES[@]}"
+	check_build gcc -fno-omit-frame-pointer "${NO_TABLES[@]}"
 }
 
 @test "a stack larger than any dump is cut, and keeps its time" {
@@ -128,7 +135,8 @@ is_settled() {
 	local before
 	before=$(cat "/proc/$1"/task/*/schedstat)
 	sleep 0.1
-	is_asleep "$1" && [[ $before == "$(cat "/proc/$1"/task/*/schedstat)" ]]
+	is_asleep "$1" && ! grep -Eqv 'futex|nanosleep' "/proc/$1"/task/*/wchan &&
+		[[ $before == "$(cat "/proc/$1"/task/*/schedstat)" ]]
 }
 
 @test "every address agrees with eu-stack's, on sleeping processes" {
