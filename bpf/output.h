@@ -91,9 +91,12 @@ static __always_inline __u64 walk_stack(void *ctx, void *frames, __u32 size, __u
 	return walked > 0 ? walked : 0;
 }
 
-/* The kernel's walk by frame pointers, then the registers and bytes for our own unwinder. */
-static __always_inline void add_user_stack(void *ctx, struct slot *slot, struct pt_regs *regs,
-					   __u64 dump_size)
+/*
+ * The registers and bytes for our own unwinder. Where those may not be enough, the kernel's walk by
+ * frame pointers too: without frame pointers it ends in a fault, which is slow.
+ */
+static __noinline void add_user_stack(void *ctx, struct slot *slot, struct pt_regs *regs,
+				      __u64 dump_size, bool dump_is_whole)
 {
 	struct wire_record *record = &slot->record;
 	__u64 at = record->kernel_size;
@@ -101,8 +104,9 @@ static __always_inline void add_user_stack(void *ctx, struct slot *slot, struct 
 	OPAQUE(at);
 	if (at > WIRE_MAX_KERNEL_FRAMES * 8)
 		return;
-	record->user_size =
-		walk_stack(ctx, slot->data + at, WIRE_MAX_USER_FRAMES * 8, BPF_F_USER_STACK);
+	if (!dump_is_whole)
+		record->user_size = walk_stack(ctx, slot->data + at, WIRE_MAX_USER_FRAMES * 8,
+					       BPF_F_USER_STACK);
 	at += record->user_size;
 	OPAQUE(at);
 	if (!settings.max_dump_size || at > SLOT_MAX_HEAD - REG_COUNT * 8)
@@ -136,15 +140,17 @@ static __noinline __u32 write_with_stacks(void *ctx, struct slot *slot, bool use
 	}
 	slot->record.kernel_size = walk_stack(ctx, slot->data, WIRE_MAX_KERNEL_FRAMES * 8, 0);
 	if (regs)
-		add_user_stack(ctx, slot, regs, dump_size);
+		add_user_stack(ctx, slot, regs, dump_size,
+			       dump_size < GUESSED_STACK_SIZE &&
+				       dump_size < settings.max_dump_size);
+	if (slot_write(ctx, slot))
+		return 1 + dump_size / RATE_BYTES_PER_SAMPLE;
+	if (!regs || !dump_size)
+		return 0;
 
-	if (!slot_write(ctx, slot)) {
-		slot->record.dump_size = 0;
-		slot->record.dump_lost = true;
-		if (!dump_size || !slot_write(ctx, slot))
-			return 0;
-	}
-	return 1 + dump_size / RATE_BYTES_PER_SAMPLE;
+	slot->record.dump_lost = true;
+	add_user_stack(ctx, slot, regs, 0, false);
+	return slot_write(ctx, slot);
 }
 
 /* Without a hook at resume, frames are walked at every switch, and there is no dump. */
