@@ -18,8 +18,6 @@ static __always_inline void on_new_task(bool typed, struct task_struct *task)
 	struct thread *thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
 	if (thread)
 		waker_note(typed, parent, &thread->waker);
-	else
-		__sync_fetch_and_add(&loss.threads, 1);
 }
 
 static __always_inline void on_exec(bool typed, struct task_struct *task)
@@ -28,9 +26,8 @@ static __always_inline void on_exec(bool typed, struct task_struct *task)
 
 	if (thread) /* a thread that execs takes its leader's id */
 		thread->tid = thread->pid;
-	else if (settings.command_pid && task_visible_tid(task) == settings.command_pid &&
-		 !thread_adopt(typed, task, 0, 0))
-		__sync_fetch_and_add(&loss.threads, 1);
+	else if (settings.command_pid && task_visible_tid(task) == settings.command_pid)
+		thread_adopt(typed, task, 0, 0);
 }
 
 static __always_inline void on_tick(bool typed, void *ctx)

@@ -104,6 +104,8 @@ static __always_inline struct thread *thread_adopt(bool typed, struct task_struc
 		bpf_map_update_elem(&thread_hash, &address, &new, BPF_NOEXIST);
 		thread = bpf_map_lookup_elem(&thread_hash, &address);
 	}
+	if (!thread)
+		__sync_fetch_and_add(&loss.threads, 1);
 	return thread;
 }
 
@@ -112,8 +114,11 @@ static __always_inline struct thread *thread_adopt_old(bool typed, struct task_s
 {
 	if (!task_is_target(task) || task_state_bits(false, task) & TASK_DEAD)
 		return NULL;
-	__sync_fetch_and_add(&threads_seeded, 1);
-	return thread_adopt(typed, task, started_ns, WIRE_CLIPPED_BEGIN);
+
+	struct thread *thread = thread_adopt(typed, task, started_ns, WIRE_CLIPPED_BEGIN);
+	if (thread)
+		__sync_fetch_and_add(&threads_seeded, 1);
+	return thread;
 }
 
 static __always_inline void thread_totals(const struct thread *thread, struct task_struct *task,
