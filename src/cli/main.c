@@ -1,4 +1,4 @@
-#include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -15,10 +15,15 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	if (argc == 2 && (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0))
-		return puts("offcpu-rec " OFFCPU_VERSION) < 0;
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
-		if (strcmp(argv[1], commands[i].name) == 0)
-			return commands[i].run(argc - 1, argv + 1);
-	return record_main(argc, argv);
+	char help[] = "--help";
+	bool wants_help = argc > 1 && strcmp(argv[1], "help") == 0;
+
+	for (size_t i = 0; argc > 1 + wants_help && i < COUNT_OF(commands); i++) {
+		if (strcmp(argv[1 + wants_help], commands[i].name) != 0)
+			continue;
+		return wants_help ? commands[i].run(2, (char *[]){ argv[2], help, NULL })
+				  : commands[i].run(argc - 1, argv + 1);
+	}
+	return wants_help ? record_main(2, (char *[]){ argv[0], help, NULL })
+			  : record_main(argc, argv);
 }

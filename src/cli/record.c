@@ -1,4 +1,5 @@
 /* offcpu-rec [record] */
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -114,7 +115,12 @@ static struct error *release_command(struct run *run)
 	struct error *err = run->workload.channel >= 0 ? workload_release(&run->workload) : NULL;
 
 	run->command_failed_to_start |= err != NULL;
-	return err;
+	if (!err || err->os_code != ENOENT || run->options.command_is_set_apart)
+		return err;
+	if (isdigit((unsigned char)run->options.command[0][0]))
+		return error_advise(err,
+				    "an optional value is joined on, as in -z3 or --on-cpu=99");
+	return error_advise(err, "a subcommand comes first, and 'offcpu-rec --help' lists them");
 }
 
 static struct error *record(struct run *run)
@@ -236,6 +242,8 @@ int record_main(int argc, char **argv)
 		return console_fail(err, EXIT_RECORDER_FAILED);
 	if (run.options.action == ACTION_HELP)
 		return fputs(record_help, stdout) < 0 ? EXIT_RECORDER_FAILED : 0;
+	if (run.options.action == ACTION_VERSION)
+		return puts("offcpu-rec " OFFCPU_VERSION) < 0 ? EXIT_RECORDER_FAILED : 0;
 	if (run.options.action == ACTION_INJECT)
 		return inject_short_main(argc, argv);
 	hold_closed_streams();

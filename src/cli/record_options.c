@@ -29,7 +29,7 @@ enum {
 };
 
 /* '+' stops at the command. -g is perf's habit, and asks for what we do anyway. */
-#define SHORT_OPTIONS "+:ap:t:G:u:C:o:z::m:qvNgh"
+#define SHORT_OPTIONS "+:ap:t:G:u:C:o:z::m:qvNghV"
 static const struct option long_options[] = {
 	{ "all-cpus", no_argument, NULL, 'a' },
 	{ "pid", required_argument, NULL, 'p' },
@@ -59,6 +59,7 @@ static const struct option long_options[] = {
 	{ "btf", required_argument, NULL, OPTION_BTF },
 	{ "rung", required_argument, NULL, OPTION_RUNG },
 	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
 };
 
@@ -303,8 +304,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	while ((option = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) >= 0) {
 		if (option == '?' || option == ':')
 			return console_option_error("record", option, argv, long_options);
-		if (option == 'h') {
-			options->action = ACTION_HELP;
+		if (option == 'h' || option == 'V') {
+			options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
 			return NULL;
 		}
 
@@ -313,6 +314,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 			return name_option(err, option);
 	}
 	options->command = optind < argc ? argv + optind : NULL;
+	options->command_is_set_apart = strcmp(argv[optind - 1], "--") == 0;
 	return check_together(options);
 }
 

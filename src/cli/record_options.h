@@ -6,12 +6,14 @@
 struct record_options {
 	struct recording_options recording; /* points into this struct */
 	struct target target;
-	char **command; /* NULL for none */
+	char **command;		   /* NULL for none */
+	bool command_is_set_apart; /* by "--", so it is no mistyped subcommand or stray value */
 	uint64_t duration_ns;
 	bool best_effort, quiet;
 	enum {
 		ACTION_RECORD,
 		ACTION_HELP,
+		ACTION_VERSION,
 		ACTION_INJECT
 	} action;
 };
