@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 # What tests/workloads/stacks.c can sleep under with a whole stack, on any C library.
+# shellcheck disable=SC2034 # for the tests
 SHAPES=(outer deep heavy wide realigned signalled threaded called_back)
 
 # build_stacks OUTPUT COMPILER [FLAG...]
