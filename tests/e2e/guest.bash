@@ -5,6 +5,8 @@
 load recording
 load stacks
 
+export EMULATED=yes
+
 # boot KERNEL [OPTION...] -- JOB...
 boot() {
 	local options=()

@@ -4,6 +4,13 @@
 
 load recording
 
+# For the last test. It takes twelve seconds, which pass while the others run.
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	HOME=$PWD "$OFFCPU" -- sh -c '"$0/deadlock" & sleep 12; kill -KILL $PPID $!; : >killed' \
+		"$WORKLOADS" >/dev/null 2>&1 3>&- &
+}
+
 is_gone_from_kernel() {
 	! bpftool "$1" show id "$2" >/dev/null
 }
@@ -107,4 +114,12 @@ assert_reads_cut_short() {
 		cp "$0" program$round; ./program$round 3 $((round * 3000)); truncate -s $size program$round
 		done; done' "$WORKLOADS/sleeps"
 	assert_near "$(recorded_at do_nanosleep)" "$(measured first_site)" 10
+}
+
+@test "a deadlock is in the file of a recorder that was killed" {
+	cd "$BATS_FILE_TMPDIR"
+	wait_until test -e killed
+	export HOME=$PWD PERF_BUILDID_DIR=$PWD/.debug
+	assert_reads_cut_short lock_a_then_b
+	(($(recorded_at lock_a_then_b) > 9 * SECOND))
 }

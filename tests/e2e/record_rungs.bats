@@ -17,7 +17,6 @@ check_rung() {
 	record --rung "$1" -- sh -c '"$0/sleeps" 20 10000 0 200000 & "$0/states" & "$0/wakes" mutex
 		wait; "$0/pingpong" 500 0 $1' "$WORKLOADS" "$(first_cpu)"
 	judge_mixed_waits "$1"
-	[[ ${GUEST:-} ]] || assert_thread ping 10
 	start_deadlock
 	record --rung "$1" -p "$started" --duration 500ms
 	judge_deadlock $((500 * MS))

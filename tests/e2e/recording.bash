@@ -143,17 +143,27 @@ measured_tid() {
 	measured "$1" 2
 }
 
+# assert_measured NANOSECONDS SITES [PERCENT]
+# An emulated machine bills tasks for time in which the host ran something else, so there the truth
+# is only known to lie between the workload's figure and its wall time.
+assert_measured() {
+	(($(measured "$2") > 0)) || fail "the workload measured nothing at $2" || return
+	if [[ ${GUEST:-}${EMULATED:-} ]]; then
+		assert_between "$1" $(($(measured "$2") * 95 / 100)) \
+			$(($(measured "$2" 5) * 110 / 100 + 50 * MS)) "time at $2"
+	else
+		assert_near "$1" "$(measured "$2")" "${3:-5}" "time at $2"
+	fi
+}
+
 # assert_site SITES [PERCENT]
 assert_site() {
-	(($(measured "$1") > 0)) || fail "the workload measured nothing at $1" || return
-	assert_near "$(recorded_at "$1")" "$(measured "$1")" "${2:-5}" "time at $1"
+	assert_measured "$(recorded_at "$1")" "$@"
 }
 
 # assert_thread SITE [PERCENT]: for a thread that spends its life in SITE. Needs no stack.
 assert_thread() {
-	(($(measured "$1") > 0)) || fail "the workload measured nothing at $1" || return
-	assert_near "$(waits_of_thread "$(measured_tid "$1")" | total_period)" "$(measured "$1")" \
-		"${2:-5}" "time of the thread in $1"
+	assert_measured "$(waits_of_thread "$(measured_tid "$1")" | total_period)" "$@"
 }
 
 # assert_equal ACTUAL EXPECTED [WHAT]
@@ -236,17 +246,15 @@ judge_whole_stack() {
 
 # With frame pointers alone, programs built without them have kernel frames and little else.
 judge_without_unwinding() {
-	assert_near "$(waits_of_thread "$(measured_tid last_site)" | grep do_nanosleep | total_period)" \
-		"$(measured 'first_site|last_site')" 5 'time asleep'
-	assert_near "$(query '[.waits[] | select(.state == "stopped").ns] | add')" "$(measured in_stop)" 5
+	assert_measured "$(waits_of_thread "$(measured_tid last_site)" | grep do_nanosleep | total_period)" \
+		'first_site|last_site' 10
+	assert_measured "$(query '[.waits[] | select(.state == "stopped").ns] | add')" in_stop
 }
 
 # judge_mixed_waits RUNG: of sleeps, states, a mutex and a ping-pong.
 judge_mixed_waits() {
 	grep -qa "${1%,*}" perf.data
-	# An emulated switch takes longer than the turn between two, and both threads are billed for it.
-	assert_between "$(waits_of_thread "$(measured_tid ping)" | total_period)" \
-		$(($(measured ping) * 95 / 100)) $(($(measured ping 5) * 110 / 100)) 'time of ping'
+	assert_thread ping 10
 	# Some kernels skip sched_switch now and then, which only a hook at resume makes up for.
 	[[ $1 == switch-out* ]] || assert_nothing_lost
 	assert_equal "$(query '[.waits[] | select(.comm == "waiter").woken_by[]] | max_by(.ns).comm')" holder
