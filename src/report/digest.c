@@ -1,6 +1,7 @@
 #include "report/digest.h"
 
 #define ROWS_FOR_EACH_SECTION 2
+#define SLIGHT_PART 200 /* of a section: a row this small is listed only on request */
 /* A wait of this part of the largest sleep is listed before it. */
 #define SLEEP_DISCOUNT 20
 
@@ -157,6 +158,11 @@ void digest_allot_each(struct digest *digest, size_t rows)
 		digest->sections[i].shown = MIN(digest->sections[i].rows.count, rows);
 }
 
+static uint64_t next_row_ns(const struct digest_section *section)
+{
+	return section->shown < section->rows.count ? section->rows.items[section->shown]->ns : 0;
+}
+
 void digest_allot(struct digest *digest, size_t rows)
 {
 	digest_allot_each(digest, ROWS_FOR_EACH_SECTION);
@@ -164,16 +170,12 @@ void digest_allot(struct digest *digest, size_t rows)
 		rows -= MIN(rows, digest->sections[i].shown);
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		struct digest_section *section = &digest->sections[i];
-		size_t more = MIN(rows, section->rows.count - section->shown);
 
-		section->shown += more;
-		rows -= more;
+		for (; rows && next_row_ns(section) > section->ns / SLIGHT_PART; rows--)
+			section->shown++;
+		if (section->shown + 1 == section->rows.count) /* as short as "1 more" */
+			section->shown++;
 	}
-}
-
-static uint64_t next_row_ns(const struct digest_section *section)
-{
-	return section->shown < section->rows.count ? section->rows.items[section->shown]->ns : 0;
 }
 
 void digest_allot_brief(struct digest *digest, size_t rows)

@@ -16,7 +16,9 @@ static bool is_markup(const char *start, const char *at)
 	if (*at == '_')
 		return at == start || !isalnum((unsigned char)at[-1]) ||
 		       !isalnum((unsigned char)at[1]);
-	return strchr("\\`*[]<>&|~!#@$\"", *at) || strncmp(at, "://", 3) == 0;
+	if (*at == '<' || *at == '&') /* before a blank or a digit, neither starts anything */
+		return at[1] != ' ' && !isdigit((unsigned char)at[1]);
+	return strchr("\\`*[]>|~!#@$\"", *at) || strncmp(at, "://", 3) == 0;
 }
 
 /* Entities, since renderers disagree on backslashes in a table's cell. */

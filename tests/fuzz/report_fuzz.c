@@ -10,8 +10,8 @@ static struct error *show(const char *path, FILE *out)
 	/* No file of this machine is read, so a finding depends on the input alone. */
 	static const struct profile_options options = { .running = true,
 							.max_spans = SIZE_MAX,
-							.symfs = "/proc/self/fdinfo",
-							.cache_dir = "/nonexistent" };
+							.symfs = "tests/fuzz/seeds",
+							.cache_dir = "tests/fuzz/no-cache" };
 	AUTO(profile_free) struct profile *profile = NULL;
 	AUTO_CRITICAL_PATH struct critical_path critical = { 0 };
 	uint64_t sum = 0;
