@@ -83,6 +83,7 @@ struct elf_file *elf_file_open(const struct elf_source *source)
 	AUTO(error_free)
 	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
 
+	errno = err ? err->os_code : 0;
 	return err ? NULL : elf_file_from_fd(fd);
 }
 

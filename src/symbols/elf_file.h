@@ -54,4 +54,13 @@ Elf_Scn *elf_file_debug_section(const struct elf_file *file, const char *name);
 struct span elf_section_bytes(Elf_Scn *section /* may be NULL */);
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t max_size);
 
+/*
+ * To libelf, and so to us, what there was no memory for is just absent. Where that must not pass in
+ * silence, clear errno, read, and then ask this.
+ */
+static inline struct error *elf_check_memory(void)
+{
+	return errno == ENOMEM ? error_no_memory() : NULL;
+}
+
 DEFINE_CLEANUP(struct elf_file *, elf_file_free)

@@ -62,17 +62,22 @@ struct error *file_names_load(const struct elf_source *source, bool inlines,
 	if (!names)
 		return error_no_memory();
 	names->file = elf_file_open(source);
+	TRY(elf_check_memory());
 	if (!names->file)
 		return NULL;
 
 	bool has_dwarf = elf_file_debug_section(names->file, "info");
-	if (!elf_file_section(names->file, ".symtab", NULL) || (inlines && !has_dwarf))
+	bool has_symbols = elf_file_section(names->file, ".symtab", NULL);
+	TRY(elf_check_memory());
+	if (!has_symbols || (inlines && !has_dwarf))
 		names->debug_file = elf_file_open_debug(source, names->file);
+	TRY(elf_check_memory());
 	TRY(load_symbols(names));
 	names->go = go_table_load(names->file, true);
 	if (inlines && !names->go)
 		names->inlines =
 			inline_table_load(source, has_dwarf ? names->file : names->debug_file);
+	TRY(elf_check_memory());
 	elf_file_detach(names->file);
 	elf_file_detach(names->debug_file);
 	*out = TAKE(names);

@@ -186,6 +186,7 @@ static void load_kallsyms(struct symbolizer *symbolizer)
 				    ?: kallsyms_load(fd, &symbolizer->kallsyms);
 
 	symbolizer->kallsyms_sought = true;
+	errno = err ? err->os_code : 0;
 	if (err || !kernel->reference_symbol[0] || !kernel->code_offset)
 		return;
 
@@ -292,7 +293,9 @@ struct error *symbolizer_names(struct symbolizer *symbolizer, const struct locat
 	struct buffer *text = &symbolizer->text;
 
 	*count = 0;
+	errno = 0;
 	TRY(find_raw_names(symbolizer, location, raw, &found));
+	TRY(elf_check_memory());
 	buffer_clear(text);
 	for (size_t i = 0; i < found; i++) {
 		starts[i] = text->size;
