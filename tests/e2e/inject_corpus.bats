@@ -3,9 +3,12 @@
 
 load inject
 
-# `report --stats` cannot follow a pipe that is compressed or has tracing data.
+# In a pipe, `report --stats` stops at compression and tracing data, and `script` at hardware traces.
 count_in_stream() {
-	new_perf script -i "$1" --no-itrace -G -F tid | wc -l
+	{
+		count_samples - new_perf < <(cat "$1")
+		new_perf script -i "$1" --no-itrace -G -F tid | wc -l
+	} 2>/dev/null | sort -n | tail -n 1
 }
 
 @test "every public recording, in every style, keeps its samples as the newest perf counts them" {

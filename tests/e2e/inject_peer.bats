@@ -88,8 +88,10 @@ inject_both() {
 	assert_agreement --build-ids
 }
 
+# perf renames the vdso to a temporary file.
 mapped_files() {
-	new_perf script -i "$1" --show-mmap-events -F pid | awk '/MMAP/ && $NF ~ /^\// { print $NF }' | sort
+	new_perf script -i "$1" --show-mmap-events -F pid |
+		awk '/MMAP/ && $NF ~ /^\// && !/perf-vdso/ { print $NF }' | sort
 }
 
 @test "--mmap2-buildids keeps the same mappings; perf leaves their ids empty" {
