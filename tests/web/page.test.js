@@ -10,7 +10,6 @@ import { DESKTOP, launch, open, painted } from "./browser.js";
 /** @import {Page} from "playwright-core" */
 
 const tab = await launch();
-let last = Promise.resolve();
 const { waits } = JSON.parse(readFileSync("shop.json", "utf8"));
 const busy = waits.filter((wait) => !wait.idle);
 
@@ -21,7 +20,7 @@ const busy = waits.filter((wait) => !wait.idle);
  * @param {{colorScheme?: "light" | "dark", viewport?: {width: number, height: number}}} [options]
  */
 function pageTest(name, path, body, { colorScheme = "light", viewport = DESKTOP } = {}) {
-  last = test(name, async () => {
+  return test(name, async () => {
     await tab.page.emulateMedia({ colorScheme });
     await tab.page.setViewportSize(viewport);
     await open(tab.page, path);
@@ -64,14 +63,18 @@ async function flameColor(page, share, depth) {
     );
 }
 
-pageTest("the first view sets idle waits apart, and loses none", "shop.html", async (page) => {
-  assert.equal(await figure(page), totalOf(busy));
-  assert.equal((await flameColor(page, 0.5, 0))[3], 255);
-  await page.getByRole("button", { name: "Idle waits" }).click();
-  assert.equal(await figure(page), totalOf(waits));
-});
+await pageTest(
+  "the first view sets idle waits apart, and loses none",
+  "shop.html",
+  async (page) => {
+    assert.equal(await figure(page), totalOf(busy));
+    assert.equal((await flameColor(page, 0.5, 0))[3], 255);
+    await page.getByRole("button", { name: "Idle waits" }).click();
+    assert.equal(await figure(page), totalOf(waits));
+  },
+);
 
-pageTest("reasons, threads and states filter together", "shop.html", async (page) => {
+await pageTest("reasons, threads and states filter together", "shop.html", async (page) => {
   let kept = busy;
   for (const [key, value] of Object.entries({ comm: "worker", state: "sleep", reason: "socket" })) {
     await page.locator(`#facet-${key} button`, { hasText: new RegExp(`^${value}`) }).click();
@@ -82,7 +85,7 @@ pageTest("reasons, threads and states filter together", "shop.html", async (page
   assert.equal(await figure(page), totalOf(busy));
 });
 
-pageTest("a click zooms, and shows the waker's stack", "shop.html", async (page) => {
+await pageTest("a click zooms, and shows the waker's stack", "shop.html", async (page) => {
   await press(page, "/");
   await page.keyboard.type("check_stock");
   await press(page, "Enter");
@@ -94,14 +97,14 @@ pageTest("a click zooms, and shows the waker's stack", "shop.html", async (page)
   assert.match(await waker.innerText(), /serve_inventory/);
 });
 
-pageTest("the largest waits lead to their frames", "shop.html", async (page) => {
+await pageTest("the largest waits lead to their frames", "shop.html", async (page) => {
   await page.locator("#facet-comm button", { hasText: "compactor" }).click();
   await page.locator(".sites button", { hasText: "sleep in upload_snapshot" }).click();
   assert.equal(await heading(page), "upload_snapshot");
   assert.equal(await figure(page), totalOf(busy.filter(({ site }) => site === "upload_snapshot")));
 });
 
-pageTest("search takes text or a regular expression", "shop.html", async (page) => {
+await pageTest("search takes text or a regular expression", "shop.html", async (page) => {
   const sites = ["charge_card", "query_warehouse"];
   const matching = busy.filter(({ stack }) => stack.some((name) => sites.includes(name)));
   await page.fill("#search", "^(charge_c|query_w)");
@@ -112,7 +115,7 @@ pageTest("search takes text or a regular expression", "shop.html", async (page) 
   assert.equal(await page.innerText("#matches"), "No match");
 });
 
-pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (page) => {
+await pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (page) => {
   const heaviest = await page.locator("#facet-comm .name").first().innerText();
   await press(page, "f ArrowDown");
   assert.equal(await heading(page), heaviest);
@@ -129,7 +132,7 @@ pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (
   assert(await page.isVisible("#keys"));
 });
 
-pageTest("the timeline shows one wait, one thread, or a range", "shop.html", async (page) => {
+await pageTest("the timeline shows one wait, one thread, or a range", "shop.html", async (page) => {
   await press(page, "l ArrowDown ArrowRight ArrowRight");
   assert.match(await heading(page), /^(worker|inventory|compactor) \d+$/);
   await press(page, "Space Escape");
@@ -146,7 +149,7 @@ pageTest("the timeline shows one wait, one thread, or a range", "shop.html", asy
   assert.match(await page.innerText("#details .facts"), /Threads\s+1\b/);
 });
 
-pageTest(
+await pageTest(
   "it starts dark where the system is, and a key turns it light",
   "shop.html",
   async (page) => {
@@ -157,14 +160,14 @@ pageTest(
   { colorScheme: "dark" },
 );
 
-pageTest(
+await pageTest(
   "it fits a phone",
   "shop.html",
   async (page) => assert.equal(await page.evaluate(() => document.body.scrollWidth), 390),
   { viewport: { width: 390, height: 800 } },
 );
 
-pageTest("a diff leads to what grew, in red", "diff.html", async (page) => {
+await pageTest("a diff leads to what grew, in red", "diff.html", async (page) => {
   await page.locator("#changes button", { hasText: "upload_snapshot" }).click();
   assert.equal(await heading(page), "upload_snapshot");
   assert.match(await figure(page), /^\+/);
@@ -175,20 +178,19 @@ pageTest("a diff leads to what grew, in red", "diff.html", async (page) => {
   assert(red > blue + 20);
 });
 
-pageTest("other processes are hidden until asked for", "all.html", async (page) => {
+await pageTest("other processes are hidden until asked for", "all.html", async (page) => {
   assert.doesNotMatch(await page.innerText("#facet-comm"), /sleeps/);
   await press(page, "o");
   assert.match(await page.innerText("#facet-comm"), /sleeps/);
 });
 
-pageTest("a page of nothing takes every key", "empty.html", async (page) => {
+await pageTest("a page of nothing takes every key", "empty.html", async (page) => {
   await press(page, "f ArrowDown ArrowRight Enter Backspace i k d o l ArrowDown Escape");
   assert.match(await page.innerText("#details"), /no such waits/);
 });
 
-pageTest("lost time is said at the top", "lossy.html", async (page) => {
+await pageTest("lost time is said at the top", "lossy.html", async (page) => {
   assert.match(await page.innerText("#warnings"), /was lost/);
 });
 
-await last;
 await tab.close();
