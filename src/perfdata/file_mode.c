@@ -147,8 +147,7 @@ static size_t whole_records(const uint8_t *records, size_t size, bool swap)
 	}
 }
 
-/* Gives up as many of the new records as did not reach the disk, or the features need the room of.
- */
+/* Keeps those of the new records that reached the disk and leave room for the features. */
 static struct error *salvage(struct file_mode *file, struct metadata *meta, const uint8_t *records,
 			     size_t size)
 {

@@ -19,9 +19,10 @@ _Static_assert(FLUSH_SIZE + UINT16_MAX <= COMPRESSOR_MAX_INPUT, "a flush must fi
 
 struct writer {
 	struct tool tool;
-	struct buffer
-		*open;	   /* where kernel records go; NULL before the start and after a failure */
-	struct buffer out; /* whole records, ready to be written */
+	/* Where kernel records go: one of the next two; NULL before the start or after a failure.
+	 */
+	struct buffer *open;
+	struct buffer out;   /* whole records, ready to be written */
 	struct buffer plain; /* those that follow, and are yet to be compressed */
 	unsigned round_ends; /* in a row */
 	struct writer_options options;
