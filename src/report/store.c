@@ -8,7 +8,7 @@
 
 struct recent_wait {
 	struct profile_wait *wait;
-	const struct profile_thread *thread;
+	const struct profile_thread *thread; /* has been counted in it */
 };
 
 struct profile *profile_new(const struct profile_options *options)
@@ -251,17 +251,18 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 	return stack;
 }
 
-static bool count_thread(struct profile_store *store, struct profile_wait *wait,
+static bool count_thread(struct profile_store *store, struct recent_wait *recent,
 			 const struct profile_thread *thread)
 {
-	const void *key[] = { wait, thread };
+	const void *key[] = { recent->wait, thread };
 	bool added;
 
-	if (thread == wait->thread)
+	if (thread == recent->wait->thread || thread == recent->thread)
 		return true;
 	if (!table_intern(&store->wait_threads, key, sizeof(key), 0, &added))
 		return false;
-	wait->thread_count += added;
+	recent->thread = thread;
+	recent->wait->thread_count += added;
 	return true;
 }
 
@@ -291,7 +292,7 @@ static struct profile_wait *intern_wait(struct profile *profile, const struct pr
 		wait->index = profile->waits.count++;
 		profile->waits.items[wait->index] = wait;
 	}
-	return wait && count_thread(profile->store, wait, model->thread) ? wait : NULL;
+	return wait;
 }
 
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
@@ -300,11 +301,11 @@ struct profile_wait *store_wait(struct profile *profile, const struct profile_wa
 	struct recent_wait *recent = &profile->store->recent_waits.items[model->stack->index];
 	const struct profile_wait *wait = recent->wait;
 
-	if (!wait || recent->thread != model->thread || wait->comm != model->comm ||
-	    wait->host != model->host || kind_of(wait) != kind_of(model))
-		*recent = (struct recent_wait){ intern_wait(profile, model, by_thread),
-						model->thread };
-	return recent->wait;
+	if (!wait || wait->comm != model->comm || wait->host != model->host ||
+	    kind_of(wait) != kind_of(model) || (by_thread && wait->thread != model->thread))
+		*recent = (struct recent_wait){ .wait = intern_wait(profile, model, by_thread) };
+	return recent->wait && count_thread(profile->store, recent, model->thread) ? recent->wait
+										   : NULL;
 }
 
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
