@@ -76,9 +76,10 @@ struct error *event_set_add_record(struct event_set *set, const struct record *r
 	cursor_u32(&fields);
 
 	size_t size = cursor_u32(&fields);
-	/* perf's own benchmark gives no size, and one id. */
+	/* perf's own benchmark gives no size and one id, and sets no field that perf 6.1 lacks. */
 	if (!size && cursor_left(&body) >= PERF_ATTR_SIZE_VER0)
-		size = MAX(cursor_left(&body) - WORD, PERF_ATTR_SIZE_VER0);
+		size = MIN(MAX(cursor_left(&body) - WORD, PERF_ATTR_SIZE_VER0),
+			   PERF_ATTR_SIZE_VER7);
 
 	const void *attr = cursor_take(&body, size);
 	if (!attr)

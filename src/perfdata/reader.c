@@ -24,8 +24,11 @@ struct reader {
 /* The input ends early, which the caller may accept. Takes cause. */
 static struct error *cut_short(struct reader *reader, struct error *cause)
 {
-	if (!reader->options.accept_cut || cause->os_code)
+	if (cause->os_code)
 		return cause;
+	if (!reader->options.accept_cut)
+		return error_advise(cause,
+				    "'offcpu-rec report' still reads the part that is whole");
 	if (!reader->warned_of_cut)
 		log_warning(reader->options.log, "%s: %s; reading up to its last whole record",
 			    reader->name, cause->message);

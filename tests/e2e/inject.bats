@@ -193,6 +193,15 @@ setup() {
 	assert_equal "$(($(od -An -j97 -N1 -tu1 out.data)))" 1 # the bit of feature 200
 }
 
+@test "a recording of our own says the same after any rewrite" {
+	"$OFFCPU" -q -- ./app 30
+	"$OFFCPU" report -i - -f json <perf.data >before.json
+	assert_contains "$(<before.json)" '"work"'
+	for style in "${STYLES[@]}"; do
+		"$OFFCPU" inject "$style" -z -i perf.data | "$OFFCPU" report -i - -f json | diff - before.json
+	done
+}
+
 @test "a decompression bomb is refused" {
 	"$WORKLOADS/odd_recording" "$PWD/app" bomb >bomb.data
 	run -2 timeout 20 "$OFFCPU" inject -b -i bomb.data -o /dev/null
