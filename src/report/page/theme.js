@@ -58,8 +58,8 @@ export class Theme {
   change(change) {
     const strength = Math.abs(change);
     if (strength < 0.05) return this.#neutral(false);
-    const lightness = this.dark ? 25 + 17 * strength : 90 - 18 * strength;
-    return `hsl(${change > 0 ? 4 : 212} ${this.dark ? 30 + 30 * strength : 85}% ${lightness}%)`;
+    const lightness = this.dark ? 38 + 12 * strength : 88 - 12 * strength;
+    return `oklch(${lightness}% ${0.02 + 0.12 * strength} ${change > 0 ? 25 : 250})`;
   }
 
   /** @param {boolean} faint */
