@@ -2,7 +2,7 @@
 
 RELEASE := offcpu-rec-$(VERSION)
 SOURCE_ARCHIVE := $(BUILD)/$(RELEASE).tar.gz
-SOURCE_PARTS := Makefile LICENSE README.md .ci .clang-format .clang-tidy .shellcheckrc \
+SOURCE_PARTS := Makefile LICENSE README.md .ci .gitignore .clang-format .clang-tidy .shellcheckrc \
 	bpf docs examples include packaging scripts skel src tests
 
 .PHONY: dist deb static-release
