@@ -239,9 +239,9 @@ judge_whole_stack() {
 	local stack
 	stack=$(waits_at last_site | sort -k6,6n | tail -n 1 | cut -f7)
 	[[ $stack == *'main;last_site;sleep_at;'*usleep*do_nanosleep*schedule* ]] || fail "stack: $stack"
-	assert_equal "$(cut -f7 samples | tr ';' '\n' | sort -u |
-		grep -E '^_*(bpf_prog_|bpf_trace_run|bpf_trampoline|bpf_perf_event|bpf_get_stack|traceiter_sched|kprobe_)')" '' \
-		'tracing frames'
+	# Further up, such a frame is true: a task can be interrupted or preempted in a tracepoint.
+	assert_equal "$(grep -E ';_*(bpf_|traceiter_|k(ret)?probe_|ftrace_)[^;]*$' samples)" '' \
+		'stacks that end in the tracer'
 }
 
 # With frame pointers alone, programs built without them have kernel frames and little else.
