@@ -181,6 +181,8 @@ struct error *event_set_name_by_type(struct event_set *set, struct cursor event_
 	uint64_t config = cursor_u64(&event_type);
 	const char *name = cursor_string(&event_type);
 
+	if (++set->type_count > LIMIT_EVENTS)
+		return error_new("there are more event types than the limit of %d", LIMIT_EVENTS);
 	ARRAY_FOR_EACH(layout, set->layouts)
 		if (!layout->event->name && layout->event->attr.config == config)
 			return give_name(layout, name);

@@ -19,7 +19,7 @@ struct event_layout {
 struct event_set {
 	ARRAY(struct event_layout) layouts;
 	struct table indexes; /* by id */
-	size_t id_count;
+	size_t id_count, type_count;
 	struct {
 		uint64_t id;
 		size_t index;
