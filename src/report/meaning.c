@@ -68,13 +68,20 @@ static bool counts_other_cores(const struct event *first, const struct event *ev
 	       first->attr.config >> 32 != event->attr.config >> 32;
 }
 
+static bool has_event(const struct event_roles *roles, const char *prefix)
+{
+	ARRAY_FOR_EACH(entry, roles->events)
+		if (name_starts(entry->event, prefix))
+			return true;
+	return false;
+}
+
 void event_roles_settle(struct event_roles *roles)
 {
 	const struct event *running = NULL;
-	bool has_sched_stat = false;
+	bool has_sched_stat = has_event(roles, "sched:sched_stat_") &&
+			      !has_event(roles, "sched:sched_stat_runtime");
 
-	ARRAY_FOR_EACH(entry, roles->events)
-		has_sched_stat |= name_starts(entry->event, "sched:sched_stat_");
 	ARRAY_FOR_EACH(entry, roles->events) {
 		entry->role = natural_role(entry->event, has_sched_stat);
 		roles->has_waits |= entry->role == ROLE_WAIT;

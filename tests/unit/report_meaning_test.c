@@ -61,6 +61,28 @@ static void new_perf_has_its_fields_in_raw(UNUSED void **state)
 			    false);
 }
 
+static bool switches_are_waits_beside(const char *name)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT };
+	AUTO(event_free) struct event *switches = NULL, *stat = NULL;
+	struct event_roles roles = { 0 };
+
+	story_must(event_new(&attr, "sched:sched_switch", NULL, 0, 0, &switches));
+	story_must(event_new(&attr, name, NULL, 0, 1, &stat));
+	story_must(event_roles_add(&roles, switches));
+	story_must(event_roles_add(&roles, stat));
+	event_roles_settle(&roles);
+	event_roles_release(&roles);
+	return roles.has_waits;
+}
+
+static void switches_joined_with_running_time_are_no_waits(UNUSED void **state)
+{
+	assert_true(switches_are_waits_beside("sched:sched_stat_sleep"));
+	assert_false(switches_are_waits_beside("sched:sched_stat_runtime"));
+	assert_false(switches_are_waits_beside("sched:sched_wakeup"));
+}
+
 /* A stack is a user function, then kernel functions with spaces before them. */
 static struct clues clues_of(const char *stack)
 {
@@ -125,6 +147,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(old_perf_sums_waits_at_a_made_up_time),
 		cmocka_unit_test(new_perf_has_its_fields_in_raw),
+		cmocka_unit_test(switches_joined_with_running_time_are_no_waits),
 		cmocka_unit_test(reasons_and_idleness_follow_the_manual),
 	};
 
