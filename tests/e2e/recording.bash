@@ -102,6 +102,8 @@ perf_samples() {
 # read_samples [FILE]: fills the file `samples`. perf must not complain.
 read_samples() {
 	perf_samples "$@" >samples 2>perf.messages || echo "exit status $?" >>perf.messages
+	# It says this of every file from another architecture.
+	sed -i '/^unwind: target platform=.* is not supported/d' perf.messages
 	[[ ! -s perf.messages ]] || fail "perf says: $(<perf.messages)"
 }
 
