@@ -184,11 +184,14 @@ static void a_dropped_edge_is_unexplained(UNUSED void **state)
 
 static void lost_waits_are_not_running_time(UNUSED void **state)
 {
-	story_note(&story,
-		   (struct note){ .kind = NOTE_LOSS, .time = 900, .loss = { 1, 800 * NS_PER_US } });
-	story_note(&story, (struct note){ .kind = NOTE_THREAD,
-					  .time = 1000,
-					  .thread = { SH, SH, 1, 800 * NS_PER_US } });
+	story_note(&story, (struct note){ .kind = NOTE_LOSS,
+					  .time = 900,
+					  .loss = { .samples = 1, .ns = 800 * NS_PER_US } });
+	story_note(
+		&story,
+		(struct note){ .kind = NOTE_THREAD,
+			       .time = 1000,
+			       .thread = { .pid = SH, .tid = SH, .off_cpu_ns = 800 * NS_PER_US } });
 	story_exit(&story, SH, 1000);
 	find_path(1000, 0);
 

@@ -244,8 +244,9 @@ static void losses_and_a_missing_end_are_shown(UNUSED void **state)
 {
 	story_begin(&story, "host");
 	WAIT(&story, SH, 0, 0, 3000, "nanosleep");
-	story_note(&story,
-		   (struct note){ .kind = NOTE_LOSS, .time = 3000, .loss = { 7, NS_PER_MS } });
+	story_note(&story, (struct note){ .kind = NOTE_LOSS,
+					  .time = 3000,
+					  .loss = { .samples = 7, .ns = NS_PER_MS } });
 
 	PROFILE *profile = story_read(&story, 0, &(struct profile_options){ 0 });
 	AUTO_FREE char *text = show(&format_text, profile);
