@@ -9,6 +9,7 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	HOME=$PWD "$OFFCPU" -- sh -c '"$0/deadlock" & sleep 12; kill -KILL $PPID $!; : >killed' \
 		"$WORKLOADS" >/dev/null 2>&1 3>&- &
+	disown
 }
 
 is_gone_from_kernel() {
@@ -113,7 +114,8 @@ assert_reads_cut_short() {
 	record -- sh -c 'for size in 0 100 4096 9000 13000; do for round in 1 2 3 4 5 6; do
 		cp "$0" program$round; ./program$round 3 $((round * 3000)); truncate -s $size program$round
 		done; done' "$WORKLOADS/sleeps"
-	assert_near "$(recorded_at do_nanosleep)" "$(measured first_site)" 10
+	assert_equal "$(waits_at do_nanosleep | cut -f2 | sort -u | wc -l)" 30 'programs that slept'
+	assert_between "$(recorded_at do_nanosleep)" $((945 * MS)) $(($(measured first_site) * 105 / 100))
 }
 
 @test "a deadlock is in the file of a recorder that was killed" {

@@ -18,9 +18,9 @@ assert_flat() {
 	local memory descriptors maps before
 	read -ra before <"$1"
 	read -r memory descriptors maps <"$2"
-	assert_between "$memory" 100 $((before[0] + 2048)) 'KiB of memory'
-	assert_between "$descriptors" 5 $((before[1] + 4)) descriptors
-	assert_between "$maps" 1 $((before[2] + 64)) 'KiB of BPF maps'
+	assert_between "$memory" 100 $((before[0] + 2048)) 'KiB of memory' &&
+		assert_between "$descriptors" 5 $((before[1] + 4)) descriptors &&
+		assert_between "$maps" 1 $((before[2] + 64)) 'KiB of BPF maps'
 }
 
 @test "2,000 threads are recorded with 1,024 descriptors" {
@@ -65,10 +65,11 @@ assert_flat() {
 
 @test "the footprint stays flat as waits go by" {
 	"$OFFCPU" --off-cpu-thresh 0 -o /dev/null -- bash -c 'source "$ROOT/scripts/lib/footprint.bash"
-		for half in first second; do
-			"$WORKLOADS/crowd" 30 3000 300 && sleep 0.5 && footprint $PPID >$half
+		for step in 1 2 3 4; do
+			"$WORKLOADS/crowd" 50 2000 300 && sleep 0.4 && footprint $PPID >$step
 		done' >truth
-	assert_flat first second
+	# A leak grows at every step. A queue does so only when the machine is busier than before.
+	assert_flat 1 2 || assert_flat 2 3 || assert_flat 3 4
 }
 
 @test "two recorders at once each see all of it" {

@@ -39,6 +39,12 @@ static inline uint64_t clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* A first call faults pages in, and could be preempted inside a site but outside its measure. */
+__attribute__((constructor)) static void warm_clock(void)
+{
+	clock_ns(CLOCK_MONOTONIC);
+}
+
 static inline void site_enter(struct site *site)
 {
 	site->wall_ns -= clock_ns(CLOCK_MONOTONIC);
