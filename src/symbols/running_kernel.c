@@ -17,7 +17,7 @@
 
 #define MAX_KALLSYMS_SIZE ((size_t)256 << 20)
 #define MAX_SMALL_FILE_SIZE ((size_t)1 << 20)
-/* Says of which boot and modules the copy beside it is: "STAMP _text _etext". */
+/* Says of which boot and modules the copy beside it is: "STAMP _text _etext STEXT?". */
 #define CACHE_KALLSYMS_STAMP CACHE_KALLSYMS ".stamp"
 
 struct line_text {
@@ -72,9 +72,11 @@ static uint64_t address_of(const char *symbols, const char *line_end)
 /* Zeros where the list is partial or hides its addresses. */
 static struct kernel_text text_in(const char *symbols)
 {
+	uint64_t start = address_of(symbols, " _text\n");
 	struct kernel_text text = {
-		.start = address_of(symbols, " _text\n") ?: address_of(symbols, " _stext\n"),
+		.start = start ?: address_of(symbols, " _stext\n"),
 		.end = address_of(symbols, " _etext\n"),
+		.starts_at_stext = !start,
 	};
 
 	return text.start && text.end ? text : (struct kernel_text){ 0 };
@@ -127,7 +129,8 @@ static bool open_current(const struct cache *cache, struct kallsyms_copy *out)
 		return false;
 	*out = (struct kallsyms_copy){ .fd = TAKE_FD(fd), .settled = true };
 	out->text.start = strtoull(stored + length, &rest, 16);
-	out->text.end = strtoull(rest, NULL, 16);
+	out->text.end = strtoull(rest, &rest, 16);
+	out->text.starts_at_stext = strtoull(rest, NULL, 16);
 	return true;
 }
 
@@ -178,8 +181,8 @@ struct error *running_kallsyms_store(struct cache *cache, struct kallsyms_copy *
 	if (hash_modules())
 		TRY(cache_store(cache, &item));
 
-	buffer_printf(&stamp, "%s%" PRIx64 " %" PRIx64 "\n", stamp_for(stored).text,
-		      copy->text.start, copy->text.end);
+	buffer_printf(&stamp, "%s%" PRIx64 " %" PRIx64 " %d\n", stamp_for(stored).text,
+		      copy->text.start, copy->text.end, copy->text.starts_at_stext);
 	TRY(buffer_check(&stamp));
 	TRY(memory_file_new(stamp.data, stamp.size, &stamp_fd));
 	item.name = CACHE_KALLSYMS_STAMP;

@@ -5,7 +5,8 @@
 
 /* Where its code is. Both are 0 where its addresses are hidden. */
 struct kernel_text {
-	uint64_t start, end; /* _text and _etext */
+	uint64_t start, end;  /* _text and _etext */
+	bool starts_at_stext; /* some arm64 kernels list no _text */
 };
 
 /* A copy of /proc/kallsyms as it is now. */
