@@ -66,7 +66,8 @@ struct error *synthesize_kernel(struct locator *locator, const struct event *eve
 				      .size = text.end - text.start,
 				      .file_offset = text.start,
 				      .cpumode = PERF_RECORD_MISC_KERNEL,
-				      .path = KERNEL_PATH "_text" };
+				      .path = text.starts_at_stext ? KERNEL_PATH "_stext"
+								   : KERNEL_PATH "_text" };
 
 	if (!text.start) {
 		log_warning(log, "the kernel hides its addresses, so %s",
