@@ -12,7 +12,9 @@ setup_file() {
 	record_as before.data -- "$WORKLOADS/shop" 12 1
 	record_lossy lossy.data
 	# shellcheck disable=SC2016 # the inner shell expands these
-	in_pid_namespace sh -c '"$0/sleeps" 9999 10000 & "$1" -q -a -o all.data -- sleep .2' \
+	in_pid_namespace sh -c '"$0/sleeps" 9999 10000 &
+		until grep -q nanosleep /proc/$!/wchan; do sleep .01; done
+		"$1" -q -a -o all.data -- sleep .2' \
 		"$WORKLOADS" "$OFFCPU"
 
 	"$OFFCPU" report -o shop.html

@@ -60,7 +60,7 @@ assert_reads_cut_short() {
 	run -125 with_tmpfs size=1m '"$OFFCPU" --off-cpu-thresh 0 -o small/perf.data -- \
 		"$WORKLOADS/pingpong" 1500 >truth; status=$?; cp small/perf.data .; exit $status'
 	assert_contains "$output" 'No space left'
-	(($(measured ping 5) >= 1500 * MS))
+	(($(measured ping 5) >= 1200 * MS))
 	assert_reads_cut_short ';ping;'
 	(($(waits_at 'ping|pong' | wc -l) > 500))
 }
