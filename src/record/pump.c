@@ -10,12 +10,19 @@
 #include "record/thread.h"
 
 #define ROUND_NS (250 * NS_PER_MS)
-/* Side-band records wake the thread at once. This pause after one makes a burst a single batch. */
-#define SIDEBAND_PAUSE_MS 3
+/*
+ * Side-band records wake the thread at once, and a pause after that makes a burst one batch. It is
+ * short while new files keep coming, which may be gone soon. A build soon runs only known ones.
+ */
+#define SHORT_PAUSE_MS 2
+#define LONG_PAUSE_MS 15
+#define NOVELTY_NS (200 * NS_PER_MS)
 #define HIGHEST_PRIORITY (-20)
 
 struct pump {
 	struct drain *drain;
+	const struct locator *locator;
+	uint64_t files_sought, last_novelty_ns;
 	ARRAY(struct pollfd) fds; /* the doorbell, the side-band rings, the sample rings */
 	size_t sideband_end;
 	int doorbell, failure_fd;
@@ -44,6 +51,15 @@ static bool sideband_woke(const struct pump *pump)
 	return false;
 }
 
+static int pause_ms(struct pump *pump, uint64_t now_ns)
+{
+	uint64_t sought = locator_files_sought(pump->locator);
+
+	if (TAKE_LEAVING(pump->files_sought, sought) != sought)
+		pump->last_novelty_ns = now_ns;
+	return now_ns - pump->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
+}
+
 static struct error *run_until_stopped(struct pump *pump, unsigned orders)
 {
 	uint64_t round_end_ns = monotonic_ns() + ROUND_NS;
@@ -66,7 +82,7 @@ static struct error *run_until_stopped(struct pump *pump, unsigned orders)
 			round_end_ns = now_ns + ROUND_NS;
 		}
 		if (sideband_woke(pump))
-			poll(pump->fds.items, 1, SIDEBAND_PAUSE_MS);
+			poll(pump->fds.items, 1, pause_ms(pump, now_ns));
 		if (poll(pump->fds.items, pump->fds.count,
 			 (int)((round_end_ns - now_ns) / NS_PER_MS) + 1) < 0 &&
 		    errno != EINTR)
@@ -106,13 +122,14 @@ static struct error *watch(struct pump *pump, int fd)
 		       : error_no_memory();
 }
 
-struct error *pump_new(struct drain *drain, struct pump **out)
+struct error *pump_new(struct drain *drain, const struct locator *locator, struct pump **out)
 {
 	AUTO(pump_free) struct pump *pump = calloc(1, sizeof(*pump));
 	if (!pump)
 		return error_no_memory();
 
 	pump->drain = drain;
+	pump->locator = locator;
 	sem_init(&pump->has_id, 0, 0);
 	pump->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pump->failure_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "record/drain.h"
+#include "symbols/locator.h"
 
 enum pump_order {
 	PUMP_RUN = 1 << 0, /* until this, the thread leaves the drain alone */
@@ -14,8 +15,8 @@ enum pump_order {
 
 struct pump;
 
-/* Borrows drain. */
-struct error *pump_new(struct drain *drain, struct pump **out);
+/* Borrows drain and locator. */
+struct error *pump_new(struct drain *drain, const struct locator *locator, struct pump **out);
 pid_t pump_thread_id(const struct pump *pump);
 void pump_tell(struct pump *pump, enum pump_order order);
 /* Becomes readable when the drain has failed. The tracer is detached by then. */

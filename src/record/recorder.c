@@ -224,7 +224,7 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 			      recorder->chain));
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
-	TRY(pump_new(&recorder->drain, &recorder->pump));
+	TRY(pump_new(&recorder->drain, recorder->locator, &recorder->pump));
 	TRY(choose_tasks(recorder));
 
 	/* Enabled first, so that nothing falls between /proc's account and the kernel's. */

@@ -36,8 +36,8 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
  * seen.
  */
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
-/* The same for a mapping that has no record yet. Gives the generation for it to carry. */
-uint64_t locator_pin(struct locator *locator, const struct mmap_fields *mmap);
+/* For that same thread: how many of those calls had to look for their file. */
+uint64_t locator_files_sought(const struct locator *locator);
 /* What /proc said of a process when it mapped anonymous code, though it may be gone by now. */
 bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out);
 /* Lets go of what ended processes left behind. Call it now and then. */

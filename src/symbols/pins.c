@@ -35,6 +35,7 @@ struct pin {
 };
 
 struct pins {
+	uint64_t files_sought; /* only pins_take's thread touches it */
 	struct cache *cache;
 	uint64_t start_ns;	 /* wall clock */
 	uint64_t busy_mounts[2]; /* of our root and our working directory */
@@ -324,6 +325,11 @@ static bool is_known(struct pins *pins, const struct inode_id *key, bool and_hel
 	       timespec_ns(status.st_ctim) < pins->start_ns;
 }
 
+uint64_t pins_files_sought(const struct pins *pins)
+{
+	return pins->files_sought;
+}
+
 uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
 {
 	enum file_kind kind = file_kind_of(mmap);
@@ -334,6 +340,8 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 		note_root(pins, mmap->pid, strcmp(mmap->path, "//anon") == 0);
 	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
 		return key.generation;
+
+	pins->files_sought++;
 
 	bool missed;
 	AUTO_CLOSE int fd = open_mapped(pins, mmap, time_ns, &status, &missed);

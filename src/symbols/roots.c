@@ -51,18 +51,24 @@ int process_open_mapping(uint32_t pid, uint64_t start, uint64_t end)
 	return open_regular(proc_path(pid, name).text);
 }
 
-/* Gives 0 for our own namespace. False where the process is gone. */
-static bool read_root(uint32_t pid, ino_t *namespace, char chroot[PATH_MAX])
+/* 0 where the process is gone. */
+static ino_t namespace_of(uint32_t pid)
 {
-	struct stat ours;
-	struct stat theirs;
-	ssize_t length = readlink(proc_path(pid, "root").text, chroot, PATH_MAX - 1);
+	struct stat status;
 
-	if (length < 0 || stat(proc_path(pid, "ns/mnt").text, &theirs) < 0 ||
-	    stat("/proc/self/ns/mnt", &ours) < 0)
+	return stat(proc_path(pid, "ns/mnt").text, &status) == 0 ? status.st_ino : 0;
+}
+
+/* Gives 0 for our own namespace. False where the process is gone. */
+static bool read_root(uint32_t pid, ino_t ours, ino_t *namespace, char chroot[PATH_MAX])
+{
+	ssize_t length = readlink(proc_path(pid, "root").text, chroot, PATH_MAX - 1);
+	ino_t theirs = length < 0 ? 0 : namespace_of(pid);
+
+	if (!theirs || !ours)
 		return false;
 	chroot[length] = '\0';
-	*namespace = theirs.st_ino == ours.st_ino ? 0 : theirs.st_ino;
+	*namespace = theirs == ours ? 0 : theirs;
 	return true;
 }
 
@@ -71,7 +77,8 @@ bool process_has_own_root(uint32_t pid)
 	char chroot[PATH_MAX];
 	ino_t namespace;
 
-	return read_root(pid, &namespace, chroot) && (namespace || strcmp(chroot, "/") != 0);
+	return read_root(pid, namespace_of(getpid()), &namespace, chroot) &&
+	       (namespace || strcmp(chroot, "/") != 0);
 }
 
 static int open_live_root(uint32_t pid)
@@ -129,7 +136,9 @@ void roots_note(struct roots *roots, uint32_t pid, bool whole)
 	char chroot[PATH_MAX];
 	ino_t namespace;
 
-	if (!read_root(pid, &namespace, chroot))
+	if (!roots->own_namespace)
+		roots->own_namespace = namespace_of(getpid());
+	if (!read_root(pid, roots->own_namespace, &namespace, chroot))
 		return;
 
 	bool at_top = strcmp(chroot, "/") == 0;

@@ -8,6 +8,7 @@
 #include "perfdata/sideband.h"
 
 struct roots {
+	ino_t own_namespace;
 	struct table namespaces; /* inode to struct mount_namespace */
 	struct table tenants;	 /* pid to struct tenant */
 	uint64_t next_sweep_ns;
