@@ -1,5 +1,7 @@
 #include "record/recorder.h"
 
+#include <fcntl.h>
+
 #include "perfdata/feature.h"
 #include "record/gate.h"
 #include "record/live.h"
@@ -11,6 +13,8 @@
 
 /* The recorder's own process, its two threads, and the command. */
 #define UNWANTED_IDS 4
+/* For the files that are mapped, the cache and the task iterator. */
+#define SPARE_DESCRIPTORS 32
 /* No dump may take more of a ring than this share. */
 #define DUMPS_PER_RING 4
 #define DEFAULT_THRESHOLD_NS NS_PER_MS
@@ -195,6 +199,24 @@ static struct error *build_chain(struct recorder *recorder, struct members **mem
 	return drain_init(&recorder->drain);
 }
 
+/* Better to refuse now than to fail once the command has run. */
+static struct error *check_spare_descriptors(const struct recorder *recorder)
+{
+	int fds[SPARE_DESCRIPTORS], count = 0;
+
+	while (count < SPARE_DESCRIPTORS &&
+	       (fds[count] = fcntl(pump_failure_fd(recorder->pump), F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+
+	struct error *err =
+		count < SPARE_DESCRIPTORS
+			? error_os(EMFILE, "cannot keep %d descriptors spare", SPARE_DESCRIPTORS)
+			: NULL;
+	while (count)
+		close(fds[--count]);
+	return err;
+}
+
 static struct error *begin(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -225,6 +247,7 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
 	TRY(pump_new(&recorder->drain, recorder->locator, &recorder->pump));
+	TRY(check_spare_descriptors(recorder));
 	TRY(choose_tasks(recorder));
 
 	/* Enabled first, so that nothing falls between /proc's account and the kernel's. */

@@ -14,11 +14,18 @@ load recording
 	assert_nothing_lost
 }
 
+# A virtual machine can bill a sleep for tens of microseconds, some of them off CPU. So the workload
+# knows only bounds, and the kernel's own switch records give the total.
 @test "waits under the threshold are sampled without favouring a site" {
-	record -- "$WORKLOADS/sleeps" 8000 100 300
-	assert_site 'first_site|second_site' 3
-	assert_site first_site 10
-	assert_site second_site 10
+	record -- perf record -q -N -B --no-bpf-event -e dummy --switch-events -m 512 -o switches -- \
+		"$WORKLOADS/sleeps" 8000 100 300
+	total=$(perf script -i switches --show-switch-events --ns -F comm,time |
+		awk '$4 == "OUT" { left = $2 + 0 } $4 == "IN" && left { sum += $2 - left }
+			END { printf "%.0f", sum * 1e9 }')
+	assert_near "$(recorded_at 'first_site|second_site')" "$total" 3 'the total'
+	for site in first_site second_site; do
+		assert_near "$(recorded_at $site)" $((($(measured $site) + $(measured $site 5)) / 2)) 10 $site
+	done
 	assert_between "$(waits_at 'first_site|second_site' | wc -l)" 500 12000 samples
 }
 
