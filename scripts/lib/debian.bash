@@ -27,6 +27,14 @@ debian_source() {
 	echo "deb [signed-by=$DEBIAN_KEYRING] $mirror $1 main"
 }
 
+# mmdebstrap hands dash a descriptor, which must have one digit; under bats those are all taken.
+without_descriptors() (
+	for fd in 3 4 5 6 7 8 9; do
+		exec {fd}>&-
+	done
+	"$@"
+)
+
 # cached NAME COMMAND...: prints the directory NAME in the cache. If it is missing, COMMAND fills
 # it first, under a lock, with an empty directory as its last argument. A failure leaves nothing.
 cached() {
@@ -43,7 +51,8 @@ cached() {
 			trap 'rm -rf "$entry.part"' EXIT
 			umask 022
 			rm -rf "$entry.part" && mkdir "$entry.part" &&
-				"$@" "$entry.part" </dev/null >&2 && mv "$entry.part" "$entry"
+				without_descriptors "$@" "$entry.part" </dev/null >&2 &&
+				mv "$entry.part" "$entry"
 		) 9>"$entry.lock" || return
 	fi
 	echo "$entry"
