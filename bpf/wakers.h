@@ -54,7 +54,7 @@ static __noinline void waker_write(void *ctx, struct thread *woken, __u64 now, _
 	    site.kernel_sp != last->kernel_sp || site.user_sp != last->user_sp ||
 	    site.user_ip != last->user_ip) {
 		record_begin(&slot->record, WIRE_WAKER, now, woken->pid, woken->tid);
-		waker->id = (__u64)slot->record.cpu << 48 | ++cpu->wakers_written;
+		waker->id = (__u64)slot->record.cpu << WIRE_WAKER_CPU_SHIFT | ++cpu->wakers_written;
 		slot->record.waker = *waker;
 
 		__u32 cost = write_with_stacks(ctx, slot, waker->flags & WIRE_WAKER_RECORDED);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -169,8 +170,9 @@ static void add_next_commands(struct run *run)
 {
 	const char *path = recording_last_path(run->recording);
 	AUTO_BUFFER struct buffer name = { 0 };
+	struct stat status;
 
-	if (strcmp(path, "-") == 0)
+	if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return;
 	append_shell_word(&name, path);
 

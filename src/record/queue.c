@@ -2,12 +2,14 @@
 
 #include <stdatomic.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 
 #include "record/store.h"
 #include "record/thread.h"
 
 #define BATCH_SIZE (256 * 1024)
 #define MAX_SPARE_BATCHES 4
+#define CHAIN_PRIORITY (-15)
 
 struct batch {
 	STAILQ_ENTRY(batch) link;
@@ -57,6 +59,8 @@ static void *run_delegate(void *context)
 {
 	struct queue *queue = context;
 
+	/* With one fair share among many busy threads, it would fall behind and cost stacks. */
+	setpriority(PRIO_PROCESS, gettid(), CHAIN_PRIORITY);
 	pthread_mutex_lock(&queue->lock);
 	queue->thread_id = gettid();
 	pthread_cond_broadcast(&queue->changed);

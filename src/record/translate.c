@@ -6,7 +6,7 @@
 #include "record/user_regs.h"
 
 /* A wait names its waker once it has run again, which a long run queue can delay. */
-#define WAKER_MEMORY_NS (10 * NS_PER_S)
+#define WAKERS_REMEMBERED 16384
 
 _Static_assert((int)WIRE_STOPPED == WAIT_STOPPED && (int)WIRE_PREEMPTED == WAIT_PREEMPTED &&
 		       (int)WIRE_CLIPPED_END == WAIT_CLIPPED_END &&
@@ -14,9 +14,12 @@ _Static_assert((int)WIRE_STOPPED == WAIT_STOPPED && (int)WIRE_PREEMPTED == WAIT_
 		       (int)WIRE_THROTTLED == WAIT_THROTTLED,
 	       "states and flags are passed on as they are");
 
-struct judged_waker {
-	uint64_t time_ns;
-	enum wake_source source;
+/* What the frames said of one CPU's latest wakers. Their ids count up, and so go round this. */
+struct judged_wakers {
+	struct judged_waker {
+		uint16_t lap;
+		uint8_t source; /* enum wake_source */
+	} recent[WAKERS_REMEMBERED];
 };
 
 /* The later parts of a dump, while its record is still to come. */
@@ -29,7 +32,7 @@ struct translator {
 	struct tool tool;
 	const struct events *events;
 	struct kernel_frames kernel;
-	struct table wakers; /* by id, oldest first */
+	struct table wakers; /* by CPU */
 	struct table parts;  /* by thread and kind of part */
 	struct buffer callchain, raw, dump, scratch;
 };
@@ -133,6 +136,38 @@ static enum wake_source guessed_source(const struct wire_waker *waker)
 	return waker->flags & WIRE_WAKER_IN_INTERRUPT ? WAKE_INTERRUPT : WAKE_TASK;
 }
 
+static uint16_t lap_of(const struct wire_waker *waker)
+{
+	return (uint16_t)(waker->id / WAKERS_REMEMBERED);
+}
+
+static struct error *remember_source(struct translator *translator, const struct wire_waker *waker,
+				     enum wake_source source)
+{
+	uint32_t cpu = waker->id >> WIRE_WAKER_CPU_SHIFT;
+	struct judged_wakers *judged =
+		table_intern(&translator->wakers, &cpu, sizeof(cpu), sizeof(*judged), NULL);
+
+	if (!judged)
+		return error_no_memory();
+	judged->recent[waker->id % WAKERS_REMEMBERED] =
+		(struct judged_waker){ lap_of(waker), source };
+	return NULL;
+}
+
+static enum wake_source recall_source(const struct translator *translator,
+				      const struct wire_waker *waker)
+{
+	uint32_t cpu = waker->id >> WIRE_WAKER_CPU_SHIFT;
+	const struct judged_wakers *judged = table_find(&translator->wakers, &cpu, sizeof(cpu));
+	const struct judged_waker *entry =
+		judged ? &judged->recent[waker->id % WAKERS_REMEMBERED] : NULL;
+
+	if (waker->id && entry && entry->lap == lap_of(waker) && entry->source != WAKE_UNKNOWN)
+		return entry->source;
+	return guessed_source(waker);
+}
+
 static struct error *translate_waker(struct translator *translator, const struct wire_record *wire)
 {
 	const struct wire_waker *waker = &wire->waker;
@@ -141,13 +176,7 @@ static struct error *translate_waker(struct translator *translator, const struct
 
 	if (source == WAKE_UNKNOWN)
 		source = guessed_source(waker);
-	if (source != guessed_source(waker)) {
-		struct judged_waker *judged = table_intern(
-			&translator->wakers, &waker->id, sizeof(waker->id), sizeof(*judged), NULL);
-		if (!judged)
-			return error_no_memory();
-		*judged = (struct judged_waker){ wire->time_ns, source };
-	}
+	TRY(remember_source(translator, waker, source));
 	if (source == WAKE_TIMER) /* all have the same stack */
 		return NULL;
 
@@ -168,9 +197,7 @@ static void name_waker(const struct translator *translator, const struct wire_wa
 					     [WAKE_DISK] = "[disk]",
 					     [WAKE_NETWORK] = "[network]",
 					     [WAKE_INTERRUPT] = "[interrupt]" };
-	const struct judged_waker *judged =
-		table_find(&translator->wakers, &waker->id, sizeof(waker->id));
-	enum wake_source source = judged ? judged->source : guessed_source(waker);
+	enum wake_source source = recall_source(translator, waker);
 
 	wait->waker_id = source == WAKE_TIMER ? 0 : waker->id;
 	if (source != WAKE_TASK) {
@@ -220,13 +247,9 @@ static struct error *translate_totals(struct translator *translator, const struc
 	return pass_note(translator->tool.delegate, translator->events->wait, &note);
 }
 
-static void forget_before(struct translator *translator, uint64_t time_ns)
+/* Those whose record was lost. */
+static void drop_parts_before(struct translator *translator, uint64_t time_ns)
 {
-	struct judged_waker *oldest;
-
-	while ((oldest = table_first(&translator->wakers)) &&
-	       oldest->time_ns + WAKER_MEMORY_NS < time_ns)
-		table_remove(&translator->wakers, oldest);
 	TABLE_FOR_EACH(struct dump_parts, parts, &translator->parts)
 		if (parts->time_ns + NS_PER_S < time_ns)
 			drop_parts(translator, parts);
@@ -240,7 +263,7 @@ static struct error *translate_record(struct tool *self, const struct record *re
 		return tool_pass(self, rec);
 
 	const struct wire_record *wire = wire_of(rec);
-	forget_before(translator, wire->time_ns);
+	drop_parts_before(translator, wire->time_ns);
 	buffer_clear(&translator->raw);
 	switch (wire->kind) {
 	case WIRE_WAIT:
@@ -264,7 +287,7 @@ static void translate_destroy(struct tool *self)
 {
 	struct translator *translator = container_of(self, struct translator, tool);
 
-	forget_before(translator, UINT64_MAX);
+	drop_parts_before(translator, UINT64_MAX);
 	table_release(&translator->wakers);
 	table_release(&translator->parts);
 	kernel_frames_release(&translator->kernel);

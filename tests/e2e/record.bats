@@ -14,15 +14,16 @@ load recording
 	assert_nothing_lost
 }
 
-# A virtual machine can bill a sleep for tens of microseconds, some of them off CPU. So the workload
-# knows only bounds, and the kernel's own switch records give the total.
+# A virtual machine can bill a sleep for tens of microseconds, some of them off CPU. So the total
+# is known only to lie between the kernel's own switch records and the workload's wall time.
 @test "waits under the threshold are sampled without favouring a site" {
 	record -- perf record -q -N -B --no-bpf-event -e dummy --switch-events -m 512 -o switches -- \
 		"$WORKLOADS/sleeps" 8000 100 300
 	total=$(perf script -i switches --show-switch-events --ns -F comm,time |
 		awk '$4 == "OUT" { left = $2 + 0 } $4 == "IN" && left { sum += $2 - left }
 			END { printf "%.0f", sum * 1e9 }')
-	assert_near "$(recorded_at 'first_site|second_site')" "$total" 3 'the total'
+	assert_between "$(recorded_at 'first_site|second_site')" $((total * 98 / 100)) \
+		"$(measured 'first_site|second_site' 5)" 'the total'
 	for site in first_site second_site; do
 		assert_near "$(recorded_at $site)" $((($(measured $site) + $(measured $site 5)) / 2)) 10 $site
 	done
