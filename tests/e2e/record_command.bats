@@ -49,6 +49,13 @@ teardown() {
 	grep -qx earlier perf.data*
 }
 
+@test "a mistyped subcommand or a stray value is explained, and help is no command" {
+	assert_refusal 127 'reprot.*subcommand' "$OFFCPU" reprot
+	assert_refusal 127 'joined on' "$OFFCPU" -z 3 -- touch ran
+	assert_equal "$("$OFFCPU" help why)" "$("$OFFCPU" why --help)"
+	assert_equal "$("$OFFCPU" record --version)" "$("$OFFCPU" -V)"
+}
+
 @test "the command's streams are its own" {
 	echo question | "$OFFCPU" -q -- sh -c 'cat; echo complaint >&2' >out 2>err
 	assert_equal "$(<out)" question
