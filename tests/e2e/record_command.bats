@@ -50,8 +50,10 @@ teardown() {
 }
 
 @test "a mistyped subcommand or a stray value is explained, and help is no command" {
-	assert_refusal 127 'reprot.*subcommand' "$OFFCPU" reprot
-	assert_refusal 127 'joined on' "$OFFCPU" -z 3 -- touch ran
+	run -127 "$OFFCPU" reprot
+	assert_contains "$output" 'a subcommand comes first'
+	run -127 "$OFFCPU" -z 3 -- true
+	assert_contains "$output" '-z3'
 	assert_equal "$("$OFFCPU" help why)" "$("$OFFCPU" why --help)"
 	assert_equal "$("$OFFCPU" record --version)" "$("$OFFCPU" -V)"
 }
