@@ -4,7 +4,7 @@
 #include "library/waits.h"
 #include "record/fallback.h"
 #include "record/recording.h"
-#include "report/collector.h"
+#include "report/live.h"
 #include "report/store.h"
 
 struct offcpu_recording {
@@ -15,9 +15,7 @@ struct offcpu_recording {
 	struct recording *recording;
 
 	struct tool collecting;
-	struct profile *profile;
-	struct filter *filter;
-	struct collector *collector; /* lives as long as the chain */
+	struct live_profile live; /* its collector lives as long as the chain */
 };
 
 static const struct profile_options by_thread = { .by_thread = true };
@@ -25,8 +23,7 @@ static const struct profile_options by_thread = { .by_thread = true };
 static void release(struct offcpu_recording *self)
 {
 	recording_free(self->recording);
-	filter_free(self->filter);
-	profile_free(self->profile);
+	live_profile_release(&self->live);
 	target_release(&self->target);
 	free(self->output);
 	free(self->buildid_dir);
@@ -37,20 +34,23 @@ DEFINE_CLEANUP(struct offcpu_recording *, release)
 
 static struct error *collect_record(struct tool *tool, const struct record *rec)
 {
-	TRY(collector_record(container_of(tool, struct offcpu_recording, collecting)->collector,
-			     rec));
+	TRY(collector_record(
+		container_of(tool, struct offcpu_recording, collecting)->live.collector, rec));
 	return tool_pass(tool, rec);
 }
 
 static struct error *collect_finish(struct tool *tool)
 {
 	TRY(tool_finish_delegate(tool));
-	return collector_finish(container_of(tool, struct offcpu_recording, collecting)->collector);
+	return collector_finish(
+		container_of(tool, struct offcpu_recording, collecting)->live.collector);
 }
 
 static void collect_destroy(struct tool *tool)
 {
-	collector_free(container_of(tool, struct offcpu_recording, collecting)->collector);
+	struct offcpu_recording *self = container_of(tool, struct offcpu_recording, collecting);
+
+	collector_free(TAKE(self->live.collector));
 	tool_destroy(tool->delegate);
 }
 
@@ -59,17 +59,7 @@ static struct error *push_tools(void *context, struct tool **chain, struct machi
 {
 	struct offcpu_recording *self = context;
 
-	self->profile = profile_new(&by_thread);
-	if (!self->profile)
-		return error_no_memory();
-	TRY(filter_new(&by_thread.filter, &self->filter));
-	TRY(collector_new(&(struct collector_setup){ .profile = self->profile,
-						     .path = "",
-						     .options = &by_thread,
-						     .filter = self->filter,
-						     .machine = machine,
-						     .locator = locator },
-			  &self->collector));
+	TRY(live_profile_start(&self->live, &by_thread, machine, locator));
 	self->collecting = (struct tool){ collect_record, collect_finish, collect_destroy, NULL };
 	tool_push(chain, &self->collecting);
 	return user_tool_push(chain, self->options.tool);
@@ -173,6 +163,6 @@ struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offc
 	if (err || !waits)
 		return error_to_public(err);
 	recording_free(TAKE(self->recording));
-	profile_sort(self->profile);
-	return error_to_public(waits_from_profile(TAKE(self->profile), waits));
+	profile_sort(self->live.profile);
+	return error_to_public(waits_from_profile(TAKE(self->live.profile), waits));
 }

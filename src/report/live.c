@@ -2,16 +2,16 @@
 
 #include "report/store.h"
 
-struct error *live_profile_start(struct live_profile *live, struct machine *machine,
-				 struct locator *locator)
-{
-	static const struct profile_options options = { .brief = true };
+const struct profile_options brief_profile_options = { .brief = true };
 
-	*live = (struct live_profile){ .profile = profile_new(&options) };
+struct error *live_profile_start(struct live_profile *live, const struct profile_options *options,
+				 struct machine *machine, struct locator *locator)
+{
+	*live = (struct live_profile){ .profile = profile_new(options) };
 	if (!live->profile)
 		return error_no_memory();
-	TRY(filter_new(&options.filter, &live->filter));
-	return collector_new(&(struct collector_setup){ live->profile, "", &options, live->filter,
+	TRY(filter_new(&options->filter, &live->filter));
+	return collector_new(&(struct collector_setup){ live->profile, "", options, live->filter,
 							machine, locator, NULL },
 			     &live->collector);
 }

@@ -1,4 +1,4 @@
-/* A brief profile of a stream that is being recorded. */
+/* A profile of a stream that is being recorded. */
 #pragma once
 
 #include "report/collector.h"
@@ -9,7 +9,10 @@ struct live_profile {
 	struct collector *collector;
 };
 
-/* Borrows machine and locator. Release it after a failure too. */
-struct error *live_profile_start(struct live_profile *live, struct machine *machine,
-				 struct locator *locator);
+/* For a summary, in bounded memory. */
+extern const struct profile_options brief_profile_options;
+
+/* Borrows all that it is given. Release it after a failure too. */
+struct error *live_profile_start(struct live_profile *live, const struct profile_options *options,
+				 struct machine *machine, struct locator *locator);
 void live_profile_release(struct live_profile *live);

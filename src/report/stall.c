@@ -15,7 +15,7 @@ struct error *stall_watch_new(struct machine *machine, struct locator *locator, 
 	if (!watch)
 		return error_no_memory();
 	watch->trigger_ns = trigger_ns;
-	TRY(live_profile_start(&watch->live, machine, locator));
+	TRY(live_profile_start(&watch->live, &brief_profile_options, machine, locator));
 	*out = TAKE(watch);
 	return NULL;
 }

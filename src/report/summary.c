@@ -62,7 +62,7 @@ struct error *summary_tool_push(struct tool **chain, struct machine *machine,
 	};
 
 	AUTO(tool_destroy) struct tool *tool = &summary->tool;
-	TRY(live_profile_start(&summary->live, machine, locator));
+	TRY(live_profile_start(&summary->live, &brief_profile_options, machine, locator));
 	tool_push(chain, TAKE(tool));
 	return NULL;
 }
