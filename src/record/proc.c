@@ -4,15 +4,8 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/proc_path.h"
 #include "base/units.h"
-
-static struct short_text task_path(uint32_t tid, const char *name)
-{
-	struct short_text path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/%" PRIu32 "/%s", tid, name);
-	return path;
-}
 
 /* Gives the length of as much as fits with a terminator, or -1. */
 static ssize_t read_start(const char *path, char *text, size_t size)
@@ -35,7 +28,7 @@ bool proc_read_task(uint32_t tid, struct proc_task *out)
 {
 	char status[4096];
 
-	if (read_start(task_path(tid, "status").text, status, sizeof(status)) <= 0)
+	if (read_start(proc_path(tid, "status").text, status, sizeof(status)) <= 0)
 		return false;
 
 	char state = *status_field(status, "\nState:\t");
@@ -49,12 +42,12 @@ bool proc_read_task(uint32_t tid, struct proc_task *out)
 
 bool proc_is_gone(uint32_t tid)
 {
-	return access(task_path(tid, "").text, F_OK) < 0 && (errno == ENOENT || errno == ESRCH);
+	return access(proc_path(tid, "").text, F_OK) < 0 && (errno == ENOENT || errno == ESRCH);
 }
 
 bool proc_read_comm(uint32_t tid, char comm[static 17])
 {
-	ssize_t length = read_start(task_path(tid, "comm").text, comm, 17);
+	ssize_t length = read_start(proc_path(tid, "comm").text, comm, 17);
 
 	/* The last byte is a newline, or the 16th of a kernel worker's long name. */
 	if (length > 0)
@@ -92,7 +85,7 @@ struct error *proc_list_processes(id_list *pids)
 
 struct error *proc_list_threads(uint32_t pid, id_list *tids)
 {
-	return list_numbers(task_path(pid, "task").text, tids);
+	return list_numbers(proc_path(pid, "task").text, tids);
 }
 
 /* The kernel writes a newline in a path as \012. */
@@ -131,7 +124,7 @@ static bool parse_mapping(char *line, struct mmap_fields *out)
 
 struct error *proc_visit_mappings(uint32_t tid, proc_mapping_visitor *visit, void *context)
 {
-	struct short_text path = task_path(tid, "maps");
+	struct proc_path path = proc_path(tid, "maps");
 	AUTO(fclose) FILE *maps = fopen(path.text, "re");
 	AUTO_FREE char *line = NULL;
 	struct mmap_fields mapping;

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "base/proc_path.h"
 #include "base/units.h"
 
 #define MAX_PROC_FILE_SIZE ((size_t)1 << 20)
@@ -11,12 +12,10 @@
 /* "" where the process is gone. */
 static const char *read_proc_file(uint32_t pid, const char *name, struct buffer *text)
 {
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
 	buffer_clear(text);
 
-	AUTO(error_free) struct error *err = read_file(path, MAX_PROC_FILE_SIZE, text);
+	AUTO(error_free)
+	struct error *err = read_file(proc_path(pid, name).text, MAX_PROC_FILE_SIZE, text);
 	return err ? "" : buffer_string(text);
 }
 

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/proc_path.h"
 #include "base/safe_open.h"
 #include "base/units.h"
 
@@ -30,18 +31,6 @@ struct tenant {
 	char *chroot;		      /* from the top of its namespace */
 	int sweeps_since_exit;
 };
-
-struct proc_path {
-	char text[64];
-};
-
-static struct proc_path proc_path(uint32_t pid, const char *name)
-{
-	struct proc_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/%" PRIu32 "/%s", pid, name);
-	return path;
-}
 
 int process_open_mapping(uint32_t pid, uint64_t start, uint64_t end)
 {
