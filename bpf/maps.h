@@ -46,8 +46,8 @@ struct cpu_state {
 enum slot_kind {
 	SLOT_WAIT,
 	SLOT_OTHER,
-	SLOTS_PER_CPU
 };
+_Static_assert(SLOT_OTHER + 1 == WIRE_SLOTS_PER_CPU, "each kind has a slot");
 
 #define SLOT_MAX_HEAD ((WIRE_MAX_KERNEL_FRAMES + WIRE_MAX_USER_FRAMES + WIRE_MAX_REGS) * 8)
 #define SLOT_MAX_DATA (SLOT_MAX_HEAD + WIRE_PART_SIZE)
@@ -132,7 +132,7 @@ static __always_inline struct cpu_state *this_cpu_state(void)
 
 static __always_inline struct slot *this_cpu_slot(enum slot_kind kind)
 {
-	__u32 index = bpf_get_smp_processor_id() * SLOTS_PER_CPU + kind;
+	__u32 index = bpf_get_smp_processor_id() * WIRE_SLOTS_PER_CPU + kind;
 
 	return bpf_map_lookup_elem(&slots, &index);
 }

@@ -15,6 +15,8 @@
 #define WIRE_MAX_DUMP_SIZE (WIRE_MAX_PARTS * WIRE_PART_SIZE)
 /* A waker's id is its CPU above this bit, and a count below it. */
 #define WIRE_WAKER_CPU_SHIFT 48
+/* Entries of the map `slots` for each CPU, which the loader sizes. */
+#define WIRE_SLOTS_PER_CPU 2
 /* Marks a key of the map `targets` as a thread's id. Other keys are processes'. */
 #define WIRE_TARGET_THREAD 0x80000000U
 

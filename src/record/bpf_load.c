@@ -5,7 +5,6 @@
 #include "record/bpf_state.h"
 #include "record/proc.h"
 
-#define SLOTS_PER_CPU 2
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
 
 #define FORM_OF(name) (typed ? programs->name##_typed : programs->name##_plain)
@@ -55,7 +54,7 @@ static struct error *size_maps(struct tracer *tracer, const struct tracer_option
 	bpf_map__set_max_entries(maps->targets, MAX(options->target_count, 1));
 	bpf_map__set_max_entries(maps->cpus, cpu_end);
 	bpf_map__set_max_entries(maps->rings, cpu_end);
-	bpf_map__set_max_entries(maps->slots, cpu_end * SLOTS_PER_CPU);
+	bpf_map__set_max_entries(maps->slots, cpu_end * WIRE_SLOTS_PER_CPU);
 	return NULL;
 }
 
