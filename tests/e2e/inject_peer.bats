@@ -4,8 +4,6 @@
 
 load inject
 
-FIELDS=trace:tid,time,period,event,trace,ip,sym
-
 setup() {
 	common_setup
 	make_program app work
@@ -119,16 +117,21 @@ record_scheduler() {
 			-e sched:sched_process_exit -- "$0" 10 1000 >/dev/null' "$WORKLOADS/sleeps"
 }
 
+# Without the frames' names: -b caches the vdso, in which perf then names what it could not before.
+joined_samples() {
+	new_perf script -i "$1" --ns -F trace:tid,time,period,event,trace,ip,sym |
+		sed -E 's/^(\t *[0-9a-f]+) .*/\1/'
+}
+
 @test "--sched-stat gives what perf's gives, from a file and through pipes" {
 	record_scheduler
 	new_perf inject -s -i perf.data -o theirs.data
-	new_perf script -i theirs.data --ns -F "$FIELDS" >theirs
+	joined_samples theirs.data >theirs
 	# perf matches by a tid that a container renumbers.
 	[[ -s theirs ]] || skip 'perf joins nothing inside a pid namespace'
 	"$OFFCPU" inject -s -i perf.data -o ours.data
-	new_perf script -i ours.data --ns -F "$FIELDS" | diff - theirs
-	"$OFFCPU" inject -i perf.data | "$OFFCPU" inject -s -b -z | new_perf script -i - --ns -F "$FIELDS" |
-		diff - theirs
+	joined_samples ours.data | diff - theirs
+	"$OFFCPU" inject -i perf.data | "$OFFCPU" inject -s -b -z | joined_samples - | diff - theirs
 }
 
 @test "--sched-stat also works inside a pid namespace, and says when there is nothing to join" {
