@@ -163,8 +163,7 @@ static __always_inline void on_resume(bool typed, void *ctx, bool switched)
 	if (!thread)
 		return;
 
-	/* The switch may have read the clock already. An older one to this task is before it left.
-	 */
+	/* The switch may have read the clock. An older switch to this task is before it left. */
 	struct cpu_state *cpu = this_cpu_state();
 	bool has_time = cpu && cpu->switch_to == (__u64)task && cpu->switch_ns > thread->left_ns;
 	wait_end(ctx, thread, task, has_time ? cpu->switch_ns : bpf_ktime_get_ns());

@@ -76,11 +76,15 @@ struct error *memory_file_copy(int from, uint64_t offset, uint64_t size, int *fd
 	return NULL;
 }
 
-struct error *temporary_file_new(int *fd)
+const char *temporary_directory(void)
 {
 	const char *directory = secure_getenv("TMPDIR");
 
-	*fd = open(directory && *directory ? directory : "/tmp",
-		   O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+	return directory && *directory ? directory : "/tmp";
+}
+
+struct error *temporary_file_new(int *fd)
+{
+	*fd = open(temporary_directory(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 	return *fd < 0 ? memory_file_new(NULL, 0, fd) : NULL;
 }

@@ -13,5 +13,7 @@ struct error *copy_stream(int from, int to);
 struct error *memory_file_new(const void *data, size_t size, int *fd);
 /* A file in memory with a range of `from`. */
 struct error *memory_file_copy(int from, uint64_t offset, uint64_t size, int *fd);
-/* A nameless file in $TMPDIR or /tmp, or in memory where neither can be written. */
+/* $TMPDIR, else /tmp. */
+const char *temporary_directory(void);
+/* A nameless file there, or in memory where that cannot be written. */
 struct error *temporary_file_new(int *fd);

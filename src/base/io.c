@@ -38,6 +38,11 @@ struct error *pwrite_all(int fd, const void *data, size_t size, uint64_t offset)
 	return write_from(fd, data, size, &offset);
 }
 
+void pipe_enlarge(int fd)
+{
+	fcntl(fd, F_SETPIPE_SZ, (int)MIB);
+}
+
 struct error *read_to_end(int fd, size_t limit, struct buffer *out)
 {
 	for (size_t total = 0;;) {

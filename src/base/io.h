@@ -7,6 +7,9 @@
 struct error *write_all(int fd, const void *data, size_t size);
 struct error *pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
 
+/* For fewer, larger transfers. Does nothing to what is no pipe. */
+void pipe_enlarge(int fd);
+
 /* Appends all that is left in fd, refusing more than limit bytes. */
 struct error *read_to_end(int fd, size_t limit, struct buffer *out);
 /* The same for a path that the user or the kernel names; the error names it. */

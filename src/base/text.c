@@ -101,7 +101,7 @@ struct error *text_read_file(const char *path, size_t limit, struct buffer *out)
 	if (strlen(text) != utf8->size)
 		return error_new("%s is not a text file; save it as UTF-8", path);
 	for (; *text; text++) {
-		if (strncmp(text, "\xef\xbb\xbf", 3) == 0) /* joined files have BOMs midway too */
+		if (starts_with(text, "\xef\xbb\xbf")) /* joined files have BOMs midway too */
 			text += 2;
 		else if (*text != '\r' && (*text != '\x1a' || text[1])) /* DOS ends with ^Z */
 			buffer_u8(out, (uint8_t)*text);
@@ -114,7 +114,7 @@ struct error *text_read_file(const char *path, size_t limit, struct buffer *out)
 
 char *text_trim(char *text)
 {
-	while (isspace((unsigned char)*text) || strncmp(text, NO_BREAK_SPACE, 2) == 0)
+	while (isspace((unsigned char)*text) || starts_with(text, NO_BREAK_SPACE))
 		text += isspace((unsigned char)*text) ? 1 : 2;
 
 	size_t length = strlen(text);

@@ -1,7 +1,14 @@
 /* Names from traced programs, and files that people write, made safe to show and easy to read. */
 #pragma once
 
+#include <string.h>
+
 #include "base/buffer.h"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 /*
  * Appends text as valid UTF-8 that cannot act on a terminal or break a line: control characters,

@@ -153,10 +153,20 @@ struct short_text size_text(uint64_t bytes)
 	return scaled_text(bytes, 1024, (const char *const[]){ "B", "KiB", "MiB", "GiB" });
 }
 
-uint64_t monotonic_ns(void)
+uint64_t timespec_ns(struct timespec time)
+{
+	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+uint64_t clock_now_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
+
+uint64_t monotonic_ns(void)
+{
+	return clock_now_ns(CLOCK_MONOTONIC);
 }

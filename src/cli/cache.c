@@ -85,7 +85,7 @@ static struct error *print_entry(const struct cache_entry *entry, bool with_size
 	buffer_printf(&line, "%s ", entry->unidentified ? "-" : build_id_text(&entry->id).text);
 	if (with_size)
 		buffer_printf(&line, "%10s ", size_text(entry->size).text);
-	text_append_printable(&line, path + (strncmp(path, "/[", 2) == 0));
+	text_append_printable(&line, path + starts_with(path, "/["));
 	puts(buffer_string(&line));
 	return buffer_check(&line);
 }

@@ -104,7 +104,7 @@ struct error *console_option_error(const char *command, int result, char *const 
 				   const struct option *options)
 {
 	const char *typed = argv[optind - 1];
-	bool is_long = strncmp(typed, "--", 2) == 0;
+	bool is_long = starts_with(typed, "--");
 	struct error *err;
 
 	if (result == ':')

@@ -1,11 +1,12 @@
 #include "cli/record_options.h"
 
+#include "base/text.h"
 #include "cli/console.h"
 #include "perfdata/offcpu.h"
+#include "perfdata/zstd.h"
 
 #define DEFAULT_TICK_HZ 997
 #define MAX_TICK_HZ 20000
-#define MAX_ZSTD_LEVEL 22
 #define MAX_RING_SIZE (UINT64_C(1) << 32)
 #define MAX_THRESHOLD_NS (3600 * NS_PER_S)
 #define SHORTEST_PIECE_NS (100 * NS_PER_MS)
@@ -94,7 +95,7 @@ static struct error *parse_call_graph(const char *text, size_t *max_dump_size)
 
 	if (strcmp(text, "fp") == 0)
 		size = 0;
-	else if (strncmp(text, "dwarf,", strlen("dwarf,")) == 0)
+	else if (starts_with(text, "dwarf,"))
 		TRY(number_parse(text + strlen("dwarf,"), 8, LARGEST_DUMP_SIZE, &size));
 	else if (strcmp(text, "dwarf") != 0 && strcmp(text, "auto") != 0)
 		return error_new("'%s' is no mode; use auto, fp or dwarf[,BYTES]", text);
@@ -136,7 +137,7 @@ static struct error *parse_rotation(const char *text, struct rotation_options *r
 static struct error *take_output_option(struct recording_options *recording, int option,
 					const char *value)
 {
-	uint64_t number = 1;
+	uint64_t number = ZSTD_DEFAULT_LEVEL;
 
 	switch (option) {
 	case 'o':
@@ -144,7 +145,7 @@ static struct error *take_output_option(struct recording_options *recording, int
 		return NULL;
 	case 'z':
 		if (value)
-			TRY(number_parse(value + (*value == '='), 0, MAX_ZSTD_LEVEL, &number));
+			TRY(number_parse(value + (*value == '='), 0, ZSTD_MAX_LEVEL, &number));
 		recording->zstd_level = (int)number;
 		return NULL;
 	case OPTION_SWITCH_OUTPUT:

@@ -33,8 +33,7 @@ struct error *record_signals_open(struct record_signals *signals)
 	return NULL;
 }
 
-/* The terminal signals its whole foreground group, but a hang-up reaches only a session's leader.
- */
+/* A terminal signals its whole foreground group, but hangs up only on a session's leader. */
 static bool command_got_it_too(const struct signalfd_siginfo *info, pid_t command)
 {
 	if (info->ssi_code != SI_KERNEL)

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/text.h"
+
 #define DELETED " (deleted)"
 #define MODULES "/lib/modules/"
 #define GUEST_KERNEL_PREFIX "[guest.kernel"
@@ -36,11 +38,6 @@ struct version_key {
 	struct build_id id;
 	bool narrow;
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static enum file_kind kernel_file_kind(const char *path)
 {

@@ -102,23 +102,17 @@ static void append_command_line(struct buffer *section, char *const *argv)
 		feature_append_string(section, "...");
 }
 
-static uint64_t timespec_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 static struct error *describe_clock(struct tool *chain, struct buffer *section)
 {
-	struct timespec resolution = { 0 }, wall = { 0 };
+	struct timespec resolution = { 0 };
 
 	clock_getres(CLOCK_MONOTONIC, &resolution);
 	buffer_u64(section, timespec_ns(resolution));
 	TRY(pass_built(chain, FEATURE_CLOCKID, section));
 
-	clock_gettime(CLOCK_REALTIME, &wall);
 	buffer_u32(section, CLOCK_DATA_VERSION);
 	buffer_u32(section, CLOCK_MONOTONIC);
-	buffer_u64(section, timespec_ns(wall));
+	buffer_u64(section, clock_now_ns(CLOCK_REALTIME));
 	buffer_u64(section, monotonic_ns());
 	return pass_built(chain, FEATURE_CLOCK_DATA, section);
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define MIB (UINT64_C(1) << 20)
+#include "base/units.h"
 
 #define LIMIT_EVENTS 16384
 #define LIMIT_EVENT_IDS (1 << 20) /* of all events */

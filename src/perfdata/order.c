@@ -4,6 +4,7 @@
  */
 #include "perfdata/order.h"
 
+#include "base/units.h"
 #include "perfdata/event.h"
 #include "perfdata/limits.h"
 #include "perfdata/run_queue.h"

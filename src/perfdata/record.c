@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 #define BLAME "at byte "
 
 bool error_blames_record(const struct error *err)
 {
-	return strncmp(err->message, BLAME, strlen(BLAME)) == 0;
+	return starts_with(err->message, BLAME);
 }
 
 struct error *record_blame(struct error *err, uint64_t offset)

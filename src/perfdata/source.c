@@ -5,12 +5,12 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "base/copy.h"
 #include "base/io.h"
 #include "base/staged_file.h"
 
 /* Small enough to stay in a core's cache until the records have been handled. */
 #define READ_SIZE (64 * 1024)
-#define PIPE_SIZE (1024 * 1024)
 
 struct error *source_init(struct source *source, int fd)
 {
@@ -19,8 +19,7 @@ struct error *source_init(struct source *source, int fd)
 	*source = (struct source){ .fd = fd, .end = UINT64_MAX };
 	if (fstat(fd, &status) < 0)
 		return error_os(errno, "cannot read");
-	if (S_ISFIFO(status.st_mode))
-		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+	pipe_enlarge(fd);
 	source->seekable = S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
 	source->size = source->seekable ? (uint64_t)status.st_size : 0;
 	return NULL;
@@ -85,10 +84,7 @@ struct error *source_make_seekable(struct source *source)
 	if (source->seekable)
 		return NULL;
 
-	const char *path = secure_getenv("TMPDIR");
-	if (!path || !*path)
-		path = "/tmp";
-
+	const char *path = temporary_directory();
 	AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_STAGED_FILE struct staged_file copy = STAGED_FILE_INIT;
 	if (directory < 0 || staged_file_create(&copy, directory, 0600) < 0)

@@ -11,7 +11,6 @@
 #include "perfdata/sample_run.h"
 
 #define FLUSH_SIZE (256 * 1024)
-#define PIPE_SIZE (1024 * 1024)
 /* A reader lets go of a round's records at the end of the next one; more say nothing. */
 #define USEFUL_ROUND_ENDS 2
 
@@ -19,8 +18,7 @@ _Static_assert(FLUSH_SIZE + UINT16_MAX <= COMPRESSOR_MAX_INPUT, "a flush must fi
 
 struct writer {
 	struct tool tool;
-	/* Where kernel records go: one of the next two; NULL before the start or after a failure.
-	 */
+	/* Where kernel records go: one of the next two. NULL before the start, or if failed. */
 	struct buffer *open;
 	struct buffer out;   /* whole records, ready to be written */
 	struct buffer plain; /* those that follow, and are yet to be compressed */
@@ -295,7 +293,7 @@ struct error *writer_new(const struct writer_options *options, struct tool **out
 		writer->meta.compressor = &writer->compressor;
 	memcpy(writer->name, name, strlen(name) + 1);
 	if (options->pipe_mode)
-		fcntl(options->fd, F_SETPIPE_SZ, PIPE_SIZE); /* fails where it is no pipe */
+		pipe_enlarge(options->fd);
 	*out = &writer->tool;
 	return NULL;
 }

@@ -48,7 +48,7 @@ struct error *cpu_list_parse(const char *text, cpu_list *list)
 static struct error *read_list(const char *path, cpu_list *list)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	struct error *err = read_file(path, 1 << 20, &text);
+	struct error *err = read_file(path, MIB, &text);
 
 	if (err)
 		return err->os_code == ENOENT ? error_advise(err, "mount sysfs on /sys") : err;

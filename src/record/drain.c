@@ -1,9 +1,9 @@
 #include "record/drain.h"
 
+#include "base/units.h"
 #include "record/live.h"
 
 /* A chain that falls behind costs detail first, then samples, and last of all names. */
-#define MIB (1024 * 1024)
 #define BACKLOG_WITHOUT_DUMPS (48 * MIB)
 #define BACKLOG_WITHOUT_SAMPLES (64 * MIB)
 #define BACKLOG_WITHOUT_ANYTHING (80 * MIB)
@@ -151,8 +151,7 @@ struct error *drain_to_the_end(struct drain *drain)
 	tracer_detach(drain->tracer);
 	evlist_disable(&drain->events->evlist);
 
-	/* A wait that ended between the listing and the detach is in both; the ring's is skipped.
-	 */
+	/* A wait that ended after the listing is in a ring too, and is skipped there. */
 	TRY(merge_run(&drain->merge, drain->stopped_ns - 1, take_record, drain));
 	TRY(open_waits_pass(&drain->open_waits, drain->chain));
 	TRY(merge_run(&drain->merge, UINT64_MAX, take_record, drain));

@@ -7,7 +7,6 @@
 #include "record/fallback.h"
 #include "record/user_regs.h"
 
-#define MIB (1024 * 1024)
 #define ALL_RINGS_SIZE (32 * MIB)
 #define SMALLEST_DEFAULT_RING MIB
 #define LARGEST_DEFAULT_RING (8 * MIB)

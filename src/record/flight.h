@@ -1,10 +1,11 @@
 /* The sink for --flight: it keeps the stream's recent past in memory, and writes it on demand. */
 #pragma once
 
+#include "base/units.h"
 #include "record/piece.h"
 #include "symbols/locator.h"
 
-#define FLIGHT_MAX_BYTES (256 * 1024 * 1024)
+#define FLIGHT_MAX_BYTES (256 * MIB)
 
 struct flight_options {
 	struct pieces *pieces;

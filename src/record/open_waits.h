@@ -10,8 +10,7 @@
 #define LONG_WAIT_NS (10 * NS_PER_S)
 
 enum open_scope {
-	/* Each time that a long wait has doubled: a killed recorder then has half of it at least.
-	 */
+	/* Each time that a long wait has doubled, so that a killed recorder has half of it. */
 	OPEN_LONG,
 	/* At a checkpoint. One that may yet be sampled is left to end: a part cannot be weighed. */
 	OPEN_EXACT,

@@ -31,11 +31,7 @@ struct error *pieces_writer(struct pieces *pieces, const struct output_file *fil
 
 struct error *pieces_next_name(struct pieces *pieces, char **name)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	uint64_t stamp = (uint64_t)now.tv_sec * STAMPS_PER_SECOND +
-			 (uint64_t)now.tv_nsec / (NS_PER_S / STAMPS_PER_SECOND);
+	uint64_t stamp = clock_now_ns(CLOCK_REALTIME) / (NS_PER_S / STAMPS_PER_SECOND);
 
 	for (stamp = MAX(stamp, pieces->last_stamp + 1);; stamp++) {
 		time_t seconds = (time_t)(stamp / STAMPS_PER_SECOND);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/proc_path.h"
+#include "base/text.h"
 #include "base/units.h"
 
 /* Gives the length of as much as fits with a terminator, or -1. */
@@ -118,7 +119,7 @@ static bool parse_mapping(char *line, struct mmap_fields *out)
 	out->prot = PROT_EXEC | (access[1] == 'r' ? PROT_READ : 0) |
 		    (access[2] == 'w' ? PROT_WRITE : 0);
 	out->flags = access[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	out->path = *path && strncmp(path, "[anon:", 6) != 0 ? path : "//anon";
+	out->path = *path && !starts_with(path, "[anon:") ? path : "//anon";
 	return strcmp(out->path, "[vsyscall]") != 0;
 }
 

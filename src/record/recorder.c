@@ -189,8 +189,7 @@ static struct error *build_chain(struct recorder *recorder, struct members **mem
 		.tracer = recorder->tracer,
 		.chain = recorder->chain,
 		.queue = queue,
-		/* The kernel has no frame-pointer walk of another task, so these always get a dump.
-		 */
+		/* The kernel cannot walk another task's frames, so these always get a dump. */
 		.open_waits = { .tracer = recorder->tracer,
 				.max_dump_size = options->max_dump_size ? options->max_dump_size
 									: LARGEST_DUMP_SIZE,

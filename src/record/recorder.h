@@ -12,8 +12,7 @@
 
 struct recorder_options {
 	const struct target *target;
-	/* A process that has yet to exec. It is recorded from then, unless the target names tasks.
-	 */
+	/* A process that is recorded from its exec, unless the target names tasks. */
 	uint32_t command_pid;
 	uint64_t threshold_ns;
 	bool threshold_is_fixed;

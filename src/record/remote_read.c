@@ -4,10 +4,11 @@
 #include <sys/uio.h>
 #include <time.h>
 
+#include "base/units.h"
 #include "record/thread.h"
 
 #define DEADLINE_SECONDS 2
-#define MAX_TOTAL_SIZE (256 * 1024 * 1024)
+#define MAX_TOTAL_SIZE (256 * MIB)
 
 /* Shared with a thread that may never come back, so the last of the two frees it. */
 struct job {

@@ -29,8 +29,7 @@ struct instruction {
 	uint64_t target; /* of a direct call or jump, or an address of code that it takes; else 0 */
 	enum stack_effect effect;
 	int64_t amount;
-	/* Where it stores or loads the frame pointer and link register: from sp, after the effect.
-	 */
+	/* Where it stores or loads these two registers: from sp, after the effect. */
 	struct transfer {
 		enum {
 			TRANSFER_NONE,

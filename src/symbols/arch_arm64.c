@@ -209,8 +209,7 @@ static bool follows_clone(struct span before, struct span code)
 {
 	uint32_t test = word_at(code, 0);
 
-	/* The tests of glibc, Go and musl. That of fork, whose child keeps its frames, is another.
-	 */
+	/* The tests of glibc, Go and musl. fork, whose child keeps its frames, has another. */
 	return last_word(before) == SVC_0 &&
 	       (test == CMP_X0_0 || test == CMP_X0_XZR || test == CBZ_X0_OVER_ONE);
 }

@@ -8,6 +8,7 @@
 #include "base/copy.h"
 #include "base/io.h"
 #include "base/safe_open.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "symbols/archive_format.h"
 #include "symbols/cache.h"
@@ -18,7 +19,7 @@
 #define MAX_NAME_SIZE (16 << 10)
 #define RECENT_MEMBERS 4
 #define MAX_RATIO 1000
-#define BYTES_AT_ANY_RATIO (UINT64_C(256) << 20)
+#define BYTES_AT_ANY_RATIO (256 * MIB)
 
 struct member {
 	uint64_t offset, size;
@@ -165,9 +166,9 @@ static struct error *parse_pax(struct unpacker *unpacker, char *text, size_t siz
 			return damaged(unpacker, "a bad extended header");
 		text += length;
 		text[-1] = '\0';
-		if (strncmp(key, "size=", strlen("size=")) == 0)
+		if (starts_with(key, "size="))
 			unpacker->size = strtoull(key + strlen("size="), NULL, 10);
-		if (strncmp(key, "path=", strlen("path=")) == 0) {
+		if (starts_with(key, "path=")) {
 			buffer_clear(&unpacker->name);
 			buffer_printf(&unpacker->name, "%s", key + strlen("path="));
 		}
@@ -200,15 +201,15 @@ static const char *name_of(struct unpacker *unpacker, const struct tar_header *h
 			      has_prefix ? "/" : "", (int)sizeof(header->name), header->name);
 
 	const char *name = buffer_string(&unpacker->name);
-	return strncmp(name, "./", 2) == 0 ? name + 2 : name;
+	return starts_with(name, "./") ? name + 2 : name;
 }
 
 /* NULL for a member that we have no use for. */
 static const char *key_of(const char *name)
 {
-	if (strncmp(name, ARCHIVE_UNIDENTIFIED "/", strlen(ARCHIVE_UNIDENTIFIED "/")) == 0)
+	if (starts_with(name, ARCHIVE_UNIDENTIFIED "/"))
 		return name;
-	if (strncmp(name, ARCHIVE_CACHE, strlen(ARCHIVE_CACHE)) != 0)
+	if (!starts_with(name, ARCHIVE_CACHE))
 		return NULL;
 
 	const char *slash = memrchr(name, '/', (size_t)(strrchr(name, '/') - name));

@@ -11,12 +11,14 @@
 #include "base/safe_open.h"
 #include "base/staged_file.h"
 #include "base/sudo.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "symbols/elf_file.h"
 #include "symbols/elf_identity.h"
 
 #define MAX_ENTRY_PATH 1024
 #define MAX_ENTRY_DEPTH 64
-#define SPARE_BYTES (UINT64_C(64) << 20)
+#define SPARE_BYTES (64 * MIB)
 #define TOUCH_INTERVAL_S 3600
 #define STORE_ATTEMPTS 3
 
@@ -111,8 +113,8 @@ void cache_entry_path(struct buffer *out, const char *path, const struct build_i
 
 	for (int depth = 0; *(path += strspn(path, "/")) && depth < MAX_ENTRY_DEPTH; depth++) {
 		size_t length = strcspn(path, "/");
-		bool reserved = strspn(path, ".") >= length ||
-				(!depth && strncmp(path, CACHE_LINKS, strlen(CACHE_LINKS)) == 0);
+		bool reserved =
+			strspn(path, ".") >= length || (!depth && starts_with(path, CACHE_LINKS));
 
 		if (out->size - start < MAX_ENTRY_PATH)
 			buffer_printf(out, "%s%.*s/", reserved ? "_" : "",
@@ -282,8 +284,7 @@ static bool is_unidentified(const struct cache_item *item)
 static struct error *write_file(int directory, const struct cache_item *item)
 {
 	AUTO_STAGED_FILE struct staged_file copy = STAGED_FILE_INIT;
-	bool has_id = !is_unidentified(item) &&
-		      strncmp(item->name, CACHE_KALLSYMS, strlen(CACHE_KALLSYMS)) != 0;
+	bool has_id = !is_unidentified(item) && !starts_with(item->name, CACHE_KALLSYMS);
 	struct stat before;
 	struct stat after;
 

@@ -5,6 +5,8 @@
 
 #include "base/safe_open.h"
 #include "base/staged_file.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "symbols/elf_file.h"
 #include "symbols/elf_identity.h"
 #include "symbols/file_match.h"
@@ -21,7 +23,7 @@ static bool is_entry_file(const char *name)
 		if (strcmp(name, names[i]) == 0)
 			return true;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(name, prefixes[i]))
 			return true;
 	return false;
 }

@@ -6,7 +6,7 @@
 #define WINDOW_SIZE 2048
 #define MAX_HEADERS 4096
 
-struct elf_file {
+struct elf_window {
 	int fd;
 	bool swap, wide;
 	uint64_t window_offset;
@@ -20,7 +20,7 @@ struct header_table {
 };
 
 /* As much of the range as the file and the window have. Valid until the next call. */
-static struct cursor view(struct elf_file *file, uint64_t offset, uint64_t size)
+static struct cursor view(struct elf_window *file, uint64_t offset, uint64_t size)
 {
 	uint64_t skip = offset - file->window_offset;
 
@@ -36,7 +36,7 @@ static struct cursor view(struct elf_file *file, uint64_t offset, uint64_t size)
 	return cursor_over(file->window + skip, MIN(size, file->window_size - skip), file->swap);
 }
 
-static uint64_t take_word(const struct elf_file *file, struct cursor *c)
+static uint64_t take_word(const struct elf_window *file, struct cursor *c)
 {
 	return file->wide ? cursor_u64(c) : cursor_u32(c);
 }
@@ -63,17 +63,18 @@ struct build_id elf_notes_build_id(struct cursor notes, size_t alignment)
 	return (struct build_id){ 0 };
 }
 
-static struct build_id id_at(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t align)
+static struct build_id id_at(struct elf_window *file, uint64_t offset, uint64_t size,
+			     uint64_t align)
 {
 	return elf_notes_build_id(view(file, offset, size), align == 8 ? 8 : 4);
 }
 
-static struct cursor header_at(struct elf_file *file, const struct header_table *table, size_t i)
+static struct cursor header_at(struct elf_window *file, const struct header_table *table, size_t i)
 {
 	return view(file, table->offset + i * table->entry_size, table->entry_size);
 }
 
-static void read_segments(struct elf_file *file, const struct header_table *table,
+static void read_segments(struct elf_window *file, const struct header_table *table,
 			  struct elf_identity *out)
 {
 	uint64_t lowest = UINT64_MAX;
@@ -106,7 +107,7 @@ static void read_segments(struct elf_file *file, const struct header_table *tabl
 }
 
 /* Modules have no segments, and some linkers leave the note out of them. */
-static void read_sections(struct elf_file *file, const struct header_table *table,
+static void read_sections(struct elf_window *file, const struct header_table *table,
 			  struct elf_identity *out)
 {
 	for (size_t i = 0; i < MIN(table->count, MAX_HEADERS) && !out->id.size; i++) {
@@ -128,7 +129,7 @@ static void read_sections(struct elf_file *file, const struct header_table *tabl
 
 bool elf_identity_read(int fd, struct elf_identity *out)
 {
-	struct elf_file file = { .fd = fd };
+	struct elf_window file = { .fd = fd };
 	struct cursor c = view(&file, 0, sizeof(Elf64_Ehdr));
 	const uint8_t *ident = cursor_take(&c, EI_NIDENT);
 	struct header_table segments;

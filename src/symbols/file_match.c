@@ -8,14 +8,10 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 #define LARGEST_PAGE 65536
-
-uint64_t timespec_ns(struct timespec time)
-{
-	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
 
 /* Either alone misleads: a program may set mtime, and a rename moves ctime. */
 uint64_t file_written_ns(const struct stat *status)
@@ -26,8 +22,7 @@ uint64_t file_written_ns(const struct stat *status)
 static bool has_generation(int fd, uint32_t wanted)
 {
 	union {
-		uint32_t value; /* what file systems write, though the call is declared with a long
-				 */
+		uint32_t value; /* what file systems write; the call is declared with a long */
 		long room;
 	} generation = { .room = 0 };
 
@@ -66,7 +61,7 @@ bool file_suits_arch(const struct elf_identity *elf, const char *arch)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(families); i++)
-		if (strncmp(arch, families[i].prefix, strlen(families[i].prefix)) == 0)
+		if (starts_with(arch, families[i].prefix))
 			return elf->machine == families[i].machine ||
 			       elf->machine == families[i].older_machine;
 	return true;

@@ -20,5 +20,3 @@ bool file_suits_mapping(const struct elf_identity *elf, const struct file *file,
 
 /* Stands in for the id of a file that has none, in the names of caches and archives. */
 struct build_id file_inode_key(const struct file *file);
-
-uint64_t timespec_ns(struct timespec time);

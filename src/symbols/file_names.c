@@ -2,12 +2,13 @@
 
 #include <lzma.h>
 
+#include "base/units.h"
 #include "symbols/go_table.h"
 #include "symbols/inline_table.h"
 #include "symbols/symbol_table.h"
 #include "symbols/symbolizer.h"
 
-#define MAX_MINI_DEBUG_SIZE ((size_t)128 << 20)
+#define MAX_MINI_DEBUG_SIZE (128 * MIB)
 
 struct file_names {
 	struct elf_file *file, *debug_file, *mini_debug_file;

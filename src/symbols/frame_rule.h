@@ -35,8 +35,7 @@ struct frame_rule {
 	enum frame_kind kind;
 	/* Worked out from machine code. It knows of few registers, and its result is checked. */
 	bool derived;
-	bool has_frame_record; /* the frame pointer points at the caller's, and the return address
-				*/
+	bool has_frame_record; /* the frame pointer points at the caller's fp and pc */
 	uint8_t return_register;
 	struct value_rule cfa;
 	size_t count;

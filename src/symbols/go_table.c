@@ -1,9 +1,11 @@
 #include "symbols/go_table.h"
 
+#include "base/text.h"
+#include "base/units.h"
 #include "perfdata/varint.h"
 
 #define WORD 8
-#define MAX_DATA_SIZE ((uint64_t)256 << 20)
+#define MAX_DATA_SIZE (256 * MIB)
 
 /* The first word of the table, by the release that brought its layout. */
 #define MAGIC_1_16 0xfffffffa
@@ -267,7 +269,7 @@ static bool begins_stack(const char *name)
 	for (size_t i = 0; i < COUNT_OF(roots); i++)
 		if (strcmp(name, roots[i]) == 0)
 			return true;
-	return strncmp(name, "_rt0_", strlen("_rt0_")) == 0;
+	return starts_with(name, "_rt0_");
 }
 
 enum go_frame go_table_frame(const struct go_table *table, uint64_t address, int64_t *size)

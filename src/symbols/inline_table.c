@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/search.h"
+#include "base/text.h"
 
 #define MAX_NESTING 64
 #define MAX_RANGES 1000000 /* of one entry */
@@ -225,7 +226,7 @@ static const char *name_of(const struct inline_table *table, Dwarf_Die *entry)
 	const char *linked = string_of(table, entry, DW_AT_linkage_name);
 
 	/* In C it is an alias for the linker's sake, such as __GI_read. */
-	if (strncmp(linked, "_Z", 2) == 0 || strncmp(linked, "_R", 2) == 0)
+	if (starts_with(linked, "_Z") || starts_with(linked, "_R"))
 		return linked;
 	return string_of(table, entry, DW_AT_name);
 }

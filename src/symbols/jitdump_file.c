@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/units.h"
+
 #define MAGIC 0x4a695444
 #define HEADER_SIZE 40
 #define PREFIX_SIZE 16
-#define MAX_RECORD_SIZE ((uint32_t)64 << 20)
+#define MAX_RECORD_SIZE (64 * MIB)
 #define FLAG_PROCESSOR_CLOCK 1
 
 enum {

@@ -12,8 +12,10 @@
 #include "base/io.h"
 #include "base/search.h"
 #include "base/table.h"
+#include "base/text.h"
+#include "base/units.h"
 
-#define MAX_TEXT_SIZE ((size_t)256 << 20)
+#define MAX_TEXT_SIZE (256 * MIB)
 /* The list has no sizes. An address this far past a symbol is in something that is not listed. */
 #define MAX_FUNCTION_SIZE ((uint64_t)256 << 10)
 
@@ -248,43 +250,15 @@ const char *kallsyms_module(struct kallsyms *kallsyms, uint64_t address)
 	return keep(kallsyms, line.module, line.module_size) ?: "";
 }
 
-/* Steps *line to the next symbol whose name starts with the prefix. Zeroed is before the first. */
-static bool next_with_prefix(const struct kallsyms *kallsyms, const char *prefix, struct line *line)
-{
-	const char *text = text_of(kallsyms);
-	char needle[512];
-	int size = snprintf(needle, sizeof(needle), " %s", prefix);
-
-	while (size > 1 && (size_t)size < sizeof(needle)) {
-		const char *found = strstr(text + line->next, needle);
-
-		if (!found)
-			break;
-		*line = line_at(kallsyms, (size_t)(found - text));
-		if (line->type && strncmp(line->name, prefix, (size_t)size - 1) == 0)
-			return true;
-	}
-	return false;
-}
-
 uint64_t kallsyms_address(struct kallsyms *kallsyms, const char *name)
 {
-	for (struct line line = { 0 }; next_with_prefix(kallsyms, name, &line);)
-		if (line.name_size == strlen(name))
+	const char *text = text_of(kallsyms);
+	struct line line = { 0 };
+
+	for (const char *found; *name && (found = strstr(text + line.next, name));) {
+		line = line_at(kallsyms, (size_t)(found - text));
+		if (line.type && line.name_size == strlen(name) && starts_with(line.name, name))
 			return line.address;
-	return 0;
-}
-
-const char *kallsyms_variant(struct kallsyms *kallsyms, const char *name)
-{
-	size_t size = strlen(name);
-
-	for (struct line line = { 0 }; next_with_prefix(kallsyms, name, &line);) {
-		if (line.name_size == size)
-			return keep(kallsyms, line.name, size);
-		/* A cold part is jumped into: it is not where calls arrive. */
-		if (line.name[size] == '.' && !memmem(line.name, line.name_size, ".cold", 5))
-			return keep(kallsyms, line.name, line.name_size);
 	}
-	return NULL;
+	return 0;
 }

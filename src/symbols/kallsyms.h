@@ -16,7 +16,5 @@ const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
 const char *kallsyms_module(struct kallsyms *kallsyms, uint64_t address);
 /* 0 where there is no such symbol. */
 uint64_t kallsyms_address(struct kallsyms *kallsyms, const char *name);
-/* The symbol `name` or the compiler's variant of it, such as name.isra.0; or NULL. */
-const char *kallsyms_variant(struct kallsyms *kallsyms, const char *name);
 
 DEFINE_CLEANUP(struct kallsyms *, kallsyms_free)

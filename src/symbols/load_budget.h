@@ -8,7 +8,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LOAD_BUDGET_SIZE ((size_t)96 << 20)
+#include "base/units.h"
+
+#define LOAD_BUDGET_SIZE (96 * MIB)
 
 struct load_budget {
 	size_t spent, raised;

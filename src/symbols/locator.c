@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/safe_open.h"
+#include "base/units.h"
 #include "symbols/file_match.h"
 #include "symbols/locator_state.h"
 

@@ -1,8 +1,9 @@
 /* The kernel, its modules and the vdso: ours stand for the recorded ones only if it ran here. */
 #include "base/safe_open.h"
+#include "base/units.h"
 #include "symbols/locator_state.h"
 
-#define MAX_KERNEL_SIZE (256 << 20)
+#define MAX_KERNEL_SIZE (256 * MIB)
 
 static struct error *read_running_kallsyms(struct locator *locator)
 {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/units.h"
 #include "perfdata/sample.h"
 
-#define PERF_MAP_MAX_SIZE ((size_t)256 << 20)
+#define PERF_MAP_MAX_SIZE (256 * MIB)
 
 struct perf_map_path {
 	char text[32];

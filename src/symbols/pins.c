@@ -21,9 +21,9 @@
 #define MAX_DESCRIPTORS 256
 #define MAX_JITS 4096
 #define MAX_ROOTS_TRIED 8
-#define SMALL_FILE_SIZE (4 << 20)
-#define MAX_COPY_SIZE (128 << 20)
-#define MAX_COPIED_BYTES (192 << 20)
+#define SMALL_FILE_SIZE (4 * MIB)
+#define MAX_COPY_SIZE (128 * MIB)
+#define MAX_COPIED_BYTES (192 * MIB)
 #define FRESH_NS (600 * NS_PER_S)
 /* The stamp of a file that was rewritten before we came to it. Others are even. */
 #define STAMP_MISSED UINT64_C(1)
@@ -59,14 +59,6 @@ static void unlock(struct pins **pins)
 	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = \
 		(pthread_mutex_lock(&(pins)->lock), pins)
 
-static uint64_t wall_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return timespec_ns(now);
-}
-
 /* 0 where the kernel does not say. */
 static uint64_t mount_of(int directory, const char *path)
 {
@@ -88,7 +80,7 @@ struct error *pins_new(struct cache *cache, struct pins **out)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*pins = (struct pins){
 		.cache = cache,
-		.start_ns = wall_ns(CLOCK_REALTIME_COARSE), /* the clock of file times */
+		.start_ns = clock_now_ns(CLOCK_REALTIME_COARSE), /* the clock of file times */
 		.busy_mounts = { mount_of(AT_FDCWD, "/"), mount_of(AT_FDCWD, ".") },
 		.max_descriptors = MIN(limit.rlim_cur / 4, MAX_DESCRIPTORS),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -226,8 +218,8 @@ static int open_under_recent_roots(struct pins *pins, const struct mmap_fields *
 
 static bool was_written_after(const struct stat *status, uint64_t time_ns)
 {
-	return time_ns && file_written_ns(status) >
-				  wall_ns(CLOCK_REALTIME) - monotonic_ns() + time_ns + NS_PER_MS;
+	return time_ns && file_written_ns(status) > clock_now_ns(CLOCK_REALTIME) - monotonic_ns() +
+							    time_ns + NS_PER_MS;
 }
 
 /* map_files comes last, since it takes a lock for which the process may then have to wait. */
@@ -256,9 +248,9 @@ static bool may_vanish(const struct pins *pins, int fd, const struct stat *statu
 	bool fresh = timespec_ns(status->st_ctim) + FRESH_NS > pins->start_ns;
 	struct statfs system;
 
-	if (just_mapped && status->st_size <= SMALL_FILE_SIZE)
+	if (just_mapped && (uint64_t)status->st_size <= SMALL_FILE_SIZE)
 		return fresh || !held; /* holding is no help against a rewrite */
-	if (held || status->st_size > MAX_COPY_SIZE)
+	if (held || (uint64_t)status->st_size > MAX_COPY_SIZE)
 		return false;
 	return fresh || !status->st_nlink ||
 	       (fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC);

@@ -6,7 +6,7 @@
 #include "base/proc_path.h"
 #include "base/units.h"
 
-#define MAX_PROC_FILE_SIZE ((size_t)1 << 20)
+#define MAX_PROC_FILE_SIZE MIB
 #define STAT_START_FIELD 22
 
 /* "" where the process is gone. */

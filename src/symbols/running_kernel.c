@@ -12,11 +12,13 @@
 
 #include "base/copy.h"
 #include "base/io.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "machine/file.h"
 #include "symbols/elf_identity.h"
 
-#define MAX_KALLSYMS_SIZE ((size_t)256 << 20)
-#define MAX_SMALL_FILE_SIZE ((size_t)1 << 20)
+#define MAX_KALLSYMS_SIZE (256 * MIB)
+#define MAX_SMALL_FILE_SIZE MIB
 /* Says of which boot and modules the copy beside it is: "STAMP _text _etext STEXT?". */
 #define CACHE_KALLSYMS_STAMP CACHE_KALLSYMS ".stamp"
 
@@ -125,7 +127,7 @@ static bool open_current(const struct cache *cache, struct kallsyms_copy *out)
 	char *rest;
 
 	if (!length || stamp_fd < 0 || read(stamp_fd, stored, sizeof(stored) - 1) < 0 ||
-	    strncmp(stored, wanted.text, length) != 0)
+	    !starts_with(stored, wanted.text))
 		return false;
 	*out = (struct kallsyms_copy){ .fd = TAKE_FD(fd), .settled = true };
 	out->text.start = strtoull(stored + length, &rest, 16);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "base/text.h"
 #include "symbols/cache.h"
 #include "symbols/jit_elf.h"
 
@@ -36,8 +37,8 @@ static bool is_dump_path(const char *path)
 	const char *name = strrchr(path, '/');
 	size_t length = file_path_length(path);
 
-	return name && strncmp(name, "/jit-", 5) == 0 && name[5] >= '0' && name[5] <= '9' &&
-	       strncmp(path + length - 5, ".dump", 5) == 0;
+	return name && starts_with(name, "/jit-") && name[5] >= '0' && name[5] <= '9' &&
+	       starts_with(path + length - 5, ".dump");
 }
 
 static void forget(struct jitdump *jit, struct dump *dump)

@@ -3,10 +3,11 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "machine/file.h"
 
 #define FILE_PREFIX "file://"
-#define MAX_FILE_SIZE ((size_t)64 << 20)
+#define MAX_FILE_SIZE (64 * MIB)
 #define MAX_UNUSED_NAMED 3
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
@@ -77,7 +78,7 @@ static bool starts_entry(const char *text)
 	size_t word = strcspn(text, " \t,");
 	const char *after = text + word + strspn(text + word, " \t");
 
-	return !word || strncmp(text, FILE_PREFIX, strlen(FILE_PREFIX)) == 0 ||
+	return !word || starts_with(text, FILE_PREFIX) ||
 	       strspn(text, HEX_DIGITS) >= MAX(word, 8) ||
 	       (after > text + word && *after && strchr("/[\"'", *after));
 }
@@ -132,7 +133,7 @@ static struct error *parse_file(struct known_ids *known, const char *path)
 
 static struct error *parse_item(struct known_ids *known, char *item, size_t number)
 {
-	if (strncmp(item, FILE_PREFIX, strlen(FILE_PREFIX)) == 0)
+	if (starts_with(item, FILE_PREFIX))
 		return parse_file(known, item + strlen(FILE_PREFIX));
 	if (!strpbrk(item, " \t") && access(item, F_OK) == 0)
 		return error_new("to read the file %s, write " FILE_PREFIX "%s", item, item);
@@ -144,7 +145,7 @@ static struct error *parse_item(struct known_ids *known, char *item, size_t numb
 struct error *known_ids_parse(struct known_ids *known, const char *argument)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf"; /* as "$(cat FILE)" brings it */
-	bool marked = strncmp(argument, byte_order_mark, strlen(byte_order_mark)) == 0;
+	bool marked = starts_with(argument, byte_order_mark);
 	AUTO_FREE char *copy = strdup(argument + (marked ? strlen(byte_order_mark) : 0));
 	size_t number = 0;
 

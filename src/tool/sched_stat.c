@@ -1,6 +1,8 @@
 #include "tool/sched_stat.h"
 
 #include "base/table.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "perfdata/feature.h"
 #include "perfdata/limits.h"
 #include "perfdata/sample.h"
@@ -46,11 +48,6 @@ static bool number_after(const char *text, const char *label, uint64_t *out)
 	if (found)
 		*out = strtoull(found + strlen(label), NULL, 10);
 	return found;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* format is a copy of a tracefs format file, from just after "name: sched_". */

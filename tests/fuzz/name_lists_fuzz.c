@@ -13,7 +13,6 @@ static void read_as_kallsyms(const uint8_t *data, size_t size, uint64_t first)
 	if (err)
 		return;
 	kallsyms_address(kallsyms, "_text");
-	kallsyms_variant(kallsyms, "finish_task_switch");
 	for (uint64_t step = 1; step; step <<= 1) {
 		const char *name = kallsyms_name(kallsyms, first + step);
 

@@ -39,8 +39,6 @@ static void kallsyms_names_the_kernel_and_its_modules(UNUSED void **state)
 	assert_string_equal(kallsyms_module(list, 0xffffffff810001ff), "");
 	assert_string_equal(kallsyms_name(list, 0xffffffffc0100010), "ext4_sync_file");
 	assert_string_equal(kallsyms_module(list, 0xffffffffc0200000), "fuse");
-	assert_string_equal(kallsyms_variant(list, "finish_task_switch"),
-			    "finish_task_switch.isra.0");
 	assert_int_equal(kallsyms_address(list, "_text"), 0xffffffff81000000);
 	assert_null(kallsyms_name(list, 0xffffffff80ffffff));
 	assert_null(kallsyms_name(list, 0xffffffff81000401));
