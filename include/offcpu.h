@@ -161,7 +161,10 @@ struct offcpu_file_options {
 /* Reads a recording or an archive. options may be NULL. */
 struct offcpu_error *offcpu_read(const char *path, const struct offcpu_file_options *options,
 				 struct offcpu_waits **waits);
-/* Adds build ids. output appears only once it is whole, so it may be the input. */
+/*
+ * Adds build ids. output appears only once it is whole, so it may be the input, which then keeps
+ * its owner, mode, date and compression.
+ */
 struct offcpu_error *offcpu_inject(const char *input, const char *output,
 				   const struct offcpu_file_options *options);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/path.h"
 #include "base/staged_file.h"
 #include "base/sudo.h"
 
@@ -130,7 +131,7 @@ struct error *output_file_open(const char *path, enum output_mode mode, mode_t p
 	memcpy(output->path, path, path_size);
 
 	AUTO(output_file_free) struct output_file *file = &output->file;
-	if (strcmp(path, "-") != 0)
+	if (!path_is_standard(path))
 		TRY(open_target(output, permissions));
 	*out = TAKE(file);
 	return NULL;

@@ -1,10 +1,10 @@
 #include "base/sudo.h"
 
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "base/users.h"
 
 static bool read_id(const char *variable, uint64_t *id)
 {
@@ -44,31 +44,15 @@ static bool is_directory_of(const char *path, uid_t uid)
 	return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == uid;
 }
 
-static struct passwd *look_up(uid_t uid, struct passwd *entry, char *text, size_t size)
-{
-	struct passwd *found = NULL;
-
-#ifdef OFFCPU_STATIC /* which cannot load the C library's name services */
-	AUTO(fclose) FILE *file = fopen("/etc/passwd", "re");
-
-	while (file && fgetpwent_r(file, entry, text, size, &found) == 0 && found->pw_uid != uid)
-		found = NULL;
-#else
-	getpwuid_r(uid, entry, text, size, &found);
-#endif
-	return found;
-}
-
 char *sudo_home(void)
 {
 	const char *home = secure_getenv("HOME");
 	struct sudo_user user;
-	struct passwd entry;
-	char text[4096];
+	struct user listed;
 
 	if (!sudo_user(&user))
 		return NULL;
 	if (!is_directory_of(home, user.uid)) /* sudo sets it to root's, unless told not to */
-		home = look_up(user.uid, &entry, text, sizeof(text)) ? entry.pw_dir : NULL;
+		home = user_by_id(user.uid, &listed) ? listed.entry.pw_dir : NULL;
 	return is_directory_of(home, user.uid) ? strdup(home) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/copy.h"
 #include "base/output_file.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -93,16 +94,14 @@ static struct error *parse_options(struct request *request, int argc, char **arg
 
 static struct error *check_output(const struct request *request)
 {
-	struct stat input;
-	struct stat output;
+	struct stat status;
 
 	if (!request->output)
 		return error_new("name the archive with -o, such as -o run.tar.zst");
-	if (strcmp(request->output, "-") == 0)
+	if (path_is_standard(request->output))
 		return isatty(STDOUT_FILENO) ? error_new("will not write an archive to a terminal")
 					     : NULL;
-	if (stat(request->input, &input) == 0 && stat(request->output, &output) == 0 &&
-	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+	if (output_replaces(request->output, request->input, &status))
 		return error_new("%s is the recording itself; choose another name for -o",
 				 request->output);
 	return NULL;
@@ -167,9 +166,7 @@ static struct error *make_archive(const struct request *request)
 	TRY(check_output(request));
 	TRY(locator_new(&request->files, &locator));
 	TRY(open_seekable(locator, request->input, &input));
-	TRY(reader_open_fd(input,
-			   strcmp(request->input, "-") == 0 ? "standard input" : request->input,
-			   &reading, &reader));
+	TRY(reader_open_fd(input, input_name(request->input), &reading, &reader));
 	TRY(output_file_open(request->output, OUTPUT_ATOMIC, 0600, &output));
 	TRY(archive_writer_new(output->fd, &writer));
 
@@ -186,7 +183,7 @@ static struct error *make_archive(const struct request *request)
 
 int archive_main(int argc, char **argv)
 {
-	struct request request = { .input = "perf.data",
+	struct request request = { .input = DEFAULT_RECORDING,
 				   .files = { .read_only_cache = true, .log = &console_log } };
 	struct error *err = parse_options(&request, argc, argv);
 

@@ -1,6 +1,8 @@
 /* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
+#define DEFAULT_RECORDING "perf.data"
+
 enum {
 	EXIT_CHECK_FAILED = 1, /* `check` and `doctor` */
 	EXIT_TROUBLE = 2,      /* every command but `record` */

@@ -103,8 +103,8 @@ static void choose_style(struct inject_request *request, enum buildid_style styl
 		[BUILDID_MMAP2] = 1, [BUILDID_MMAP2_ALL] = 2, [BUILDID_LAZY] = 3, [BUILDID_ALL] = 4
 	};
 
-	if (strength[style] > strength[request->tools.style])
-		request->tools.style = style;
+	if (strength[style] > strength[request->job.tools.style])
+		request->job.tools.style = style;
 }
 
 static struct error *take_style(struct inject_request *request, const char *name)
@@ -126,21 +126,21 @@ static struct error *take_level(struct inject_request *request, const char *text
 	uint64_t level = ZSTD_DEFAULT_LEVEL;
 	struct error *err = text ? number_parse(text, 0, ZSTD_MAX_LEVEL, &level) : NULL;
 
-	request->zstd_level = (int)level;
+	request->job.zstd_level = (int)level;
 	return err ? error_wrap(err, "-z") : NULL;
 }
 
 /* False for an option that is no plain setting. */
 static bool take_setting(struct inject_request *request, int option)
 {
-	struct inject_options *tools = &request->tools;
+	struct inject_options *tools = &request->job.tools;
 
 	switch (option) {
 	case 'i':
-		request->input = optarg;
+		request->job.input = optarg;
 		break;
 	case 'o':
-		request->output = optarg;
+		request->job.output = optarg;
 		break;
 	case 'f':
 		request->force = true;
@@ -161,13 +161,13 @@ static bool take_setting(struct inject_request *request, int option)
 		tools->known_ids = optarg;
 		break;
 	case OPTION_SYMFS:
-		request->files.symfs = optarg;
+		request->job.files.symfs = optarg;
 		break;
 	case OPTION_BUILDID_DIR:
-		request->files.cache_dir = optarg;
+		request->job.files.cache_dir = optarg;
 		break;
 	case 'N':
-		request->files.read_only_cache = true;
+		request->job.files.read_only_cache = true;
 		break;
 	case OPTION_CONVERT:
 		tools->convert_callchain = true;
@@ -214,7 +214,7 @@ static struct error *stray_argument(const struct inject_request *request, const 
 {
 	struct error *err = error_new("unexpected argument '%s'", argument);
 
-	if (request->zstd_level > 0 && *argument && !argument[strspn(argument, "0123456789")])
+	if (request->job.zstd_level > 0 && *argument && !argument[strspn(argument, "0123456789")])
 		return error_advise(err, "for a level, write -z%s", argument);
 	return error_advise(err, "name the input with -i and the output with -o");
 }
@@ -223,15 +223,18 @@ struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 {
 	int option, index = 0;
 
-	*out = (struct inject_request){ .tools.log = &console_log,
-					.files.log = &console_log,
-					.zstd_level = -1 };
+	*out = (struct inject_request){ .job = { .tools.log = &console_log,
+						 .files.log = &console_log,
+						 .zstd_level = INJECT_LEVEL_UNCHANGED,
+						 .keeps_old_output = true,
+						 .progress = console_progress,
+						 .progress_context = (void *)"injecting" } };
 	optind = 0; /* the recorder's parser may have been here */
 	while ((option = getopt_long(argc, argv, ":i:o:fbBNsjz::qvhk", long_options, &index)) != -1)
 		TRY(take_option(out, option, index, argv));
 	if (optind < argc && !out->wants_help)
 		return stray_argument(out, argv[optind]);
-	if (out->tools.style == BUILDID_NONE && (out->wants_ids || out->tools.known_ids))
-		out->tools.style = BUILDID_LAZY;
+	if (out->job.tools.style == BUILDID_NONE && (out->wants_ids || out->job.tools.known_ids))
+		out->job.tools.style = BUILDID_LAZY;
 	return NULL;
 }

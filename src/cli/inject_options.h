@@ -1,13 +1,10 @@
 /* The command line of `offcpu-rec inject`, and of its short form. */
 #pragma once
 
-#include "tool/inject_chain.h"
+#include "tool/inject.h"
 
 struct inject_request {
-	const char *input, *output; /* NULL where not given */
-	struct inject_options tools;
-	struct locator_options files;
-	int zstd_level; /* -1 where not given */
+	struct inject_job job; /* its paths are NULL where not given */
 	bool force, wants_ids, wants_help;
 };
 

@@ -4,9 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/output_file.h"
+#include "base/path.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 
-#define DEFAULT_INPUT "perf.data"
 #define OUTPUT_PERMISSIONS 0666
 
 void input_release(struct input *input)
@@ -142,7 +143,7 @@ struct error *input_load(const struct input *input, struct profile **out)
 	if (input->paths.count)
 		return load(input, input->paths.items, input->paths.count, out);
 
-	struct error *err = input_load_path(input, DEFAULT_INPUT, out);
+	struct error *err = input_load_path(input, DEFAULT_RECORDING, out);
 	if (err && err->os_code == ENOENT)
 		return error_advise(
 			err, "record with 'offcpu-rec -- COMMAND', or name a recording with -i");
@@ -151,7 +152,7 @@ struct error *input_load(const struct input *input, struct profile **out)
 
 bool input_writes_to_terminal(const struct input *input)
 {
-	return (!input->output || strcmp(input->output, "-") == 0) && isatty(STDOUT_FILENO);
+	return (!input->output || path_is_standard(input->output)) && isatty(STDOUT_FILENO);
 }
 
 struct format_options input_format_options(const struct input *input)
@@ -168,27 +169,21 @@ struct format_options input_format_options(const struct input *input)
 	};
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static bool is_input(const struct input *input, const char *path)
 {
+	struct stat status;
+
 	ARRAY_FOR_EACH(recording, input->paths)
-		if (is_same_file(*recording, path))
+		if (output_replaces(path, *recording, &status))
 			return true;
-	return !input->paths.count && is_same_file(DEFAULT_INPUT, path);
+	return !input->paths.count && output_replaces(path, DEFAULT_RECORDING, &status);
 }
 
 struct error *input_write(const struct input *input,
 			  struct error *(*write)(void *context, FILE *out), void *context)
 {
 	const char *path = input->output ?: "-";
-	const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
+	const char *name = output_name(path);
 	AUTO(output_file_free) struct output_file *file = NULL;
 
 	if (is_input(input, path))

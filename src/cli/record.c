@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -61,7 +62,7 @@ static struct error *start(struct run *run)
 {
 	struct recording_options *options = &run->options.recording;
 
-	if (strcmp(options->path, "-") == 0 && isatty(STDOUT_FILENO))
+	if (path_is_standard(options->path) && isatty(STDOUT_FILENO))
 		return error_new("-o - would write a recording to the terminal; add a pipe or "
 				 "name a file");
 	if (!run->options.quiet) {
@@ -172,12 +173,12 @@ static void add_next_commands(struct run *run)
 	AUTO_BUFFER struct buffer name = { 0 };
 	struct stat status;
 
-	if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (path_is_standard(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return;
 	append_shell_word(&name, path);
 
 	const char *word = buffer_string(&name);
-	const char *option = strcmp(path, "perf.data") == 0 ? "" : " -i ";
+	const char *option = strcmp(path, DEFAULT_RECORDING) == 0 ? "" : " -i ";
 	buffer_printf(&run->summary, "Wrote %s (%s). Next: offcpu-rec report%s%s", word,
 		      size_text(recording_last_size(run->recording)).text, option,
 		      *option ? word : "");
@@ -214,7 +215,7 @@ static int run_recording(struct run *run)
 
 	if (options->command)
 		err = workload_fork(&run->workload, options->command,
-				    strcmp(options->recording.path, "-") == 0);
+				    path_is_standard(options->recording.path));
 	run->signals.usr2_is_ours =
 		options->recording.rotation.enabled || options->recording.flight_ns;
 	if (!err)

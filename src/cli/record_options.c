@@ -1,6 +1,7 @@
 #include "cli/record_options.h"
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "perfdata/offcpu.h"
 #include "perfdata/zstd.h"
@@ -281,7 +282,7 @@ static struct error *set_defaults(struct record_options *options, char **argv)
 		.recording = { .recorder = recorder_defaults(&options->target, &console_log),
 			       .locator.log = &console_log,
 			       .build_ids = { .style = BUILDID_LAZY, .log = &build_id_log },
-			       .path = "perf.data" },
+			       .path = DEFAULT_RECORDING },
 	};
 	options->recording.recorder.argv = argv;
 

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/path.h"
 #include "base/units.h"
 #include "perfdata/writer.h"
 
@@ -17,7 +18,7 @@ struct error *pieces_writer(struct pieces *pieces, const struct output_file *fil
 {
 	struct writer_options options = {
 		.fd = file->fd,
-		.name = strcmp(pieces->path, "-") == 0 ? "standard output" : file->path,
+		.name = output_name(file->path),
 		.pipe_mode = !file->seekable,
 		.zstd_level = pieces->zstd_level,
 		.live = live,

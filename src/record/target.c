@@ -3,12 +3,12 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/users.h"
 #include "record/proc.h"
 
 DEFINE_CLEANUP(FILE *, endmntent)
@@ -50,29 +50,16 @@ struct error *target_add_threads(struct target *target, const char *list)
 	return add_ids(&target->tids, list, false);
 }
 
-static bool find_user(const char *name, uint32_t *uid)
-{
-#ifdef OFFCPU_STATIC /* a static binary cannot load name services */
-	AUTO(fclose) FILE *users = fopen("/etc/passwd", "re");
-	const struct passwd *user = NULL;
-
-	while (users && (user = fgetpwent(users)) && strcmp(user->pw_name, name) != 0)
-		continue;
-#else
-	const struct passwd *user = getpwnam(name);
-#endif
-	if (user)
-		*uid = user->pw_uid;
-	return user;
-}
-
 struct error *target_set_user(struct target *target, const char *user)
 {
+	struct user listed;
 	uint64_t number;
 
 	target->by_uid = true;
-	if (find_user(user, &target->uid))
+	if (user_by_name(user, &listed)) {
+		target->uid = listed.entry.pw_uid;
 		return NULL;
+	}
 
 	AUTO(error_free) struct error *err = number_parse(user, 0, UINT32_MAX - 1, &number);
 	if (err)

@@ -1,6 +1,7 @@
 /* Reads stored recordings into a profile. */
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "report/collector.h"
@@ -59,7 +60,7 @@ static struct error *load_one(struct collector_setup setup)
 			&locator));
 	TRY(locator_open_recording(locator, setup.path, &fd));
 	TRY(reader_open_fd(
-		fd, strcmp(setup.path, "-") == 0 ? "standard input" : setup.path,
+		fd, input_name(setup.path),
 		&(struct reader_options){ .log = options->log,
 					  .accept_cut = true,
 					  .progress = options->progress,

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/safe_open.h"
 #include "base/units.h"
 #include "symbols/file_match.h"
@@ -63,12 +64,11 @@ static int open_named(const char *path)
 
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd)
 {
-	bool piped = strcmp(path, "-") == 0;
+	bool piped = path_is_standard(path);
 	AUTO_CLOSE int input = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_named(path);
 	struct stat status;
 
-	if (piped)
-		path = "standard input";
+	path = input_name(path);
 	if (input < 0 || fstat(input, &status) < 0)
 		return error_os(errno, "cannot open %s", path);
 	locator->recorded_until_ns = S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : 0;
