@@ -50,16 +50,9 @@ static enum role role_by_name(const char *name)
 
 static bool has_names(struct kernel_frames *known)
 {
-	if (!known->asked) {
-		AUTO_CLOSE int fd = -1;
-		AUTO(error_free)
-		struct error *err = locator_open_running_kallsyms(known->locator, &fd);
-
-		/* The recorder has warned already, where the kernel hides its addresses. */
-		if (!err)
-			err = kallsyms_load(fd, &known->kallsyms);
-		known->asked = true;
-	}
+	/* The recorder has warned already, where the kernel hides its addresses. */
+	if (!TAKE_LEAVING(known->asked, true))
+		error_free(locator_load_kallsyms(known->locator, NULL, &known->kallsyms));
 	return known->kallsyms;
 }
 

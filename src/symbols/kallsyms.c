@@ -34,6 +34,7 @@ struct module_symbol {
 };
 
 struct kallsyms {
+	size_t users;
 	struct buffer text; /* ends in a newline and a terminator */
 	size_t image_size;  /* of the sorted part */
 	bool modules_indexed;
@@ -109,6 +110,7 @@ struct error *kallsyms_load(int fd, struct kallsyms **out)
 	AUTO(kallsyms_free) struct kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
 	if (!kallsyms)
 		return error_no_memory();
+	kallsyms->users = 1;
 
 	struct error *err = read_text(fd, &kallsyms->text);
 	if (err)
@@ -124,9 +126,15 @@ struct error *kallsyms_load(int fd, struct kallsyms **out)
 	return NULL;
 }
 
+struct kallsyms *kallsyms_share(struct kallsyms *kallsyms)
+{
+	kallsyms->users++;
+	return kallsyms;
+}
+
 void kallsyms_free(struct kallsyms *kallsyms)
 {
-	if (!kallsyms)
+	if (!kallsyms || --kallsyms->users)
 		return;
 	buffer_release(&kallsyms->text);
 	free(kallsyms->modules.items);

@@ -9,6 +9,8 @@ struct kallsyms;
 
 /* Borrows fd. Fails, naming kptr_restrict, where the addresses are hidden. */
 struct error *kallsyms_load(int fd, struct kallsyms **out);
+/* For one more user on the same thread. Each frees it. */
+struct kallsyms *kallsyms_share(struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);
 /* The function that holds the address, or NULL. It lives as long as kallsyms. */
 const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);

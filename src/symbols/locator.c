@@ -43,6 +43,7 @@ void locator_free(struct locator *locator)
 	archive_free(locator->archive);
 	pins_free(locator->pins);
 	cache_free(locator->cache);
+	kallsyms_free(locator->running_symbols);
 	fd_close(&locator->kallsyms.fd);
 	fd_close(&locator->symfs);
 	free(locator);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "machine/machine.h"
+#include "symbols/kallsyms.h"
 #include "symbols/process_facts.h"
 #include "symbols/running_kernel.h"
 
@@ -52,8 +53,9 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 /* Finds the file's build id, unless it has one, and puts the file in the cache. Errors as above. */
 struct error *locator_identify(struct locator *locator, const struct process *process,
 			       const struct file *file, struct build_id *id);
-/* The running kernel's kallsyms: the cache's copy if it is current, being faster. */
-struct error *locator_open_running_kallsyms(struct locator *locator, int *fd);
+/* The symbols of a kernel, or with NULL of the running one, which are loaded only once. */
+struct error *locator_load_kallsyms(struct locator *locator, const struct file *kernel,
+				    struct kallsyms **out);
 /* Where the running kernel's code is. With a current cache it reads no symbols. */
 struct kernel_text locator_kernel_text(struct locator *locator);
 /* A separate debug file, by build id or else by debug link (which may be NULL); or -1. */

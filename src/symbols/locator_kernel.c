@@ -1,4 +1,5 @@
 /* The kernel, its modules and the vdso: ours stand for the recorded ones only if it ran here. */
+#include "base/path.h"
 #include "base/safe_open.h"
 #include "base/units.h"
 #include "symbols/locator_state.h"
@@ -21,11 +22,29 @@ static void store_running_kallsyms(struct locator *locator)
 	error_free(err);
 }
 
-struct error *locator_open_running_kallsyms(struct locator *locator, int *fd)
+static struct error *open_running_kallsyms(struct locator *locator, int *fd)
 {
 	TRY(read_running_kallsyms(locator));
 	*fd = reopen(locator->kallsyms.fd);
 	return *fd < 0 ? error_os(errno, "cannot open the kernel's symbols") : NULL;
+}
+
+struct error *locator_load_kallsyms(struct locator *locator, const struct file *kernel,
+				    struct kallsyms **out)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat wanted;
+	struct stat running;
+
+	TRY(kernel ? locator_open(locator, NULL, kernel, &fd)
+		   : open_running_kallsyms(locator, &fd));
+	if (fstat(fd, &wanted) < 0 || fstat(locator->kallsyms.fd, &running) < 0 ||
+	    !is_same_file(&wanted, &running))
+		return kallsyms_load(fd, out);
+	if (!locator->running_symbols)
+		TRY(kallsyms_load(fd, &locator->running_symbols));
+	*out = kallsyms_share(locator->running_symbols);
+	return NULL;
 }
 
 struct kernel_text locator_kernel_text(struct locator *locator)
@@ -83,7 +102,7 @@ static struct error *open_kallsyms(struct locator *locator, const struct file *f
 		*fd = open_regular_in(locator->symfs, "/proc/kallsyms");
 	if (*fd >= 0)
 		return NULL;
-	return same_build ? locator_open_running_kallsyms(locator, fd) : recorded_elsewhere();
+	return same_build ? open_running_kallsyms(locator, fd) : recorded_elsewhere();
 }
 
 static struct error *open_running_vdso(struct locator *locator, const struct file *file, int *fd)

@@ -20,6 +20,7 @@ struct locator {
 	struct debuginfod debuginfod;
 	uint64_t recorded_until_ns; /* wall clock; 0 where unknown */
 	struct kallsyms_copy kallsyms;
+	struct kallsyms *running_symbols; /* of that copy, once they are wanted */
 	struct {
 		uint64_t image;
 		bool own_root;

@@ -180,10 +180,9 @@ struct location symbolizer_locate(struct symbolizer *symbolizer, struct process 
 static void load_kallsyms(struct symbolizer *symbolizer)
 {
 	const struct file *kernel = symbolizer->kernel;
-	AUTO_CLOSE int fd = -1;
 	AUTO(error_free)
-	struct error *err = locator_open(symbolizer->locator, NULL, kernel, &fd)
-				    ?: kallsyms_load(fd, &symbolizer->kallsyms);
+	struct error *err =
+		locator_load_kallsyms(symbolizer->locator, kernel, &symbolizer->kallsyms);
 
 	symbolizer->kallsyms_sought = true;
 	errno = err ? err->os_code : 0;
