@@ -65,10 +65,19 @@ __u64 started_ns, stopped_ns;
 struct wire_loss loss;
 __u64 threads_seeded;
 struct wire_listing listing;
+struct wire_seat seats[WIRE_SEATS];
 /* learn_layout sets these. */
 __u64 pid_namespace, regs_offset;
 __u32 pid_level;
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, WIRE_SEATS);
+	__type(key, __u32);
+	__type(value, struct thread);
+} seated SEC(".maps");
+
+/* A thread whose seat is taken is in one of the next two. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

@@ -11,6 +11,9 @@ static __always_inline void on_new_task(bool typed, struct task_struct *task)
 	bool wanted = thread_find(typed, parent) || (settings.everyone && task_is_target(task)) ||
 		      (settings.adopt_at_switch && task_is_target(parent));
 
+	/* Of an earlier task at this address, whose last switch went unseen. */
+	if (thread_find(typed, task))
+		thread_forget(typed, task);
 	if (!wanted || stopped_ns)
 		return;
 

@@ -1,31 +1,12 @@
 /* Which tasks are followed. Having a `struct thread` is what it means to be followed. */
 #pragma once
 
+#include "seats.h"
 #include "task.h"
 
 static __always_inline __u64 random_u64(void)
 {
 	return (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
-}
-
-static __always_inline struct thread *thread_find(bool typed, struct task_struct *task)
-{
-	__u64 address = (__u64)task;
-
-	if (typed)
-		return bpf_task_storage_get(&thread_storage, task, NULL, 0);
-	return bpf_map_lookup_elem(&thread_hash, &address);
-}
-
-static __always_inline void thread_forget(bool typed, struct task_struct *task)
-{
-	__u64 address = (__u64)task;
-
-	/* Task storage goes with its task, and is not safe to free under the scheduler's locks. */
-	if (!typed)
-		bpf_map_delete_elem(&thread_hash, &address);
-	if (settings.stacks_at_switch_out)
-		bpf_map_delete_elem(&frames_at_switch_out, &address);
 }
 
 static __always_inline bool cpu_is_selected(__u32 cpu)
@@ -80,7 +61,6 @@ static __noinline bool task_is_target(struct task_struct *task)
 static __always_inline struct thread *thread_adopt(bool typed, struct task_struct *task,
 						   __u64 left_ns, __u8 flags)
 {
-	__u64 address = (__u64)task;
 	struct thread new = {
 		.left_ns = left_ns,
 		.strata.threshold_ns = settings.threshold_ns,
@@ -92,18 +72,13 @@ static __always_inline struct thread *thread_adopt(bool typed, struct task_struc
 						: state_from_bits(task_state_bits(false, task)),
 		.flags = flags,
 	};
-	struct thread *thread;
 
 	strata_draw(&new.strata, random_u64());
 	if (!wait_is_wanted(false, &new, task))
 		new.left_ns = 0;
-	if (typed) {
-		thread = bpf_task_storage_get(&thread_storage, task, &new,
-					      BPF_LOCAL_STORAGE_GET_F_CREATE);
-	} else {
-		bpf_map_update_elem(&thread_hash, &address, &new, BPF_NOEXIST);
-		thread = bpf_map_lookup_elem(&thread_hash, &address);
-	}
+
+	struct thread *thread = thread_keep(typed, task, &new);
+
 	if (!thread)
 		__sync_fetch_and_add(&loss.threads, 1);
 	return thread;

@@ -17,6 +17,9 @@
 #define WIRE_WAKER_CPU_SHIFT 48
 /* Entries of the map `slots` for each CPU, which the loader sizes. */
 #define WIRE_SLOTS_PER_CPU 2
+#define WIRE_SEAT_BITS 12
+#define WIRE_SEATS (1 << WIRE_SEAT_BITS)
+
 /* Marks a key of the map `targets` as a thread's id. Other keys are processes'. */
 #define WIRE_TARGET_THREAD 0x80000000U
 
@@ -40,6 +43,12 @@ struct wire_settings {
 struct wire_cpu {
 	__u64 sample_id;
 	__u64 selected;
+};
+
+/* Of the followed tasks whose addresses hash alike, one has its state in the map `seated`. */
+struct wire_seat {
+	__u64 owner; /* that task's address, or 0 */
+	__u64 tasks;
 };
 
 struct wire_loss {

@@ -103,27 +103,41 @@ struct wire_loss tracer_loss(const struct tracer *tracer)
 	return (struct wire_loss){ loss->samples, loss->ns, loss->threads };
 }
 
-/* Without BTF there is no iterator, but the hash's keys are the tasks' addresses. */
-static struct error *list_by_keys(struct tracer *tracer, tracer_visitor *visit, void *context)
+static struct error *list_one(struct tracer *tracer, uint64_t task, tracer_visitor *visit,
+			      void *context)
 {
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &task, .ctx_size_in = sizeof(task));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(tracer->list), &run) < 0)
+		return error_os(errno, "cannot list the kernel's tasks");
+	return run.retval ? visit(context, &tracer->skeleton->bss->listing) : NULL;
+}
+
+/* Without BTF there is no iterator, but the seats and the hash have the tasks' addresses. */
+static struct error *list_by_address(struct tracer *tracer, tracer_visitor *visit, void *context)
+{
+	const volatile struct wire_seat *seats = tracer->skeleton->bss->seats;
 	struct bpf_map *threads = tracer->skeleton->maps.thread_hash;
 	size_t capacity = bpf_map__max_entries(threads);
 	AUTO_TABLE struct table seen = { 0 };
 	uint64_t task = 0;
 
+	for (size_t i = 0; i < WIRE_SEATS; i++) {
+		uint64_t owner = seats[i].owner;
+
+		if (owner)
+			TRY(list_one(tracer, owner, visit, context));
+	}
 	/* Where a key has gone meanwhile, the walk starts again from the first. */
 	for (size_t steps = 0;
 	     steps < 4 * capacity && !bpf_map_get_next_key(bpf_map__fd(threads), &task, &task);
 	     steps++) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &task, .ctx_size_in = sizeof(task));
 		bool is_new;
 
 		if (!table_intern(&seen, &task, sizeof(task), 1, &is_new))
 			return error_no_memory();
-		if (is_new && bpf_prog_test_run_opts(bpf_program__fd(tracer->list), &run) < 0)
-			return error_os(errno, "cannot list the kernel's tasks");
-		if (run.retval)
-			TRY(visit(context, &tracer->skeleton->bss->listing));
+		if (is_new)
+			TRY(list_one(tracer, task, visit, context));
 	}
 	return NULL;
 }
@@ -133,6 +147,6 @@ struct error *tracer_list(struct tracer *tracer, tracer_visitor *visit, void *co
 	ROUTE_LIBBPF_LOG(tracer->log);
 
 	if (tracer->list == tracer->skeleton->progs.list_one)
-		return list_by_keys(tracer, visit, context);
+		return list_by_address(tracer, visit, context);
 	return iterate(tracer->list, visit, context);
 }
