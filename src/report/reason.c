@@ -108,8 +108,11 @@ static const struct rule kernel_rules[] = {
 	  "eventfd_read timerfd_read* inotify_read fanotify_read fuse_dev_do_read devkmsg_read "
 	  "do_syslog" },
 	{ REASON_IPC, 0,
-	  "sys_semop sys_semtimedop *do_semtimedop sys_msgrcv sys_msgsnd sys_mq_timed*" },
-	{ REASON_ASYNC_IO, 0, "sys_io_uring_enter io_cqring_wait sys_io_*getevents read_events" },
+	  "sys_semop sys_semtimedop *do_semtimedop sys_msgrcv sys_msgsnd do_msgrcv do_msgsnd "
+	  "sys_mq_timed* do_mq_timed*" },
+	{ REASON_ASYNC_IO, 0,
+	  "sys_io_uring_enter io_cqring_wait sys_io_*getevents do_io_getevents read_events "
+	  "sys_io_destroy exit_aio" },
 	{ REASON_DISK, 0,
 	  "io_schedule* *folio_wait_bit* wait_on_page_bit* __folio_lock* __lock_page* "
 	  "__wait_on_buffer __lock_buffer submit_bio* blk_mq_get_tag *iomap_dio_rw blk_io_schedule "

@@ -17,9 +17,11 @@ assert_reason() {
 		assert_reason "$reason"
 	done
 	assert_equal "$(query '[at("in_child").reason] | any(. == "child")')" true
-	if grep -q in_page_fault truth; then
-		assert_reason 'page fault'
-	fi
+	for reason in terminal ipc 'async io' 'page fault'; do
+		if grep -qx "in_${reason// /_}" truth; then
+			assert_reason "$reason"
+		fi
+	done
 }
 
 @test "waits for a disk have their reasons" {

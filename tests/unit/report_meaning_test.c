@@ -111,6 +111,8 @@ static void reasons_and_idleness_follow_the_manual(UNUSED void **state)
 		{ "f pipe_write __mutex_lock.constprop.0", "kernel lock", WAKER_TASK, false,
 		  false },
 		{ "poll __x64_sys_read anon_pipe_read", "pipe", WAKER_TASK, false, false },
+		{ "msgrcv do_msgrcv", "ipc", WAKER_TASK, false, false },
+		{ "f do_exit exit_aio", "async io", WAKER_INTERRUPT, false, false },
 		{ "f kthread worker_thread", "kernel idle", WAKER_TASK, false, true },
 		{ "f __x64_sys_ioctl", "other", WAKER_TASK, false, false },
 		{ "clock_nanosleep@GLIBC_2.2.5", "sleep", WAKER_TIMER, false, false },

@@ -2,12 +2,16 @@
  * reasons MILLISECONDS|disk
  * Waits once for each reason, in a function named for it: in_file_lock, in_pipe and so on. An alarm
  * or a timeout ends most of the waits. With `disk`, waits for the disk that holds this directory.
+ * Where a kernel may lack what a function needs, its name is printed once it has waited.
  */
 #include "measure.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <linux/userfaultfd.h>
+#include <mqueue.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -17,6 +21,8 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -137,6 +143,68 @@ static SITE void in_child(void)
 		continue;
 }
 
+static SITE void in_terminal(int fd)
+{
+	read_until_alarm(fd);
+	MUST(write(fd, block, sizeof(block)) < FILE_SIZE);
+}
+
+static void wait_for_a_terminal(void)
+{
+	int master = posix_openpt(O_RDWR | O_NOCTTY);
+	int fd = unlockpt(master) == 0 ? ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY) : -1;
+
+	if (fd < 0)
+		return;
+	in_terminal(fd);
+	puts("in_terminal");
+}
+
+static SITE void in_ipc(int semaphores, int queue, mqd_t posix_queue)
+{
+	MUST(semop(semaphores, &(struct sembuf){ .sem_op = -1 }, 1) < 0);
+	MUST(msgrcv(queue, block, 8, 0, 0) < 0);
+	MUST(mq_receive(posix_queue, block, sizeof(block), NULL) < 0);
+	*(long *)(void *)block = 1; /* a message's type */
+	while (msgsnd(queue, block, 1024, 0) == 0)
+		continue;
+	while (mq_send(posix_queue, block, 8, 0) == 0)
+		continue;
+}
+
+/* In a namespace of its own, so that nothing stays behind. */
+static void wait_for_ipc(void)
+{
+	if (unshare(CLONE_NEWIPC) < 0)
+		return;
+
+	int semaphores = semget(IPC_PRIVATE, 1, 0600), queue = msgget(IPC_PRIVATE, 0600);
+	mqd_t posix_queue = mq_open("/queue", O_RDWR | O_CREAT, 0600, NULL);
+	if (semaphores < 0 || queue < 0 || posix_queue < 0)
+		return;
+	in_ipc(semaphores, queue, posix_queue);
+	puts("in_ipc");
+}
+
+/* Without a ring, the second call fails at once. */
+static SITE void in_async_io(aio_context_t context, int ring)
+{
+	struct io_event event;
+
+	MUST(syscall(SYS_io_getevents, context, 1L, 1L, &event, NULL) < 0 && errno == EINTR);
+	MUST(syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0L) < 0);
+}
+
+static void wait_for_async_io(void)
+{
+	aio_context_t context = 0;
+
+	if (syscall(SYS_io_setup, 1, &context) < 0)
+		return;
+	in_async_io(context, (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 }));
+	puts("in_async_io");
+}
+
 static SITE void in_page_fault(const char *page)
 {
 	(void)*(const volatile char *)page;
@@ -202,9 +270,11 @@ static void wait_for_disk(void)
 
 int main(int argc, char **argv)
 {
-	static void (*const waits[])(void) = { in_sleep,     in_futex,	in_signal, in_poll,
-					       in_pipe,	     in_socket, in_accept, in_event,
-					       in_file_lock, in_child };
+	static void (*const waits[])(
+		void) = { in_sleep,	    in_futex,  in_signal,	    in_poll,
+			  in_pipe,	    in_socket, in_accept,	    in_event,
+			  in_file_lock,	    in_child,  wait_for_a_terminal, wait_for_ipc,
+			  wait_for_async_io };
 
 	if (argc > 1 && strcmp(argv[1], "disk") == 0) {
 		wait_for_disk();
