@@ -84,7 +84,8 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 	uint64_t length = span->weight_ns, count = 1;
 
 	if (span->flags & WAIT_SAMPLED) {
-		length = span->end_ns - span->begin_ns;
+		/* Not the span's, which --time may have clipped. */
+		length = stretch->end_ns - MIN(stretch->wait.begin_ns, stretch->end_ns);
 		count = length ? MAX((span->weight_ns + length / 2) / length, 1) : 1;
 	}
 	wait->ns += span->weight_ns;

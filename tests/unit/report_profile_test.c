@@ -155,6 +155,16 @@ static void sampled_waits_are_counted_by_their_weight(UNUSED void **state)
 	assert_int_equal(profile->waits.items[0]->longest_ns, 3 * NS_PER_MS);
 }
 
+static void a_sampled_wait_across_the_start_of_a_range_keeps_its_count(UNUSED void **state)
+{
+	story_begin(&story, "host");
+	WAIT(&story, SH, 501, 0, 1001, "nanosleep", .weight = 1000);
+
+	PROFILE *profile =
+		story_read(&story, 5000, &(struct profile_options){ .filter.time = "1ms," });
+	assert_int_equal(profile->waits.items[0]->count, 2);
+}
+
 static void a_wait_split_by_checkpoints_is_one(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -275,6 +285,7 @@ int main(void)
 		cmocka_unit_test(weights_are_conserved),
 		cmocka_unit_test(a_short_timeline_keeps_the_heaviest),
 		cmocka_unit_test(sampled_waits_are_counted_by_their_weight),
+		cmocka_unit_test(a_sampled_wait_across_the_start_of_a_range_keeps_its_count),
 		cmocka_unit_test(a_wait_split_by_checkpoints_is_one),
 		cmocka_unit_test(sleeps_do_not_hide_a_lock),
 		cmocka_unit_test(names_that_come_last_still_count),
