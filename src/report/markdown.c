@@ -63,6 +63,7 @@ static void write_section(FILE *out, const struct digest *digest, enum section w
 			  struct buffer *phrase)
 {
 	const struct digest_section *section = &digest->sections[which];
+	size_t rest = section->rows.count - section->shown;
 	uint64_t rest_ns = section->ns;
 
 	fprintf(out, "\n### %s: %s\n\n", section_title(which), duration_text(section->ns).text);
@@ -73,9 +74,9 @@ static void write_section(FILE *out, const struct digest *digest, enum section w
 		write_row(out, digest, section->rows.items[i], section->ns, phrase);
 		rest_ns -= section->rows.items[i]->ns;
 	}
-	if (section->rows.count > section->shown)
-		fprintf(out, "\n%s more is in %zu smaller rows.\n", duration_text(rest_ns).text,
-			section->rows.count - section->shown);
+	if (rest)
+		fprintf(out, "\n%s more is in %zu smaller row%s.\n", duration_text(rest_ns).text,
+			rest, rest == 1 ? "" : "s");
 }
 
 static struct error *write_markdown(const struct profile *profile,

@@ -224,7 +224,8 @@ void phrase_gaps(struct buffer *out, const struct profile *profile)
 	if (lost->ns || lost->samples)
 		phrase_lost_samples(out, profile);
 	if (lost->threads)
-		buffer_printf(out, "%" PRIu64 " threads could not be followed.\n", lost->threads);
+		buffer_printf(out, "%" PRIu64 " thread%s could not be followed.\n", lost->threads,
+			      lost->threads == 1 ? "" : "s");
 	if (lost->sideband_records)
 		buffer_printf(
 			out,

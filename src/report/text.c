@@ -178,9 +178,12 @@ static void write_sections(const struct digest *digest, const struct format_opti
 static void write_totals(const struct profile *profile, const struct digest *digest,
 			 struct buffer *out)
 {
+	const struct profile_loss *lost = &profile->lost;
+	bool lacks = lost->samples || lost->ns || lost->sideband_records || lost->threads ||
+		     profile->cut_short;
+
 	phrase_totals(out, profile, digest);
-	buffer_printf(out, "%s\n",
-		      profile->lost.samples || profile->lost.ns ? "" : " Nothing lost.");
+	buffer_printf(out, "%s\n", lacks ? "" : " Nothing lost.");
 	phrase_gaps(out, profile);
 }
 

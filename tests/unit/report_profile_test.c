@@ -267,6 +267,34 @@ static void losses_and_a_missing_end_are_shown(UNUSED void **state)
 	assert_non_null(strstr(markdown, "1.00 ms in 7 samples was lost"));
 }
 
+static void nothing_lost_is_said_only_of_a_whole_recording(UNUSED void **state)
+{
+	static const struct {
+		uint64_t threads, sideband_records, end;
+		const char *says;
+	} cases[] = {
+		{ 0, 0, 3000, "Nothing lost" },
+		{ 1, 0, 3000, "1 thread could not" },
+		{ 0, 2, 3000, "2 records" },
+		{ 0, 0, 0, "cut short" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		story_begin(&story, "host");
+		WAIT(&story, SH, 0, 0, 3000, "nanosleep");
+		story_note(&story, (struct note){ .kind = NOTE_LOSS,
+						  .time = 3000,
+						  .loss = { .threads = cases[i].threads,
+							    .sideband_records =
+								    cases[i].sideband_records } });
+
+		PROFILE *profile = story_read(&story, cases[i].end, &(struct profile_options){ 0 });
+		AUTO_FREE char *text = show(&format_text, profile);
+		assert_non_null(strstr(text, cases[i].says));
+		assert_int_equal(strstr(text, "Nothing lost") != NULL, i == 0);
+	}
+}
+
 static void function_names_stay_text(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -292,6 +320,7 @@ int main(void)
 		cmocka_unit_test(recordings_merge_by_name_and_host),
 		cmocka_unit_test(a_brief_profile_is_bounded_and_keeps_its_totals),
 		cmocka_unit_test(losses_and_a_missing_end_are_shown),
+		cmocka_unit_test(nothing_lost_is_said_only_of_a_whole_recording),
 		cmocka_unit_test(function_names_stay_text),
 	};
 
