@@ -109,6 +109,8 @@ static struct error *add_time(struct collector *c, const struct meaning *meaning
 
 	if (!task)
 		return error_no_memory();
+	c->profile->unfiltered.samples++;
+	c->profile->unfiltered.off_cpu_ns += meaning->kind == MEANS_WAIT ? sample->period : 0;
 	if (!filter_keeps_task(c->tally.filter, task->pid, task->tid, task->comm))
 		return NULL;
 

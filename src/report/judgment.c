@@ -58,18 +58,14 @@ static bool is_too_much(uint64_t lost, uint64_t kept)
 static void describe_loss(const struct profile *profile, struct buffer *message)
 {
 	const struct profile_loss *lost = &profile->lost;
-	uint64_t waits = 0;
-
-	ARRAY_FOR_EACH(wait, profile->waits)
-		waits += (*wait)->count;
 
 	if (lost->threads)
 		buffer_printf(message, "%" PRIu64 " of its threads could not be followed",
 			      lost->threads);
-	else if (is_too_much(lost->ns, profile->off_cpu_ns))
+	else if (is_too_much(lost->ns, profile->unfiltered.off_cpu_ns))
 		buffer_printf(message, "%s of waiting was lost, over %d%% of the total",
 			      duration_text(lost->ns).text, MAX_LOST_PERCENT);
-	else if (!lost->ns && is_too_much(lost->samples, waits))
+	else if (!lost->ns && is_too_much(lost->samples, profile->unfiltered.samples))
 		buffer_printf(message, "%" PRIu64 " samples were lost, over %d%% of the total",
 			      lost->samples, MAX_LOST_PERCENT);
 	if (message->size)

@@ -204,17 +204,17 @@ void phrase_totals(struct buffer *out, const struct profile *profile, const stru
 static void phrase_lost_samples(struct buffer *out, const struct profile *profile)
 {
 	const struct profile_loss *lost = &profile->lost;
+	uint64_t held_ns = profile->unfiltered.off_cpu_ns;
 	const char *plural = lost->samples == 1 ? "" : "s";
 
 	if (lost->ns)
 		buffer_printf(out, "%s in %" PRIu64 " sample%s was lost (%s of all)",
 			      duration_text(lost->ns).text, lost->samples, plural,
-			      share_text(lost->ns, lost->ns + profile->off_cpu_ns).text);
+			      share_text(lost->ns, lost->ns + held_ns).text);
 	else
 		buffer_printf(out, "%" PRIu64 " sample%s %s lost", lost->samples, plural,
 			      *plural ? "were" : "was");
-	buffer_printf(out, "%s.\n",
-		      lost->ns > profile->off_cpu_ns / 100 ? "; record with a larger -m" : "");
+	buffer_printf(out, "%s.\n", lost->ns > held_ns / 100 ? "; record with a larger -m" : "");
 }
 
 void phrase_gaps(struct buffer *out, const struct profile *profile)

@@ -152,6 +152,10 @@ struct profile {
 	uint64_t off_cpu_ns, runqueue_ns, idle_ns, running_ns;
 	uint64_t cut_ns; /* of the waits whose stack is cut */
 	struct profile_loss lost;
+	/* What the files hold. No filter applies to losses, so they are a share of this. */
+	struct {
+		uint64_t samples, off_cpu_ns;
+	} unfiltered;
 	bool cut_short; /* one of the sources was */
 	bool filtered;
 	struct profile_store *store;

@@ -64,6 +64,8 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 		if (waits->woken_by_thread || waits->woken_by_stranger)
 			assert_true(ARRAY_PUSH(wait->wakers, waker));
 		profile->off_cpu_ns += wait->ns;
+		profile->unfiltered.off_cpu_ns += wait->ns;
+		profile->unfiltered.samples += wait->count;
 	}
 	profile_sort(profile);
 	return profile;

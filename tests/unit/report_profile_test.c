@@ -9,6 +9,7 @@
 #include "base/staged_file.h"
 #include "base/units.h"
 #include "report/format.h"
+#include "report/judgment.h"
 
 enum {
 	SH = STORY_COMMAND,
@@ -295,6 +296,26 @@ static void nothing_lost_is_said_only_of_a_whole_recording(UNUSED void **state)
 	}
 }
 
+static void a_filter_does_not_magnify_a_loss(UNUSED void **state)
+{
+	AUTO_JUDGMENT struct judgment judgment = { 0 };
+
+	story_begin(&story, "host");
+	story_start(&story, SH, A, "a", 0);
+	WAIT(&story, A, 0, 0, 1000, "fsync");
+	WAIT(&story, SH, 0, 0, 900000, "nanosleep");
+	story_note(&story, (struct note){ .kind = NOTE_LOSS,
+					  .time = 900000,
+					  .loss = { .samples = 1, .ns = NS_PER_MS } });
+
+	PROFILE *profile =
+		story_read(&story, 900000, &(struct profile_options){ .filter.comms = "a" });
+	AUTO_FREE char *text = show(&format_text, profile);
+	assert_non_null(strstr(text, "was lost (<1% of all).\n"));
+	story_must(judge_recording(&judgment, profile));
+	assert_int_equal(judgment.outcome, OUTCOME_PASS);
+}
+
 static void function_names_stay_text(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -321,6 +342,7 @@ int main(void)
 		cmocka_unit_test(a_brief_profile_is_bounded_and_keeps_its_totals),
 		cmocka_unit_test(losses_and_a_missing_end_are_shown),
 		cmocka_unit_test(nothing_lost_is_said_only_of_a_whole_recording),
+		cmocka_unit_test(a_filter_does_not_magnify_a_loss),
 		cmocka_unit_test(function_names_stay_text),
 	};
 
