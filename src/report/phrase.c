@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "report/stable_name.h"
+
 #define MAX_NAME_WIDTH 60
 #define MAX_COMMAND_WIDTH 50
 
@@ -47,17 +49,11 @@ void text_append_fitted(struct buffer *out, const char *text, size_t width)
 
 static void add_call(struct buffer *out, size_t start, const struct profile_frame *frame)
 {
-	static const char *const clone_suffixes[] = { ".constprop.", ".isra.", ".part.",
-						      ".lto_priv.", ".llvm." };
+	int length =
+		(int)(frame->named ? stable_function_length(frame->name) : strlen(frame->name));
 	char name[4 * MAX_NAME_WIDTH + 8];
 
-	snprintf(name, sizeof(name), "%s", frame->name);
-	for (size_t i = 0; frame->named && i < COUNT_OF(clone_suffixes); i++) {
-		char *suffix = strstr(name, clone_suffixes[i]);
-
-		if (suffix)
-			*suffix = 0;
-	}
+	snprintf(name, sizeof(name), "%.*s", length, frame->name);
 	if (out->size > start)
 		buffer_printf(out, " < ");
 	text_append_fitted(out, name, MAX_NAME_WIDTH);

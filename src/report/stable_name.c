@@ -27,7 +27,7 @@ static bool is_rust_hash(const char *at)
 	       strspn(at + 3, "0123456789abcdef") == RUST_HASH_DIGITS && !at[3 + RUST_HASH_DIGITS];
 }
 
-static size_t stable_length(const char *name)
+size_t stable_function_length(const char *name)
 {
 	const char *at = name + !!*name;
 
@@ -49,7 +49,7 @@ void stable_frame_name(struct buffer *out, const struct profile_frame *frame)
 			   (size_t)((version ? version + strlen(".so") : offset) - name));
 		buffer_u8(out, ']');
 	} else {
-		buffer_put(out, name, stable_length(name));
+		buffer_put(out, name, stable_function_length(name));
 	}
 }
 
