@@ -1,5 +1,4 @@
-/* Whether a run waits longer than an earlier one, by more than noise. docs/budgets.md has the rule.
- */
+/* Whether a run waits longer than an earlier one, by the rule in docs/budgets.md. */
 #pragma once
 
 #include "report/comparison.h"

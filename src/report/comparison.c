@@ -2,8 +2,7 @@
 
 #include "report/stable_name.h"
 
-/* A byte each for the reason and for a bystander, then the thread's name, the site and the frames,
- * each with a terminator. */
+/* Two bytes, reason and bystander; then the thread's name, site and frames, each terminated. */
 static void build_key(struct buffer *key, const struct profile_wait *wait)
 {
 	const struct profile_stack *stack = wait->stack;

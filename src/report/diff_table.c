@@ -6,7 +6,6 @@
 #include "report/markdown.h"
 #include "report/phrase.h"
 
-#define DEFAULT_COLUMNS 100
 #define CALLERS 3
 #define MIN_PLACE_WIDTH 24
 #define NUMBERS_WIDTH 43

@@ -3,11 +3,13 @@
 
 #include "report/profile.h"
 
+#define DEFAULT_COLUMNS 100
+
 struct format_options {
 	unsigned columns; /* of the terminal; 0 where the output is not one */
 	bool color;
 	size_t rows;	   /* --top: how many waits a table lists; 0 for the format's own choice */
-	const char *title; /* --title, or NULL */
+	const char *title; /* --title, made printable; or NULL */
 };
 
 struct format {

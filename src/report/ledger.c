@@ -13,7 +13,6 @@ static void on_note(struct ledger *ledger, const struct note *note)
 		source->ours = source->cut_short = true;
 		source->command_pid = note->begin.command_pid;
 		source->states = note->begin.states;
-		source->threshold_ns = note->begin.threshold_ns;
 	} else if (note->kind == NOTE_END) {
 		ledger_see_time(ledger, note->time);
 		source->cut_short = false;

@@ -162,7 +162,7 @@ struct error *meaning_of_sample(struct event_roles *roles, const struct record *
 				struct meaning *out)
 {
 	const struct event *event = rec->event;
-	struct waker_payload waker;
+	struct waker_payload waker = { 0 };
 
 	if (!roles->settled)
 		event_roles_settle(roles);

@@ -5,7 +5,7 @@
 #include "perfdata/offcpu.h"
 
 enum meaning_kind {
-	MEANS_NOTHING, /* that is time */
+	MEANS_NOTHING, /* no measure of time */
 	MEANS_WAIT,
 	MEANS_WAKER,
 	MEANS_RUNNING,

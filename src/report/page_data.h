@@ -4,6 +4,5 @@
 #include "report/json_writer.h"
 #include "report/profile.h"
 
-/* Writes the members of a Run, but its path and gaps. With `stable`, names are as a diff matches
- * them. */
+/* Writes a Run's members, but its path and gaps. `stable` gives the names that a diff matches. */
 struct error *page_data_put_run(struct json *json, const struct profile *profile, bool stable);

@@ -179,8 +179,7 @@ static struct error *find_wait(struct walk *walk, uint64_t floor, const struct p
 		if (!running && !(span->flags & WAIT_SAMPLED)) {
 			if (span->begin_ns >= walk->now)
 				continue;
-			*out = span; /* and stays ahead: the path may come back to its earlier part
-				      */
+			*out = span; /* stays ahead: the path may return to its earlier part */
 			break;
 		}
 		if (span->end_ns > walk->now)

@@ -24,9 +24,8 @@ struct profile_source {
 	uint64_t wall_clock_ns; /* the Unix time of its beginning; 0 if it does not say */
 	uint32_t command_pid;	/* 0 without a command */
 	unsigned states;	/* the mask that the recorder kept */
-	uint64_t threshold_ns;
-	bool ours;	/* has wakers, states and exact totals */
-	bool cut_short; /* the recorder did not end it */
+	bool ours;		/* has wakers, states and exact totals */
+	bool cut_short;		/* the recorder did not end it */
 	bool has_waits, has_running;
 	size_t index;
 };

@@ -5,8 +5,7 @@
 #include "report/ledger.h"
 
 struct task {
-	/* Its times are the stream's own until the stream ends. In a brief profile all share one.
-	 */
+	/* Its times are the stream's until that ends. In a brief profile all share one. */
 	struct profile_thread *thread;
 	uint32_t pid, tid;
 	uint32_t parent_pid; /* of its process; 0 if unknown */

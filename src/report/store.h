@@ -6,8 +6,7 @@
 struct profile_store {
 	struct table strings, files, frames, stacks, waits, wakers;
 	struct table wait_threads; /* which thread has been counted in which wait */
-	/* By stack: a sample is mostly like the last one with its stack, and then needs no lookup.
-	 */
+	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
 	ARRAY(struct recent_wait) recent_waits;
 	struct buffer scratch;
 	bool addresses, brief;

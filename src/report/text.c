@@ -5,7 +5,6 @@
 #include "report/format.h"
 #include "report/phrase.h"
 
-#define DEFAULT_COLUMNS 100
 #define SCREEN_ROWS 10
 #define SUMMARY_ROWS 3
 #define CALLERS 3

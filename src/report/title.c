@@ -1,6 +1,5 @@
 #include "report/title.h"
 
-#include "base/text.h"
 #include "report/phrase.h"
 
 struct error *title_of(const struct profile *profile, const struct format_options *options,
@@ -9,7 +8,7 @@ struct error *title_of(const struct profile *profile, const struct format_option
 	const struct profile_source *first = profile->sources.items[0];
 
 	if (options->title)
-		text_append_printable(out, options->title);
+		buffer_printf(out, "%s", options->title);
 	else if (profile->sources.count > 1)
 		buffer_printf(out, "%s and %zu more", first->path, profile->sources.count - 1);
 	else

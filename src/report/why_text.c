@@ -10,7 +10,6 @@
 #define MAX_BRANCHES 5
 #define MAX_ANCESTORS 5
 #define CALLERS 3
-#define DEFAULT_COLUMNS 100
 #define INDENT 16
 
 static const char *const doings[REASON_COUNT] = {
