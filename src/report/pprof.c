@@ -148,10 +148,12 @@ static void put_header(struct pprof *pprof)
 	put_number(&pprof->out, PROFILE_DURATION, profile->duration_ns);
 }
 
-static struct error *put_comments(struct pprof *pprof)
+static struct error *put_comments(struct pprof *pprof, const char *title)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
+	if (title)
+		buffer_printf(&text, "%s\n", title);
 	phrase_heading(&text, pprof->profile);
 	buffer_u8(&text, '\n');
 	phrase_gaps(&text, pprof->profile);
@@ -361,7 +363,7 @@ static struct error *write_gzip(const struct buffer *in, FILE *out)
 }
 
 static struct error *write_pprof(const struct profile *profile,
-				 UNUSED const struct format_options *options, FILE *out)
+				 const struct format_options *options, FILE *out)
 {
 	__attribute__((cleanup(pprof_release))) struct pprof pprof = {
 		.profile = profile,
@@ -371,7 +373,7 @@ static struct error *write_pprof(const struct profile *profile,
 	if (!pprof.located)
 		return error_no_memory();
 	put_header(&pprof);
-	TRY(put_comments(&pprof));
+	TRY(put_comments(&pprof, options->title));
 	TRY(put_mappings(&pprof));
 	put_unknown_location(&pprof);
 	ARRAY_FOR_EACH(wait, profile->waits)
