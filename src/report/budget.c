@@ -19,7 +19,7 @@ static char *unquote(char *text)
 	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
 		size_t length = strlen(text), quote = strlen(pairs[i][0]);
 
-		if (length >= 2 * quote && strncmp(text, pairs[i][0], quote) == 0 &&
+		if (length >= 2 * quote && starts_with(text, pairs[i][0]) &&
 		    strcmp(text + length - quote, pairs[i][1]) == 0 &&
 		    strstr(text + quote, pairs[i][1]) == text + length - quote) {
 			text[length - quote] = '\0';
@@ -55,7 +55,7 @@ static void plain_blanks(char *text)
 	char *to = text;
 
 	for (; *text; text++) {
-		bool no_break = strncmp(text, "\u00a0", 2) == 0;
+		bool no_break = starts_with(text, "\u00a0");
 
 		text += no_break;
 		*to++ = no_break || *text == '\t' ? ' ' : *text;

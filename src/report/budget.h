@@ -5,9 +5,10 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/units.h"
 
 #define BUDGETS_MAX 1000
-#define BUDGET_FILE_MAX_SIZE (1 << 20)
+#define BUDGET_FILE_MAX_SIZE MIB
 
 struct budget {
 	char *name;    /* all of it, with the limit as it was typed */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "report/format.h"
 #include "report/phrase.h"
 
@@ -18,7 +19,7 @@ static bool is_markup(const char *start, const char *at)
 		       !isalnum((unsigned char)at[1]);
 	if (*at == '<' || *at == '&') /* before a blank or a digit, neither starts anything */
 		return at[1] != ' ' && !isdigit((unsigned char)at[1]);
-	return strchr("\\`*[]>|~!#@$\"", *at) || strncmp(at, "://", 3) == 0;
+	return strchr("\\`*[]>|~!#@$\"", *at) || starts_with(at, "://");
 }
 
 /* Entities, since renderers disagree on backslashes in a table's cell. */

@@ -1,5 +1,6 @@
 #include "report/meaning.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 /* perf record --off-cpu writes its sums last, with time stamps from here on. */
@@ -35,7 +36,7 @@ void event_roles_release(struct event_roles *roles)
 
 static bool name_starts(const struct event *event, const char *prefix)
 {
-	return event && event->name && strncmp(event->name, prefix, strlen(prefix)) == 0;
+	return event && event->name && starts_with(event->name, prefix);
 }
 
 static enum role natural_role(const struct event *event, bool has_sched_stat)

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/text.h"
+
 static const char *const names[REASON_COUNT] = {
 	[REASON_OTHER] = "other",
 	[REASON_CPU] = "cpu",
@@ -175,9 +177,9 @@ static const char *without_syscall_wrapper(const char *name)
 {
 	const char *call = strstr(name, "_sys_");
 
-	if (call && strncmp(name, "__", 2) == 0)
+	if (call && starts_with(name, "__"))
 		return call + 1;
-	return strncmp(name, "ksys_", 5) == 0 ? name + 1 : name;
+	return starts_with(name, "ksys_") ? name + 1 : name;
 }
 
 struct clues clues_of_function(const char *name, bool kernel)

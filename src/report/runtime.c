@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 static const char *const library_prefixes[] = {
 	"libc.so",    "libc-2.", "libc.musl", "ld-linux", "ld-musl",  "ld-2.",
@@ -56,7 +57,7 @@ static const char *const system_calls[] = {
 static bool has_prefix_among(const char *text, const char *const *prefixes, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(text, prefixes[i]))
 			return true;
 	return false;
 }

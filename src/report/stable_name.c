@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 #define RUST_HASH_DIGITS 16
 
 static bool is_compiler_suffix(const char *at)
@@ -13,7 +15,7 @@ static bool is_compiler_suffix(const char *at)
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
 		size_t length = strlen(suffixes[i]);
 
-		if (strncmp(at, suffixes[i], length) != 0)
+		if (!starts_with(at, suffixes[i]))
 			continue;
 		if (at[length] == '.' && isdigit((unsigned char)at[length + 1]))
 			return true;
@@ -23,8 +25,8 @@ static bool is_compiler_suffix(const char *at)
 
 static bool is_rust_hash(const char *at)
 {
-	return strncmp(at, "::h", 3) == 0 &&
-	       strspn(at + 3, "0123456789abcdef") == RUST_HASH_DIGITS && !at[3 + RUST_HASH_DIGITS];
+	return starts_with(at, "::h") && strspn(at + 3, "0123456789abcdef") == RUST_HASH_DIGITS &&
+	       !at[3 + RUST_HASH_DIGITS];
 }
 
 size_t stable_function_length(const char *name)
@@ -32,7 +34,7 @@ size_t stable_function_length(const char *name)
 	const char *at = name + !!*name;
 
 	for (; (at = strpbrk(at, ".: ")); at++)
-		if (is_compiler_suffix(at) || is_rust_hash(at) || strncmp(at, " [clone .", 9) == 0)
+		if (is_compiler_suffix(at) || is_rust_hash(at) || starts_with(at, " [clone ."))
 			return (size_t)(at - name);
 	return strlen(name);
 }
