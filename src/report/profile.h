@@ -124,10 +124,9 @@ struct profile_span {
 	const struct profile_wait *wait;
 	/* Blocked until woken_ns, then runnable. woken_ns is end_ns where that is not known. */
 	uint64_t begin_ns, woken_ns, end_ns;
-	uint64_t weight_ns; /* what it adds to the totals: its length, unless WAIT_SAMPLED */
-	unsigned flags;	    /* enum wait_flag */
-	enum waker_kind waker_kind;
-	const char *waker_comm;			 /* NULL with WAKER_NONE */
+	uint64_t weight_ns;	/* what it adds to the totals: its length, unless WAIT_SAMPLED */
+	unsigned flags;		/* enum wait_flag */
+	const char *waker_comm; /* NULL where nobody woke it */
 	const struct profile_thread *waker;	 /* NULL unless it is a recorded thread */
 	const struct profile_stack *waker_stack; /* NULL where none was taken */
 };
