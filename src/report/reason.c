@@ -69,7 +69,7 @@ static const struct rule kernel_rules[] = {
 	{ REASON_JOURNAL, 0,
 	  "jbd2_log_wait_commit jbd2_journal_commit_transaction wait_transaction_* "
 	  "start_this_handle do_get_write_access xlog_* xfs_log_force* btrfs_commit_transaction "
-	  "wait_current_trans" },
+	  "wait_current_trans jbd2_journal_stop" },
 	{ REASON_FILE_LOCK, 0,
 	  "sys_flock fcntl_setlk* do_lock_file_wait locks_lock_inode_wait *_lock_inode_wait "
 	  "__break_lease" },

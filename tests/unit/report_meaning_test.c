@@ -113,6 +113,7 @@ static void reasons_and_idleness_follow_the_manual(UNUSED void **state)
 		{ "poll __x64_sys_read anon_pipe_read", "pipe", WAKER_TASK, false, false },
 		{ "msgrcv do_msgrcv", "ipc", WAKER_TASK, false, false },
 		{ "f do_exit exit_aio", "async io", WAKER_INTERRUPT, false, false },
+		{ "f jbd2_journal_stop schedule_hrtimeout", "journal", WAKER_TIMER, false, false },
 		{ "f kthread worker_thread", "kernel idle", WAKER_TASK, false, true },
 		{ "f __x64_sys_ioctl", "other", WAKER_TASK, false, false },
 		{ "clock_nanosleep@GLIBC_2.2.5", "sleep", WAKER_TIMER, false, false },
