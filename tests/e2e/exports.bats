@@ -17,7 +17,8 @@ pprof_total() {
 }
 
 @test "go tool pprof reads the total, the names, the mappings and the build ids" {
-	"$OFFCPU" report -o waits.pb.gz
+	"$OFFCPU" report --title 'A slow shop' -o waits.pb.gz
+	assert_contains "$(pprof -comments waits.pb.gz)" 'A slow shop'
 	assert_near "$(pprof_total waits.pb.gz)" "$(perf_total)" 0.1 total
 
 	run -0 --separate-stderr pprof -top -cum waits.pb.gz
