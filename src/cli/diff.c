@@ -1,7 +1,5 @@
 /* offcpu-rec diff: what grew and what shrank between two recordings. */
 #include "report/diff.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/format_choice.h"
@@ -26,15 +24,9 @@ static const char help[] =
 	"  -h, --help             show this\n"
 	"\n" FILTER_HELP "\n" INPUT_HELP;
 
-enum {
-	OPTION_TOP = INPUT_OPTION_END,
-	OPTION_TITLE
-};
-
 static const struct option options[] = {
 	{ "format", required_argument, NULL, 'f' },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "title", required_argument, NULL, OPTION_TITLE },
+	VIEW_LONG_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	INPUT_LONG_OPTIONS,
 	FILTER_LONG_OPTIONS,
@@ -51,8 +43,7 @@ static struct error *(*const writers[])(const struct profile *, const struct pro
 };
 
 struct job {
-	const char *format_name, *title;
-	uint64_t rows;
+	const char *format_name;
 	bool help;
 
 	size_t format;
@@ -66,20 +57,12 @@ static struct error *parse(int argc, char **argv, struct input *input, struct jo
 
 	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
-		struct error *err = NULL;
-
 		if (option == 'f')
 			job->format_name = optarg;
 		else if (option == 'h')
 			job->help = true;
-		else if (option == OPTION_TITLE)
-			job->title = optarg;
-		else if (option == OPTION_TOP)
-			err = number_parse(optarg, 1, UINT32_MAX, &job->rows);
 		else
 			TRY(input_option(input, "diff", option, argv, options));
-		if (err)
-			return error_wrap(err, "--top");
 	}
 	return input_operands(input, argc, argv);
 }
@@ -96,7 +79,6 @@ static struct error *run(int argc, char **argv)
 	AUTO_INPUT struct input input = { 0 };
 	AUTO(profile_free) struct profile *before = NULL;
 	AUTO(profile_free) struct profile *after = NULL;
-	AUTO_BUFFER struct buffer title = { 0 };
 	struct job job = { 0 };
 
 	TRY(parse(argc, argv, &input, &job));
@@ -116,12 +98,6 @@ static struct error *run(int argc, char **argv)
 	job.before = before;
 	job.after = after;
 	job.format_options = input_format_options(&input);
-	job.format_options.rows = job.rows;
-	if (job.title) {
-		text_append_printable(&title, job.title);
-		job.format_options.title = buffer_string(&title);
-	}
-	TRY(buffer_check(&title));
 	return input_write(&input, write_diff, &job);
 }
 

@@ -5,6 +5,8 @@
 
 #include "base/output_file.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -16,6 +18,7 @@ void input_release(struct input *input)
 		free(*text);
 	free(input->joined.items);
 	free(input->paths.items);
+	buffer_release(&input->title);
 }
 
 static const char **text_option(struct input *input, int option)
@@ -76,6 +79,21 @@ static struct error *set_text(struct input *input, const char **field, char join
 	return NULL;
 }
 
+static struct error *set_rows(struct input *input)
+{
+	struct error *err = number_parse(optarg, 1, INT32_MAX, &input->rows);
+
+	return err ? error_wrap(err, "--top") : NULL;
+}
+
+static struct error *set_title(struct input *input)
+{
+	buffer_clear(&input->title);
+	text_append_printable(&input->title, optarg);
+	buffer_string(&input->title);
+	return buffer_check(&input->title);
+}
+
 struct error *input_option(struct input *input, const char *command, int option, char *const *argv,
 			   const struct option *options)
 {
@@ -92,6 +110,10 @@ struct error *input_option(struct input *input, const char *command, int option,
 	case 'v':
 		console_set_level(LOG_DETAIL);
 		return NULL;
+	case INPUT_OPTION_TOP:
+		return set_rows(input);
+	case INPUT_OPTION_TITLE:
+		return set_title(input);
 	case INPUT_OPTION_INLINE:
 		input->options.inlines = true;
 		return NULL;
@@ -158,15 +180,16 @@ bool input_writes_to_terminal(const struct input *input)
 struct format_options input_format_options(const struct input *input)
 {
 	const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+	struct format_options options = { .rows = input->rows,
+					  .title = (const char *)input->title.data };
 	struct winsize size = { 0 };
 
 	if (!input_writes_to_terminal(input))
-		return (struct format_options){ 0 };
+		return options;
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-	return (struct format_options){
-		.columns = size.ws_col,
-		.color = !(no_color && *no_color) && terminal && strcmp(terminal, "dumb") != 0,
-	};
+	options.columns = size.ws_col;
+	options.color = !(no_color && *no_color) && terminal && strcmp(terminal, "dumb") != 0;
+	return options;
 }
 
 static bool is_input(const struct input *input, const char *path)

@@ -18,6 +18,8 @@ enum {
 	INPUT_OPTION_SYMFS,
 	INPUT_OPTION_BUILDID_DIR,
 	INPUT_OPTION_INLINE,
+	INPUT_OPTION_TOP,
+	INPUT_OPTION_TITLE,
 	INPUT_OPTION_END,
 };
 
@@ -42,6 +44,10 @@ enum {
 	{ "match", required_argument, NULL, INPUT_OPTION_MATCH }, \
 	{ "exclude", required_argument, NULL, INPUT_OPTION_EXCLUDE }, \
 	{ "idle", required_argument, NULL, INPUT_OPTION_IDLE }
+
+#define VIEW_LONG_OPTIONS \
+	{ "top", required_argument, NULL, INPUT_OPTION_TOP }, \
+	{ "title", required_argument, NULL, INPUT_OPTION_TITLE }
 /* clang-format on */
 
 /* Sections for --help, each with its heading. Neither describes -i or -o. */
@@ -69,7 +75,9 @@ struct input {
 	ARRAY(const char *) paths;
 	const char *output;
 	struct profile_options options; /* a command sets what it needs before it loads */
-	ARRAY(char *) joined;		/* the values of filters that were given twice */
+	uint64_t rows;
+	struct buffer title;  /* printable; without data where there is none */
+	ARRAY(char *) joined; /* the values of filters that were given twice */
 };
 
 void input_release(struct input *input);
@@ -91,7 +99,7 @@ struct error *input_load(const struct input *input, struct profile **out);
 struct error *input_load_path(const struct input *input, const char *path, struct profile **out);
 
 bool input_writes_to_terminal(const struct input *input);
-/* The width and colours that suit where the output goes. */
+/* With the width and colours that suit where the output goes. */
 struct format_options input_format_options(const struct input *input);
 /* Opens the output, calls write, checks the stream, and gives the file its name. */
 struct error *input_write(const struct input *input,

@@ -1,14 +1,7 @@
 /* offcpu-rec report */
-#include "base/text.h"
-#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
-
-enum {
-	OPTION_TOP = INPUT_OPTION_END,
-	OPTION_TITLE,
-};
 
 static const char help[] =
 	"Examples:\n"
@@ -34,8 +27,6 @@ static const char help[] =
 struct report {
 	struct input input;
 	const struct format *format;
-	uint64_t rows;
-	const char *title;
 	bool help;
 	const struct profile *profile;
 };
@@ -44,14 +35,12 @@ static struct error *parse_options(struct report *report, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, 'f' },
-		{ "top", required_argument, NULL, OPTION_TOP },
-		{ "title", required_argument, NULL, OPTION_TITLE },
+		VIEW_LONG_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		INPUT_LONG_OPTIONS,
 		FILTER_LONG_OPTIONS,
 		{ 0 },
 	};
-	struct error *err;
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) >= 0) {
@@ -62,14 +51,6 @@ static struct error *parse_options(struct report *report, int argc, char **argv)
 		case 'h':
 			report->help = true;
 			return NULL;
-		case OPTION_TOP:
-			err = number_parse(optarg, 1, INT32_MAX, &report->rows);
-			if (err)
-				return error_wrap(err, "--top");
-			break;
-		case OPTION_TITLE:
-			report->title = optarg;
-			break;
 		default:
 			TRY(input_option(&report->input, "report", option, argv, options));
 		}
@@ -81,14 +62,7 @@ static struct error *write_report(void *context, FILE *out)
 {
 	const struct report *report = context;
 	struct format_options options = input_format_options(&report->input);
-	AUTO_BUFFER struct buffer title = { 0 };
 
-	options.rows = report->rows;
-	if (report->title) {
-		text_append_printable(&title, report->title);
-		options.title = buffer_string(&title);
-	}
-	TRY(buffer_check(&title));
 	return report->format->write(report->profile, &options, out);
 }
 

@@ -25,6 +25,8 @@ enum wait_state {
 	WAIT_STATE_COUNT,
 };
 
+#define ALL_WAIT_STATES ((1U << WAIT_STATE_COUNT) - 1)
+
 enum wait_flag {
 	WAIT_SAMPLED = 1 << 0,	     /* stands for many short waits: period is not its length */
 	WAIT_CLIPPED_BEGIN = 1 << 1, /* began before the recording, or goes on from a checkpoint */

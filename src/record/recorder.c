@@ -38,7 +38,7 @@ struct recorder_options recorder_defaults(const struct target *target, const str
 {
 	return (struct recorder_options){ .target = target,
 					  .threshold_ns = DEFAULT_THRESHOLD_NS,
-					  .states = (1U << WAIT_STATE_COUNT) - 1,
+					  .states = ALL_WAIT_STATES,
 					  .max_dump_size = LARGEST_DUMP_SIZE,
 					  .log = log };
 }

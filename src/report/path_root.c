@@ -61,7 +61,7 @@ struct error *path_root_find(const struct profile *profile, uint32_t pid,
 		return error_new(
 			"%s does not say who woke whom; record with 'offcpu-rec -- COMMAND'",
 			source->path);
-	if (source->states != (1U << WAIT_STATE_COUNT) - 1)
+	if (source->states != ALL_WAIT_STATES)
 		return error_new("%s holds only some states of waiting; record without --state",
 				 source->path);
 	*out = pid || source->command_pid ? find_process(profile, pid ?: source->command_pid)

@@ -149,7 +149,7 @@ struct profile_source *store_source(struct profile *profile, const char *path)
 		return NULL;
 	source->path = source->host = store_string(profile, path);
 	source->command = "";
-	source->states = (1U << WAIT_STATE_COUNT) - 1;
+	source->states = ALL_WAIT_STATES;
 	source->index = profile->sources.count;
 	return source->path && ARRAY_PUSH(profile->sources, source) ? TAKE(source) : NULL;
 }
