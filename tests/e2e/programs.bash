@@ -6,6 +6,7 @@ load recording
 
 # make_program FILE FUNCTION [GCC OPTIONS...]
 # `FILE MS` sleeps in FUNCTION, `FILE MS spin` runs there, and `FILE wait` stays there.
+# A spin is partly in the C library and the vdso, so that what a rare sample would meet, all do.
 make_program() {
 	gcc -O1 -fno-inline -x c -o "$1" - "${@:3}" <<-EOF
 		#include <stdlib.h>
@@ -14,10 +15,14 @@ make_program() {
 		const char name[] = "$2"; /* the linker leaves symbols out of a build id */
 		void $2(int ms, int spin)
 		{
+			struct timespec now;
 			if (!spin)
 				ms ? usleep(ms * 1000) : pause();
-			while (spin && clock() < ms * 1000)
-				for (volatile int i = 0; i < 1000000; i++) {}
+			for (clock_t end = spin ? clock() + ms * 1000 : 0; spin && clock() < end;) {
+				for (volatile int i = 0; i < 300000; i++) {}
+				for (int i = 0; i < 5000; i++)
+					clock_gettime(CLOCK_MONOTONIC, &now);
+			}
 		}
 		int main(int argc, char **argv)
 		{
