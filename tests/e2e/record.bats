@@ -31,10 +31,10 @@ load recording
 }
 
 @test "old and new perf read the file, the pipe and the zstd form without a warning" {
-	"$OFFCPU" -o plain -- "$WORKLOADS/sleeps" 10 10000 >plain.truth
-	"$OFFCPU" -z -o packed -- "$WORKLOADS/sleeps" 10 10000 >packed.truth
-	"$OFFCPU" -q -o - -- "$WORKLOADS/sleeps" 10 10000 2>piped.truth | cat >piped
-	"$OFFCPU" -q -z3 -o - -- "$WORKLOADS/sleeps" 10 10000 2>both.truth | cat >both
+	"$OFFCPU" -o plain -- "$WORKLOADS/sleeps" 10 30000 >plain.truth
+	"$OFFCPU" -z -o packed -- "$WORKLOADS/sleeps" 10 30000 >packed.truth
+	"$OFFCPU" -q -o - -- "$WORKLOADS/sleeps" 10 30000 2>piped.truth | cat >piped
+	"$OFFCPU" -q -z3 -o - -- "$WORKLOADS/sleeps" 10 30000 2>both.truth | cat >both
 	readers=(perf new_perf)
 	[[ ${GUEST:-} != *-arm64 ]] || readers=(perf)
 	for PERF in "${readers[@]}"; do

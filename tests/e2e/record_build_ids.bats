@@ -22,11 +22,11 @@ setup() {
 		assert_contains "$(perf buildid-list)" "$id $PWD/sleeps"
 	done
 	for style in mmap2 mmap2-all; do
-		record --inject-buildid=$style -- ./sleeps 1 20000
+		record --inject-buildid=$style -- ./sleeps 1
 		assert_contains "$(perf script --show-mmap-events -F pid)" "<$id>"
 		assert_site first_site
 	done
-	record --inject-buildid=none -- ./sleeps 1 20000
+	record --inject-buildid=none -- ./sleeps 1
 	refute_contains "$(perf report --header-only -I)" "$id"
 	assert_site first_site
 }

@@ -159,6 +159,7 @@ assert_measured() {
 }
 
 # assert_site SITES [PERCENT]
+# Sampling of short waits can move 2 ms between sites, so PERCENT must come to well over that.
 assert_site() {
 	assert_measured "$(recorded_at "$1")" "$@"
 }
