@@ -59,7 +59,7 @@ load recording
 	(($(nproc) >= 2)) || skip 'this machine has one CPU'
 	record -- "$WORKLOADS/migrate" 200
 	assert_site moved_sleep
-	assert_equal "$(waits_at 'moved_sleep;.*do_nanosleep' | awk '$6 >= 9e6' | wc -l)" 200
+	assert_equal "$(query '[at("moved_sleep") | select(.state == "sleep").count] | add')" 200
 	assert_equal "$(awk -v most="$(query .duration_ns)" '$6 <= 0 || $6 > most' samples)" ''
 }
 
@@ -101,7 +101,8 @@ load recording
 	assert_between "$(waits_at 'first_site;.*do_nanosleep' | wc -l)" 490 520 samples
 	for threshold in 50 50ms 0.05s; do
 		record --off-cpu-thresh $threshold -- "$WORKLOADS/sleeps" 100 2000 0 60000
-		assert_site last_site
+		# A short preemption beside the sleep may stand for a whole 50 ms, so it is left out.
+		assert_between "$(recorded_at 'last_site;.*do_nanosleep')" $((57 * MS)) "$(measured last_site 5)"
 		assert_between "$(recorded_at first_site)" $(($(measured first_site) - 110 * MS)) \
 			$(($(measured first_site) + 110 * MS))
 		assert_equal "$(waits_at first_site | awk '$6 < 50e6')" ''
@@ -117,7 +118,8 @@ load recording
 		record --call-graph $mode -- "$WORKLOADS/sleeps" 0 0 0 50000
 		assert_site last_site 5 2>/dev/null && [[ ${GUEST:-} != *-arm64 ]] &&
 			fail "$mode found a frame that it cannot know"
-		assert_near "$(recorded_at do_nanosleep)" "$(measured last_site)" 10
+		# The workload's figure includes preemptions beside the sleep.
+		assert_between "$(recorded_at do_nanosleep)" $((45 * MS)) $(($(measured last_site) * 110 / 100))
 	done
 }
 

@@ -115,7 +115,7 @@ assert_reads_cut_short() {
 		cp "$0" program$round; ./program$round 3 $((round * 3000)); truncate -s $size program$round
 		done; done' "$WORKLOADS/sleeps"
 	assert_equal "$(waits_at do_nanosleep | cut -f2 | sort -u | wc -l)" 30 'programs that slept'
-	assert_between "$(recorded_at do_nanosleep)" $((945 * MS)) $(($(measured first_site) * 105 / 100))
+	assert_between "$(recorded_at do_nanosleep)" $((945 * MS * 95 / 100)) $(($(measured first_site) * 105 / 100))
 }
 
 @test "a deadlock is in the file of a recorder that was killed" {

@@ -5,11 +5,13 @@
 load recording
 
 # assert_every_thread SITE COUNT: each is there, with its own time within 5% (or 2 ms).
+# A thread can be preempted in SITE just outside its own measure, so only its sleeps can be too much.
 assert_every_thread() {
 	assert_equal "$(grep -c "^$1 " truth)" "$2" 'threads that ran'
-	assert_equal "$(waits_at "$1" | awk 'NR == FNR { truth[$2] += $4; next } { ns[$3] += $6 }
-		END { for (tid in truth) wrong += !ns[tid] ||
-			(ns[tid] - truth[tid]) ^ 2 > (truth[tid] * 0.05 + 2e6) ^ 2
+	assert_equal "$(waits_at "$1" | awk 'NR == FNR { truth[$2] += $4; next }
+		{ ns[$3] += $6 } /;usleep;/ { slept[$3] += $6 }
+		END { for (tid in truth) wrong += !slept[tid] ||
+			ns[tid] < truth[tid] * 0.95 - 2e6 || slept[tid] > truth[tid] * 1.05 + 2e6
 		print wrong }' truth -)" 0 'threads that are missing or wrong'
 }
 
