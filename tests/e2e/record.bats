@@ -81,8 +81,8 @@ load recording
 	assert_site spin
 	assert_equal "$(query '[at("spin").woken_by[]] | length')" 0
 	assert_equal "$(query '[.waits[].state] | unique[]')" preempted
-	assert_near "$(query '[.threads[] | select(.comm == "spinner").runqueue_ns] | add')" \
-		"$(measured spin)" 10
+	assert_near_busy "$(query '[.threads[] | select(.comm == "spinner").runqueue_ns] | add')" \
+		"$(measured spin)" 10 'time on the run queue'
 }
 
 @test "one long wait stays exact among a million short ones, and the sample rate is capped" {
@@ -133,7 +133,7 @@ load recording
 	record --on-cpu=1000 -- "$WORKLOADS/spinners" 1 1000 500000
 	assert_site rest
 	running=$(awk '$1 == "cpu-clock" && $7 ~ /spinner;spin/' samples | total_period)
-	assert_near $((running + $(recorded_at spin))) "$(measured spin 5)" 10 'time in spin'
+	assert_near_busy $((running + $(recorded_at spin))) "$(measured spin 5)" 10 'time in spin'
 	assert_equal "$(cut -f2 samples | sort -u | wc -l)" 1 'processes sampled'
 	record --on-cpu -- "$WORKLOADS/spinners" 1 300
 	grep -q ^cpu-clock samples

@@ -107,9 +107,17 @@ read_samples() {
 	[[ ! -s perf.messages ]] || fail "perf says: $(<perf.messages)"
 }
 
-# record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples.
+# The time for which a hypervisor has kept this machine's CPUs from running.
+stolen_ns() {
+	awk '$1 == "cpu" { printf "%.0f\n", $9 * 1e7 }' /proc/stat
+}
+
+# record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples, and sets $stolen.
 record() {
+	local before
+	before=$(stolen_ns)
 	"$OFFCPU" "$@" >truth 2>messages || fail "exit status $?: $(<messages)" || return
+	stolen=$(($(stolen_ns) - before))
 	read_samples perf.data
 }
 
@@ -145,6 +153,12 @@ measured_tid() {
 	measured "$1" 2
 }
 
+# assert_near_busy RECORDED MEASURED PERCENT WHAT
+# Time stolen from a running task is not its CPU time, so it measures a wait where there was none.
+assert_near_busy() {
+	assert_between "$1" $(($2 * (100 - $3) / 100 - ${stolen:-0})) $(($2 * (100 + $3) / 100)) "$4"
+}
+
 # assert_measured NANOSECONDS SITES [PERCENT]
 # An emulated machine bills tasks for time in which the host ran something else, so there the truth
 # is only known to lie between the workload's figure and its wall time.
@@ -153,6 +167,8 @@ assert_measured() {
 	if [[ ${GUEST:-}${EMULATED:-} ]]; then
 		assert_between "$1" $(($(measured "$2") * 95 / 100)) \
 			$(($(measured "$2" 5) * 110 / 100 + 50 * MS)) "time at $2"
+	elif [[ $2 =~ ^(spin|ping|pong)$ ]]; then
+		assert_near_busy "$1" "$(measured "$2")" "${3:-5}" "time at $2"
 	else
 		assert_near "$1" "$(measured "$2")" "${3:-5}" "time at $2"
 	fi
