@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The injector beside the newest `perf inject`, on fresh recordings. docs/inject.md has the
 # differences, and each is a test here.
+# shellcheck disable=SC2154 # background sets started
 
 load inject
 
@@ -55,11 +56,10 @@ inject_both() {
 }
 
 @test "a flight recording, whose mappings come after its samples" {
-	mkfifo started
-	sh -c 'echo >started; exec ./app 10000 spin' 3>&- &
-	read -r _ <started
-	perf_record --overwrite -p $! -- sleep 0.3
-	kill $!
+	background ./app 60000 spin
+	wait_until test "/proc/$started/exe" -ef app
+	perf_record --overwrite -p "$started" -- sleep 0.3
+	end_background
 	assert_agreement --build-ids
 }
 

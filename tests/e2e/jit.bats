@@ -45,7 +45,9 @@ record_jit() {
 }
 
 @test "inject --jit: stock perf and report name Node's functions, in one pass with the other tools" {
-	perf record -q -k mono -e cpu-clock:u -c 2000000 --call-graph dwarf,16384 -o dumps node --perf-prof -e '
+	# The ring holds the whole run, so that a late perf cannot lose the dump's mapping.
+	perf record -q -m 8M -k mono -e cpu-clock:u -c 2000000 --call-graph dwarf,16384 -o dumps \
+		node --perf-prof -e '
 		function crunch(n) { let sum = 0; while (n--) sum += Math.sqrt(n); return sum; }
 		while (process.cpuUsage().user < 400000) crunch(100000);'
 	"$OFFCPU" inject --jit --convert-callchain -b -z -i dumps -o perf.data

@@ -110,7 +110,7 @@ teardown() {
 @test "a signal sent to the recorder reaches the command, and the recording is finished" {
 	for pair in INT:130 TERM:143 HUP:129; do
 		start_recorder -- "$WORKLOADS/sleeps" 0 0 0 600000000
-		wait_until tid_of "$command" sleeps
+		wait_until is_in_nanosleep "$command"
 		sleep 0.3
 		kill "-${pair%:*}" "$recorder"
 		wait_for_status "$recorder" "${pair#*:}"

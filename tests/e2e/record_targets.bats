@@ -39,8 +39,7 @@ record_family() {
 
 @test "a sleep that outlasts the recording is clipped to it" {
 	background "$WORKLOADS/sleeps" 0 0 0 600000000
-	wait_until tid_of "$started" sleeps
-	wait_until is_asleep "$started"
+	wait_until is_in_nanosleep "$started"
 	record -p "$started" --duration 1s
 	assert_near "$(recorded_at 'main;last_site')" "$(query .duration_ns)" 5
 	assert_between "$(query .duration_ns)" "$SECOND" $((1300 * MS))
@@ -177,6 +176,7 @@ record_family() {
 @test "-p finds the stacks of a process whose first thread has ended" {
 	background "$WORKLOADS/lifetimes" leaderless
 	wait_until tid_of "$started" survivor
+	wait_until grep -q '^State:.*sleeping' "/proc/$started/task/$(tid_of "$started" survivor)/status"
 	wait_until grep -q '^State:.*Z' "/proc/$started/status"
 	record -p "$started" --duration 500ms
 	assert_between "$(recorded_at outlive_leader)" $((475 * MS)) "$(query .duration_ns)"

@@ -66,6 +66,10 @@ is_asleep() {
 	! grep -h '^State:' "/proc/$1"/task/*/status | grep -qv sleeping
 }
 
+is_in_nanosleep() {
+	grep -q nanosleep "/proc/$1/wchan"
+}
+
 # Sets $started to a process whose threads "forward" and "backward" are deadlocked.
 start_deadlock() {
 	background "$WORKLOADS/deadlock"
