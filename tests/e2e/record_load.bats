@@ -15,6 +15,19 @@ assert_every_thread() {
 		print wrong }' truth -)" 0 'threads that are missing or wrong'
 }
 
+# assert_every_process SITE: shows what the recording has of those that it lacks there.
+assert_every_process() {
+	local pid
+	comm -3 <(waits_at "$1" | cut -f2 | sort -u) <(cut -d' ' -f2 truth | sort -u) >odd
+	[[ -s odd ]] || return 0
+	head -n 3 odd | while read -r pid; do
+		awk -v pid="$pid" '$2 == pid' truth samples
+		perf script --show-task-events --show-mmap-events --ns -G -F pid,time --pid "$pid" |
+			awk -v pid="$pid" '$1 == pid'
+	done
+	fail "$(wc -l <odd) processes are missing or unknown; lost: $(query '.lost | tojson')"
+}
+
 # assert_flat FOOTPRINT LATER_FOOTPRINT
 assert_flat() {
 	local memory descriptors maps before
@@ -60,8 +73,7 @@ assert_flat() {
 		done' $half
 	assert_nothing_lost
 	assert_site brief_life
-	assert_equal "$(waits_at brief_life | cut -f2 | sort -u | wc -l)" \
-		"$(cut -d' ' -f2 truth | sort -u | wc -l)" processes
+	assert_every_process brief_life
 	[[ ${GUEST:-} ]] || assert_flat first second
 }
 
