@@ -7,10 +7,11 @@ load common
 FIRST_USE='offcpu-rec -q -- ./app && offcpu-rec report -f html -o page.html &&
 	grep -q "</html>" page.html && offcpu-rec report -f folded | grep "fetch_price;"'
 
+# assert_found_the_sleeps [LEAST_US]: they take 200 ms, of which a little is spent running.
 assert_found_the_sleeps() {
 	local slept
 	slept=$(awk '/^app;.*;fetch_price;/ { sum += $NF } END { print sum + 0 }' <<<"$output")
-	((slept >= 200000)) || fail "app slept 200 ms or more in fetch_price, not $slept us: $output"
+	((slept >= ${1:-190000})) || fail "app slept 200 ms in fetch_price, not $slept us: $output"
 }
 
 setup_file() {
@@ -76,7 +77,8 @@ setup_file() {
 		-serial file:console -kernel "$kernel/vmlinuz" -initrd initrd \
 		-append 'console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests'
 	run tr -d '\r' <console
-	assert_found_the_sleeps
+	# The host can stop the guest after a sleep's timer has started, and before its wait has.
+	assert_found_the_sleeps 150000
 }
 
 @test "the static binary comes with the notice of each library in it" {
