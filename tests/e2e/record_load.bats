@@ -22,7 +22,7 @@ assert_every_process() {
 	[[ -s odd ]] || return 0
 	head -n 3 odd | while read -r pid; do
 		awk -v pid="$pid" '$2 == pid' truth samples
-		perf script --show-task-events --show-mmap-events --ns -G -F pid,time --pid "$pid" |
+		perf script -i perf.data --show-task-events --show-mmap-events --ns -G -F pid,time |
 			awk -v pid="$pid" '$1 == pid'
 	done
 	fail "$(wc -l <odd) processes are missing or unknown; lost: $(query '.lost | tojson')"
