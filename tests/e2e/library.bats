@@ -45,8 +45,10 @@ passes() {
 @test "the header is clean C99 and C++" {
 	echo '#include <offcpu.h>
 		int main(void) { return !*offcpu_version(); }' >use.c
-	build use -std=c99 -pedantic use.c && ./use
-	build use -x c++ -pedantic use.c && ./use
+	build use -std=c99 -pedantic use.c
+	./use
+	build use -x c++ -pedantic use.c
+	./use
 }
 
 @test "the example that records itself works, linked either way" {
