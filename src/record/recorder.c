@@ -114,6 +114,22 @@ static void tell_of_rungs(const struct recorder *recorder, struct kernel_feature
 			    "found only once it wakes or leaves a CPU");
 }
 
+static struct error *check_spare_descriptors(void)
+{
+	int fds[SPARE_DESCRIPTORS], count = 0;
+
+	while (count < SPARE_DESCRIPTORS && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+
+	struct error *err =
+		count < SPARE_DESCRIPTORS
+			? error_os(errno, "cannot keep %d descriptors spare", SPARE_DESCRIPTORS)
+			: NULL;
+	while (count)
+		close(fds[--count]);
+	return err;
+}
+
 struct error *recorder_open(const struct recorder_options *options, struct locator *locator,
 			    struct recorder **out)
 {
@@ -137,6 +153,8 @@ struct error *recorder_open(const struct recorder_options *options, struct locat
 		return error_new("/proc is missing, or is that of another pid namespace; mount one "
 				 "with 'mount -t proc proc /proc'");
 	TRY(events_open(&events, &recorder->events));
+	/* libbpf takes a probe that ran out of descriptors for a feature that the kernel lacks. */
+	TRY(check_spare_descriptors());
 
 	struct tracer_options tracer = tracer_options_for(recorder);
 	TRY(tracer_open(&tracer, &features, &recorder->tracer));
@@ -198,24 +216,6 @@ static struct error *build_chain(struct recorder *recorder, struct members **mem
 	return drain_init(&recorder->drain);
 }
 
-/* Better to refuse now than to fail once the command has run. */
-static struct error *check_spare_descriptors(const struct recorder *recorder)
-{
-	int fds[SPARE_DESCRIPTORS], count = 0;
-
-	while (count < SPARE_DESCRIPTORS &&
-	       (fds[count] = fcntl(pump_failure_fd(recorder->pump), F_DUPFD_CLOEXEC, 0)) >= 0)
-		count++;
-
-	struct error *err =
-		count < SPARE_DESCRIPTORS
-			? error_os(EMFILE, "cannot keep %d descriptors spare", SPARE_DESCRIPTORS)
-			: NULL;
-	while (count)
-		close(fds[--count]);
-	return err;
-}
-
 static struct error *begin(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -246,7 +246,7 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
 	TRY(pump_new(&recorder->drain, recorder->locator, &recorder->pump));
-	TRY(check_spare_descriptors(recorder));
+	TRY(check_spare_descriptors()); /* better now than once the command has run */
 	TRY(choose_tasks(recorder));
 
 	/* Enabled first, so that nothing falls between /proc's account and the kernel's. */

@@ -209,7 +209,7 @@ teardown() {
 }
 
 @test "with few descriptors it records or names the limit" {
-	for limit in 6 12 20 28 40 68 72 80; do
+	for limit in {6..50} 68 72 80; do
 		rm -f ran
 		run bash -c "ulimit -n $limit; exec \"\$OFFCPU\" -- sh -c 'sleep 0.1; : >ran' 3>&- 4>&-"
 		if ((status == 0)); then
