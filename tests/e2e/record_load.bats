@@ -67,7 +67,8 @@ assert_flat() {
 @test "a storm of 20,000 short processes keeps its time and its stacks, in a flat footprint" {
 	half=10000
 	[[ ! ${GUEST:-} ]] || half=300
-	record -- bash -c 'source "$ROOT/scripts/lib/footprint.bash"
+	# By default, a process that had waited long for a CPU could have its naps sampled away.
+	record --off-cpu-thresh 1ms -- bash -c 'source "$ROOT/scripts/lib/footprint.bash"
 		for half in first second; do
 			"$WORKLOADS/storm" $0 && sleep 0.5 && footprint $PPID >$half
 		done' $half

@@ -41,6 +41,13 @@ check_rung() {
 	check_rung hash
 }
 
+@test "threads beyond the 4,096 seats go into the hash" {
+	[[ ! ${GUEST:-} ]] || skip 'too many threads to emulate'
+	record --rung hash -- "$WORKLOADS/crowd" 4500 1 500000
+	assert_nothing_lost
+	assert_equal "$(waits_at crowd_sleep | cut -f3 | sort -u | wc -l)" 4500 threads
+}
+
 @test "fentry" {
 	check_rung fentry
 }

@@ -213,7 +213,7 @@ main_waker() {
 }
 
 assert_nothing_lost() {
-	assert_equal "$(query '"\(.lost.samples) \(.lost.ns)"')" '0 0' 'lost samples and time'
+	assert_equal "$(query '.lost | with_entries(select(.value != 0)) | tojson')" '{}' 'what was lost'
 }
 
 # assert_refusal STATUS PATTERN COMMAND...: one short message, and the file `ran` is not made.

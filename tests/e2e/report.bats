@@ -114,9 +114,9 @@ folded_ns() {
 }
 
 @test "spinners on one CPU wait in the run queue, and nobody wakes them" {
-	"$OFFCPU" -- "$WORKLOADS/spinners" 2 600 >truth 2>messages
-	assert_near "$(query '[at("spin") | select(.reason == "run queue" and .state == "preempted" and
-		.runqueue_ns == .ns and .woken_by == []).ns] | add')" "$(measured spin)" 5
+	record -- "$WORKLOADS/spinners" 2 600
+	assert_near_busy "$(query '[at("spin") | select(.reason == "run queue" and .state == "preempted" and
+		.runqueue_ns == .ns and .woken_by == []).ns] | add')" "$(measured spin)" 5 'time on the run queue'
 }
 
 @test "the recorder's closing summary names the top wait" {

@@ -10,6 +10,17 @@ ask() {
 	jq -r "def spent(step): [.path[] | select(step).ns] | add // 0; $1" <<<"$json"
 }
 
+setup() {
+	common_setup
+	stolen_before=$(stolen_ns)
+}
+
+# assert_slept NANOSECONDS MILLISECONDS WHAT: within 2%, but that a hypervisor can delay a timer.
+assert_slept() {
+	local slack=$(($2 * MS / 50 + $(stolen_ns) - stolen_before))
+	assert_between "$1" $(($2 * MS - slack)) $(($2 * MS + slack)) "$3"
+}
+
 assert_adds_up() {
 	assert_equal "$(ask 'spent(true)' "$@")" "$(ask .wall_ns "$@")" 'the sum of the path'
 	assert_equal "$(ask '[.path[].ns] | . == (sort | reverse)' "$@")" true 'largest first'
@@ -22,8 +33,8 @@ assert_adds_up() {
 		echo wall 0 0 $((${EPOCHREALTIME/./} - ${from/./}))000' "$WORKLOADS/convoy" >truth
 	assert_adds_up
 	assert_between "$(ask .wall_ns)" "$(measured wall)" "$(query .duration_ns)" 'wall time'
-	assert_near "$(ask 'spent(.comm == "holder" and .reason == "sleep")')" $((700 * MS)) 2 holder
-	assert_near "$(ask 'spent(.comm == "perl" and .reason == "poll")')" $((200 * MS)) 2 perl
+	assert_slept "$(ask 'spent(.comm == "holder" and .reason == "sleep")')" 700 holder
+	assert_slept "$(ask 'spent(.comm == "perl" and .reason == "poll")')" 200 perl
 	assert_equal "$(ask 'spent(.comm == "sleep")')" 0 'time on sleep'
 	assert_equal "$(ask '.path[0].held_up.site')" take_lock
 
@@ -40,7 +51,7 @@ assert_adds_up() {
 		assert_adds_up
 		assert_between "$(ask .wall_ns)" "$(measured 'spin|wait_in_vain' 5)" "$(query .duration_ns)" 'wall time'
 		assert_equal "$(ask '.path[0] | "\(.reason) \(.site)"')" 'futex wait_in_vain'
-		assert_near "$(ask '.path[0].ns')" $((1200 * MS)) 2 futex
+		assert_slept "$(ask '.path[0].ns')" 1200 futex
 		assert_between "$(ask 'spent(.reason == "cpu")')" \
 			$((($(measured spin 5) - $(measured spin)) * 9 / 10)) $(($(ask .wall_ns) - 1200 * MS)) cpu
 		[[ $options == -q ]] || assert_equal "$(ask '.path[] | select(.reason == "cpu").site')" spin
@@ -59,7 +70,7 @@ assert_adds_up() {
 
 @test "a reply over loopback is laid on the sender" {
 	"$OFFCPU" -q -- "$WORKLOADS/wakes" socket >truth
-	assert_near "$(ask 'spent(.comm == "sender" and .reason == "sleep")')" $((300 * MS)) 2
+	assert_slept "$(ask 'spent(.comm == "sender" and .reason == "sleep")')" 300 sleep
 }
 
 @test "a process outside the command explains the wait for it, and no more" {
@@ -68,7 +79,7 @@ assert_adds_up() {
 		(read -r _ <fifo; sleep 0.5; echo >fifo; sleep 0.6) &
 		"$0" -q -a -- sh -c "echo >fifo; perl -e \"select undef, undef, undef, 0.2\"; read -r _ <fifo"' "$OFFCPU"
 	assert_adds_up
-	assert_near "$(ask 'spent(.comm == "perl" and .reason == "poll")')" $((200 * MS)) 2 perl
+	assert_slept "$(ask 'spent(.comm == "perl" and .reason == "poll")')" 200 perl
 	assert_between "$(ask 'spent(.comm == "sleep" and .reason == "sleep")')" $((50 * MS)) $((500 * MS))
 }
 
@@ -84,7 +95,7 @@ assert_adds_up() {
 @test "-p explains one process" {
 	"$OFFCPU" -q -- sh -c 'sleep 0.3; sleep 0.1 & echo $!; wait' >pid
 	assert_adds_up -p "$(<pid)"
-	assert_near "$(ask 'spent(.reason == "sleep")' -p "$(<pid)")" $((100 * MS)) 2
+	assert_slept "$(ask 'spent(.reason == "sleep")' -p "$(<pid)")" 100 sleep
 	assert_refusal 2 'no process 4194305; it has [0-9]+ \(sh\)' "$OFFCPU" why -p 4194305
 }
 
@@ -93,9 +104,9 @@ assert_adds_up() {
 	local sampled
 	sampled=$(ask '.unexplained_ns / .wall_ns')
 	assert_between "$sampled" 0.001 1
-	"$OFFCPU" -q --off-cpu-thresh 0 --call-graph fp -- "$WORKLOADS/pingpong" 300 >truth
+	"$OFFCPU" -q --off-cpu-thresh 0 --call-graph fp -m 64M -- "$WORKLOADS/pingpong" 300 >truth
 	assert_adds_up
-	assert_equal "$(ask '.lost.samples > 0 or .unexplained_ns == 0')" true
+	assert_equal "$(ask '.unexplained_ns / .wall_ns < 0.0005')" true
 }
 
 @test "a recording that cannot tell is refused" {

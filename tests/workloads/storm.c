@@ -1,4 +1,4 @@
-/* storm PROCESSES [AT_ONCE]: each process runs this program anew, sleeps 2 ms and prints a line. */
+/* storm PROCESSES [AT_ONCE]: each process runs this program anew, naps and prints a line. */
 #include "measure.h"
 
 #include <spawn.h>
@@ -9,7 +9,9 @@ static SITE int brief_life(void)
 {
 	struct site site = { 0 };
 
-	sleep_at(&site, 2000);
+	/* Twice, since a virtual machine can be stalled for all of one sleep before it blocks. */
+	sleep_at(&site, 1200);
+	sleep_at(&site, 1200);
 	site_print(&site, "brief_life");
 	return 0;
 }
