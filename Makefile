@@ -9,7 +9,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prot
 	-Wvla -Wpointer-arith -Wwrite-strings -Wimplicit-fallthrough $(if $(WERROR),-Werror)
 PROJECT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DOFFCPU_VERSION='"$(VERSION)"' \
 	-Isrc -Iinclude -I$(BUILD)/generated
-PROJECT_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
+# Without errno a square root is one instruction, and libm need not be loaded.
+PROJECT_CFLAGS := -std=gnu11 -fno-math-errno -pthread -fPIC -fvisibility=hidden $(WARNINGS)
 PACKAGES := libbpf libdw libelf libzstd zlib liblzma yajl
 EXTRA_LIBS :=
 

@@ -77,6 +77,16 @@ spread() {
 		END { printf " (" format " to " format ")", v[1], v[NR] }'
 }
 
+# interval FIGURE FORMAT: "median (from to)", where the true median is with a confidence of 95%.
+interval() {
+	median "$@"
+	sort -g "$SCRATCH/$1.figure" | awk -v format="$2" '{ v[NR] = $1 } END {
+		outside = int((NR - 1.96 * sqrt(NR) - 1) / 2)
+		if (outside < 0)
+			outside = 0
+		printf " (" format " to " format ")", v[1 + outside], v[NR - outside] }'
+}
+
 # ratio FIGURE OTHER [FORMAT]: of their medians.
 ratio() {
 	if has_figure "$1" && has_figure "$2"; then

@@ -2,6 +2,6 @@
 # BENCH names some of scripts/bench.
 
 .PHONY: bench bench-docs
-bench bench-docs: all workloads
+bench bench-docs: all workloads static
 	@scripts/setup bench
 	@scripts/run-benchmarks $(if $(filter bench-docs,$@),--write) $(BENCH)

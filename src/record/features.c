@@ -167,7 +167,7 @@ static const struct {
 			 "this kernel has no BTF (" KERNEL_BTF_PATH "); give its types with "
 			 "--btf FILE, or use a kernel built with CONFIG_DEBUG_INFO_BTF" },
 	[KERNEL_TASK_STORAGE] = { "task-storage", probe_task_storage,
-				  "a switch needs no hash lookup",
+				  "any number of threads can be followed",
 				  "came with Linux 5.13, and needs BTF" },
 	[KERNEL_SCHED_EXIT] = { "sched_exit_tp", probe_sched_exit,
 				"a tracepoint runs in each resumed task", "came with Linux 6.15" },
