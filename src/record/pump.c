@@ -22,7 +22,7 @@
 struct pump {
 	struct drain *drain;
 	const struct locator *locator;
-	uint64_t files_sought, last_novelty_ns;
+	uint64_t new_files, last_novelty_ns;
 	ARRAY(struct pollfd) fds; /* the doorbell, the side-band rings, the sample rings */
 	size_t sideband_end;
 	int doorbell, failure_fd;
@@ -53,9 +53,9 @@ static bool sideband_woke(const struct pump *pump)
 
 static int pause_ms(struct pump *pump, uint64_t now_ns)
 {
-	uint64_t sought = locator_files_sought(pump->locator);
+	uint64_t new_files = locator_new_files(pump->locator);
 
-	if (TAKE_LEAVING(pump->files_sought, sought) != sought)
+	if (TAKE_LEAVING(pump->new_files, new_files) != new_files)
 		pump->last_novelty_ns = now_ns;
 	return now_ns - pump->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
 }

@@ -83,9 +83,9 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
-uint64_t locator_files_sought(const struct locator *locator)
+uint64_t locator_new_files(const struct locator *locator)
 {
-	return locator->pins ? pins_files_sought(locator->pins) : 0;
+	return locator->pins ? pins_new_files(locator->pins) : 0;
 }
 
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)

@@ -37,8 +37,8 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
  * seen.
  */
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
-/* For that same thread: how many of those calls had to look for their file. */
-uint64_t locator_files_sought(const struct locator *locator);
+/* For that same thread: how many of those calls met a file for the first time, or too late. */
+uint64_t locator_new_files(const struct locator *locator);
 /* What /proc said of a process when it mapped anonymous code, though it may be gone by now. */
 bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out);
 /* Lets go of what ended processes left behind. Call it now and then. */

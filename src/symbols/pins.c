@@ -35,7 +35,7 @@ struct pin {
 };
 
 struct pins {
-	uint64_t files_sought; /* only pins_take's thread touches it */
+	uint64_t new_files; /* only pins_take's thread touches it */
 	struct cache *cache;
 	uint64_t start_ns;	 /* wall clock */
 	uint64_t busy_mounts[2]; /* of our root and our working directory */
@@ -317,9 +317,9 @@ static bool is_known(struct pins *pins, const struct inode_id *key, bool and_hel
 	       timespec_ns(status.st_ctim) < pins->start_ns;
 }
 
-uint64_t pins_files_sought(const struct pins *pins)
+uint64_t pins_new_files(const struct pins *pins)
 {
-	return pins->files_sought;
+	return pins->new_files;
 }
 
 uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
@@ -333,12 +333,12 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
 		return key.generation;
 
-	pins->files_sought++;
-
 	bool missed;
 	AUTO_CLOSE int fd = open_mapped(pins, mmap, time_ns, &status, &missed);
-	if (fd < 0)
+	if (fd < 0) {
+		pins->new_files++;
 		return key.generation | (missed ? STAMP_MISSED << GENERATION_BITS : 0);
+	}
 
 	/* Most files keep the kernel's generation. One with no id has only this to be known by. */
 	struct elf_identity elf;
@@ -346,8 +346,10 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 		return key.generation;
 	if (!elf.id.size || timespec_ns(status.st_ctim) >= pins->start_ns)
 		key.generation |= stamp_of(&status) << GENERATION_BITS;
-	if (!is_known(pins, &key, false))
-		keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
+	if (is_known(pins, &key, false))
+		return key.generation;
+	pins->new_files++;
+	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
 	return key.generation;
 }
 

@@ -12,7 +12,7 @@ struct pins;
 struct error *pins_new(struct cache *cache, struct pins **out);
 void pins_free(struct pins *pins);
 
-uint64_t pins_files_sought(const struct pins *pins);
+uint64_t pins_new_files(const struct pins *pins);
 /* As locator_pin_record. Gives the generation for the record to carry. */
 uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns);
 /* The bytes that were caught, or -1. The id may be known without them. */
