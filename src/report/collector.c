@@ -33,7 +33,8 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 		return error_no_memory();
 	c->roster = (struct roster){ .profile = c->profile,
 				     .source = c->ledger.source,
-				     .machine = setup->machine };
+				     .machine = setup->machine,
+				     .first_wait = c->profile->waits.count };
 	TRY(resolver_new(setup, &c->resolver));
 	*out = TAKE(c);
 	return NULL;

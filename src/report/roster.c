@@ -213,6 +213,9 @@ struct error *roster_update(struct roster *roster, const struct record *rec)
 
 void roster_finish(struct roster *roster, const struct ledger *ledger)
 {
+	/* A command that the filters left out, as in `-G CGROUP -- sleep 5`, sets nobody apart. */
+	for (size_t i = roster->first_wait; i < roster->profile->waits.count; i++)
+		roster->profile->waits.items[i]->bystander &= roster->command_recorded;
 	ARRAY_FOR_EACH(entry, roster->profile->threads) {
 		struct profile_thread *thread = *entry;
 
@@ -240,5 +243,5 @@ bool roster_descends(struct roster *roster, const struct task *task, uint32_t an
 
 bool roster_is_bystander(const struct roster *roster, const struct task *task)
 {
-	return roster->command_recorded && !task->of_command;
+	return roster->source->command_pid && !task->of_command;
 }

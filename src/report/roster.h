@@ -19,6 +19,7 @@ struct roster {
 	struct profile *profile;
 	struct profile_source *source;
 	struct machine *machine;
+	size_t first_wait; /* of the profile's, the first that this source added */
 	bool command_recorded;
 	struct table tasks; /* by tid: the latest to have it */
 	size_t prune_at;
@@ -36,4 +37,5 @@ struct task *roster_find(struct roster *roster, uint32_t tid);
 struct task *roster_intern(struct roster *roster, uint32_t pid, uint32_t tid);
 /* Whether the task's process was started by that process, or by one below it. */
 bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid);
+/* Until the finish, it is taken that the command will turn up. */
 bool roster_is_bystander(const struct roster *roster, const struct task *task);

@@ -119,6 +119,20 @@ folded_ns() {
 		.runqueue_ns == .ns and .woken_by == []).ns] | add')" "$(measured spin)" 5 'time on the run queue'
 }
 
+@test "other processes are set apart from the start, unless the command is never recorded" {
+	cp "$WORKLOADS/sleeps" .
+	# shellcheck disable=SC2016 # the inner shell expands these
+	in_pid_namespace sh -c '$1 ./sleeps 9999 10000 &
+		until grep -q nanosleep /proc/$!/wchan; do sleep .01; done
+		"$0" -q -u 12345 -o late.data -- sh -c "sleep .2; exec $1 sleep .1"
+		"$0" -q -u 12345 -o never.data -- sleep .2' "$OFFCPU" 'setpriv --reuid 12345'
+	for pair in late:true never:false; do
+		"$OFFCPU" diff -f json "${pair%:*}.data" "${pair%:*}.data" >diff.json
+		assert_equal "$(jq '[.changes[] | select(.comm == "sleeps").bystander] | unique[]' diff.json)" \
+			"${pair#*:}" "${pair%:*}: whether sleeps is set apart"
+	done
+}
+
 @test "the recorder's closing summary names the top wait" {
 	"$OFFCPU" -- "$WORKLOADS/convoy" 200 >truth 2>messages
 	assert_contains "$(<messages)" 'Nothing lost'
