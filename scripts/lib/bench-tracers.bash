@@ -16,7 +16,11 @@ is_attached() {
 }
 exec {messages}>&2
 
-# attach floor|offcputime|perf|offcpu-rec PID[,PID...] [OPTION...]: sets $tracer to its pid.
+# Debian's perf has no --off-cpu, so that peer runs only where OFF_CPU_PERF names one that has.
+# shellcheck disable=SC2034 # for the benchmarks
+OFF_CPU_PEERS=(offcputime ${OFF_CPU_PERF:+perf-off-cpu})
+
+# attach floor|offcputime|perf|perf-off-cpu|offcpu-rec PID[,PID...] [OPTION...]: sets $tracer.
 # offcputime can take only the first PID, and follows no children.
 attach() {
 	rm -f attached trace.data
@@ -27,6 +31,10 @@ attach() {
 	perf)
 		exec perf record -e context-switches -c 1 --switch-events --call-graph dwarf \
 			--no-bpf-event -B -N -o trace.data -p "$2" -- "${UNTIL_STOPPED[@]}"
+		;;
+	perf-off-cpu)
+		exec "$OFF_CPU_PERF" record --off-cpu -e dummy -g --no-bpf-event -B -N -o trace.data \
+			-p "$2" -- "${UNTIL_STOPPED[@]}"
 		;;
 	offcpu-rec) exec "$OFFCPU" -q -o trace.data -p "$2" "${@:3}" -- "${UNTIL_STOPPED[@]}" ;;
 	esac >tracer.log 2>&1 &
@@ -42,12 +50,14 @@ detach() {
 		echo >stop
 	fi
 	# perf ends by raising the signal with which it stops its command.
-	wait "$tracer" || [[ $tracer_name == perf ]] || die "$tracer_name has failed: $(<tracer.log)"
+	wait "$tracer" || [[ $tracer_name == perf* ]] || die "$tracer_name has failed: $(<tracer.log)"
 	[[ ${1:-} ]] || return 0
 	case $tracer_name in
 	floor) ;;
 	offcputime) grep -q "$1" tracer.log ;;
 	perf) grep -q "$1" < <(perf script -i trace.data --no-inline -F ip,sym 2>/dev/null) ;;
+	# It takes no kernel frames, and no user frames but by frame pointers.
+	perf-off-cpu) grep -q offcpu-time < <("$OFF_CPU_PERF" script -i trace.data -F event) ;;
 	offcpu-rec) grep -q "$1" < <("$OFFCPU" report -i trace.data -f folded) ;;
 	esac || die "$tracer_name recorded no stack with $1"
 }

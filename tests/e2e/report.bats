@@ -160,6 +160,18 @@ folded_ns() {
 	assert_equal "$(grep '^|' markdown | tr -cd '|\n' | sort -u)" '|||||||||'
 }
 
+# Made by perf 7.3, built with BPF skeletons, which Debian's is not:
+# perf record --off-cpu -e dummy -g -- sleeps 40 10000 0 700000
+@test "a recording of perf record --off-cpu has its waits, exact and summed, also once injected" {
+	cp "$ROOT/tests/fixtures/perf-off-cpu.truth" truth
+	"$OFFCPU" inject -b -z -i "$ROOT/tests/fixtures/perf-off-cpu.data" -o injected
+	for file in "$ROOT/tests/fixtures/perf-off-cpu.data" injected; do
+		assert_near "$(query '[.waits[] | select(.comm == "sleeps").ns] | add' -i "$file")" \
+			"$(measured 'first_site|last_site')" 1
+		assert_equal "$(query '[.waits[].count] | add' -i "$file")" 41 waits
+	done
+}
+
 @test "a CPU profile by perf record is running time" {
 	perf record -q -e cpu-clock -g -- "$WORKLOADS/spinners" 1 200 >truth
 	assert_equal "$(query '[.waits[] | select(.reason == "cpu" and .state == "running").ns] | add')" \
