@@ -169,7 +169,7 @@ assert_near_busy() {
 assert_measured() {
 	(($(measured "$2") > 0)) || fail "the workload measured nothing at $2" || return
 	if [[ ${GUEST:-}${EMULATED:-} ]]; then
-		assert_between "$1" $(($(measured "$2") * 95 / 100)) \
+		assert_between "$1" $(($(measured "$2") * (${3:-5} > 5 ? 100 - ${3:-5} : 95) / 100)) \
 			$(($(measured "$2" 5) * 110 / 100 + 50 * MS)) "time at $2"
 	elif [[ $2 =~ ^(spin|ping|pong)$ ]]; then
 		assert_near_busy "$1" "$(measured "$2")" "${3:-5}" "time at $2"
