@@ -51,6 +51,8 @@ detach() {
 	fi
 	# perf ends by raising the signal with which it stops its command.
 	wait "$tracer" || [[ $tracer_name == perf* ]] || die "$tracer_name has failed: $(<tracer.log)"
+	# For a second after a task's last event is closed, the kernel still runs perf's code at a switch.
+	[[ $tracer_name != perf* ]] || sleep 1.2
 	[[ ${1:-} ]] || return 0
 	case $tracer_name in
 	floor) ;;
