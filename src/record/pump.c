@@ -23,8 +23,8 @@ struct pump {
 	struct drain *drain;
 	const struct locator *locator;
 	uint64_t new_files, last_novelty_ns;
-	ARRAY(struct pollfd) fds; /* the doorbell, the side-band rings, the sample rings */
-	size_t sideband_end;
+	ARRAY(struct pollfd) fds; /* the doorbell, the sample rings, the side-band rings */
+	size_t first_sideband;
 	int doorbell, failure_fd;
 	atomic_uint orders;
 	pthread_t thread;
@@ -45,7 +45,7 @@ static unsigned take_orders(struct pump *pump)
 
 static bool sideband_woke(const struct pump *pump)
 {
-	for (size_t i = 1; i < pump->sideband_end; i++)
+	for (size_t i = pump->first_sideband; i < pump->fds.count; i++)
 		if (pump->fds.items[i].revents)
 			return true;
 	return false;
@@ -81,8 +81,10 @@ static struct error *run_until_stopped(struct pump *pump, unsigned orders)
 			TRY(drain_end_round(pump->drain));
 			round_end_ns = now_ns + ROUND_NS;
 		}
-		if (sideband_woke(pump))
-			poll(pump->fds.items, 1, pause_ms(pump, now_ns));
+		/* A sample ring that fills ends the pause, and says so only once. */
+		if (sideband_woke(pump) &&
+		    poll(pump->fds.items, pump->first_sideband, pause_ms(pump, now_ns)) > 0)
+			continue;
 		if (poll(pump->fds.items, pump->fds.count,
 			 (int)((round_end_ns - now_ns) / NS_PER_MS) + 1) < 0 &&
 		    errno != EINTR)
@@ -137,10 +139,10 @@ struct error *pump_new(struct drain *drain, const struct locator *locator, struc
 		return error_os(errno, "cannot make an eventfd");
 
 	TRY(watch(pump, pump->doorbell));
-	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_SIDEBAND)
-		TRY(watch(pump, event->fd));
-	pump->sideband_end = pump->fds.count;
 	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_OUTPUT)
+		TRY(watch(pump, event->fd));
+	pump->first_sideband = pump->fds.count;
+	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_SIDEBAND)
 		TRY(watch(pump, event->fd));
 
 	TRY(thread_start(&pump->thread, "offcpu-drain", run, pump));
