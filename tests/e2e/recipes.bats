@@ -142,7 +142,8 @@ record_stranger() {
 @test "the capabilities in the manual are enough" {
 	record_stranger "$(capabilities_but none)"
 	[ "$(<warnings)" = "" ]
-	grep -q 'start_thread;lock_b_then_a;.*futex.*_\[k\]' stacks
+	grep -q ';lock_b_then_a;.*futex.*_\[k\]' stacks
+	refute_contains "$(<stacks)" '[cut]'
 }
 
 @test "each capability in the manual is needed for what it says" {
