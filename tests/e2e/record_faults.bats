@@ -78,7 +78,9 @@ assert_reads_cut_short() {
 }
 
 @test "a closed pipe gives 125 and says so, and the command finishes" {
-	run -125 bash -o pipefail -c '"$OFFCPU" -o - -- "$WORKLOADS/sleeps" 150 10000 | head -c 100 >/dev/null'
+	# The reader stays until the command runs, which a pipe that closed sooner would prevent.
+	run -125 bash -o pipefail -c '"$OFFCPU" -o - -- sh -c ": >started; exec $0 150 10000" |
+		timeout 60 sh -c "until [ -e started ]; do sleep 0.01; done"' "$WORKLOADS/sleeps"
 	assert_contains "$output" 'Broken pipe'
 	assert_contains "$output" ' 150 '
 }
