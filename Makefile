@@ -14,7 +14,7 @@ PROJECT_CFLAGS := -std=gnu11 -fno-math-errno -pthread -fPIC -fvisibility=hidden 
 PACKAGES := libbpf libdw libelf libzstd zlib liblzma yajl
 EXTRA_LIBS :=
 
-CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c))
+CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
 CORE := $(BUILD)/liboffcpu-core.a

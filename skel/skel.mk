@@ -18,4 +18,4 @@ $(SKELETON): $(wildcard bpf/*) include/offcpu_wire.h skel/skel.mk
 	$(BPFTOOL) gen object $(@D)/offcpu.bpf.o $(@D)/compiled.o
 	$(BPFTOOL) gen skeleton $(@D)/offcpu.bpf.o name offcpu_bpf >$@
 
-$(filter $(BUILD)/src/record/bpf%,$(CORE_OBJECTS)): $(SKELETON)
+$(filter $(BUILD)/src/record/bpf/%,$(CORE_OBJECTS)): $(SKELETON)

@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
-#include "symbols/archive_format.h"
+#include "locate/archive_format.h"
 #include "tool/pack.h"
 #include "tool/track.h"
 #include "tool/unwind.h"

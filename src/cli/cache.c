@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "symbols/cache_upkeep.h"
+#include "locate/cache_upkeep.h"
 
 enum {
 	OPTION_MAX_SIZE = 0x100,

@@ -3,8 +3,8 @@
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
-#include "report/baseline.h"
-#include "report/judgment_format.h"
+#include "analysis/baseline.h"
+#include "output/judgment_format.h"
 
 static const char help[] =
 	"Examples:\n"

@@ -1,10 +1,10 @@
 /* offcpu-rec diff: what grew and what shrank between two recordings. */
-#include "report/diff.h"
+#include "output/diff.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
-#include "report/page.h"
+#include "output/page.h"
 
 static const char help[] =
 	"Examples:\n"

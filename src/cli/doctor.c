@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "record/recorder.h"
-#include "report/json_writer.h"
+#include "output/json_writer.h"
 
 enum {
 	OPTION_BTF = 256,

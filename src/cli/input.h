@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "report/format.h"
+#include "output/format.h"
 
 /* A command's own long options take values from INPUT_OPTION_END on. */
 enum {

@@ -1,5 +1,5 @@
 /* offcpu-rec why */
-#include "report/why.h"
+#include "output/why.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"

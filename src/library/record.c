@@ -2,10 +2,10 @@
 #include "library/bridge.h"
 #include "library/user_tool.h"
 #include "library/waits.h"
-#include "record/fallback.h"
+#include "record/events/fallback.h"
 #include "record/recording.h"
-#include "report/live.h"
-#include "report/store.h"
+#include "profile/build/live.h"
+#include "profile/store.h"
 
 struct offcpu_recording {
 	struct offcpu_record_options options;

@@ -3,7 +3,7 @@
 
 #include <offcpu.h>
 
-#include "report/profile.h"
+#include "profile/profile.h"
 
 /* Takes the profile, even on failure. */
 struct error *waits_from_profile(struct profile *profile, struct offcpu_waits **out);

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 
 #include "perfdata/feature.h"
-#include "record/gate.h"
-#include "record/live.h"
-#include "record/members.h"
-#include "record/proc.h"
-#include "record/pump.h"
-#include "record/synthesize.h"
-#include "record/translate.h"
+#include "record/stream/gate.h"
+#include "record/stream/live.h"
+#include "record/stream/members.h"
+#include "record/host/proc.h"
+#include "record/stream/pump.h"
+#include "record/stream/synthesize.h"
+#include "record/stream/translate.h"
 
 /* The recorder's own process, its two threads, and the command. */
 #define UNWANTED_IDS 4

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "perfdata/tool.h"
-#include "record/evlist.h"
-#include "record/features.h"
-#include "record/rungs.h"
-#include "record/target.h"
-#include "symbols/locator.h"
+#include "record/events/evlist.h"
+#include "record/host/features.h"
+#include "record/bpf/rungs.h"
+#include "record/host/target.h"
+#include "locate/locator.h"
 
 #define LARGEST_DUMP_SIZE (224 * 1024)
 

@@ -1,7 +1,7 @@
 #include "record/recording.h"
 
-#include "record/flight.h"
-#include "record/rotate.h"
+#include "record/sink/flight.h"
+#include "record/sink/rotate.h"
 #include "tool/jit_maps.h"
 #include "tool/track.h"
 #include "tool/unwind.h"

@@ -1,7 +1,7 @@
 /* Gives mapped files their build ids, in the stream and in the machine, and caches the files. */
 #pragma once
 
-#include "symbols/locator.h"
+#include "locate/locator.h"
 
 enum buildid_style {
 	BUILDID_NONE,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "symbols/locator.h"
+#include "locate/locator.h"
 #include "tool/known_ids.h"
 
 struct missing_id {

@@ -9,8 +9,8 @@
 
 #include "base/units.h"
 #include "perfdata/offcpu.h"
-#include "symbols/perf_map.h"
-#include "symbols/process_facts.h"
+#include "objfile/perf_map.h"
+#include "locate/process_facts.h"
 
 #define LOOK_INTERVAL_NS (100 * NS_PER_MS)
 #define TAIL_SIZE 64

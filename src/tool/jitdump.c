@@ -7,8 +7,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "symbols/cache.h"
-#include "symbols/jit_elf.h"
+#include "locate/cache.h"
+#include "objfile/jit_elf.h"
 
 struct dump {
 	uint32_t pid;

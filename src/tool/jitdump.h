@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/locator.h"
+#include "locate/locator.h"
 
 /* Goes after the order tool and before the track tool. Borrows locator and log. */
 struct error *jitdump_tool_push(struct tool **chain, struct locator *locator,

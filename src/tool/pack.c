@@ -1,10 +1,10 @@
 #include "tool/pack.h"
 
 #include "perfdata/offcpu.h"
-#include "symbols/archive_format.h"
-#include "symbols/archive_reader.h"
-#include "symbols/elf_file.h"
-#include "symbols/perf_map.h"
+#include "locate/archive_format.h"
+#include "locate/archive_reader.h"
+#include "objfile/elf_file.h"
+#include "objfile/perf_map.h"
 
 #define MAX_WARNINGS 10
 

@@ -1,8 +1,8 @@
 /* The sink that adds to an archive each file that is needed to name a stream's addresses. */
 #pragma once
 
-#include "symbols/archive_writer.h"
-#include "symbols/locator.h"
+#include "locate/archive_writer.h"
+#include "locate/locator.h"
 
 struct pack_counts {
 	size_t packed, missing;

@@ -1,7 +1,7 @@
 #include "tool/unwind.h"
 
 #include "base/array.h"
-#include "symbols/unwinder.h"
+#include "unwind/unwinder.h"
 
 #define DUMP_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 #define WORD sizeof(uint64_t)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/locator.h"
+#include "locate/locator.h"
 
 struct unwind_counts {
 	uint64_t whole, cut;

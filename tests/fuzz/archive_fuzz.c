@@ -3,8 +3,8 @@
 
 #include <zstd.h>
 
-#include "symbols/archive_format.h"
-#include "symbols/archive_reader.h"
+#include "locate/archive_format.h"
+#include "locate/archive_reader.h"
 
 static void mend_checksums(uint8_t *tar, size_t size)
 {

@@ -1,8 +1,8 @@
 /* A budget file, and each of its patterns tried on a name. */
 #include "fuzz.h"
 
-#include "report/budget.h"
-#include "report/pattern.h"
+#include "analysis/budget.h"
+#include "profile/pattern.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

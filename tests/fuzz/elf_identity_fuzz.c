@@ -1,8 +1,8 @@
 /* The input is a mapped file, and then the path of one. */
 #include "fuzz.h"
 
-#include "symbols/cache.h"
-#include "symbols/file_match.h"
+#include "locate/cache.h"
+#include "locate/file_match.h"
 
 static void check_entry_path(const char *path)
 {

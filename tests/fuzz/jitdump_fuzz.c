@@ -1,7 +1,7 @@
 /* A jitdump file. Each of its functions must make an ELF file that reads back. */
 #include "fuzz.h"
-#include "symbols/elf_file.h"
-#include "symbols/jit_elf.h"
+#include "objfile/elf_file.h"
+#include "objfile/jit_elf.h"
 
 static void make_elf(const struct jitdump_file *dump, const struct jit_function *function)
 {

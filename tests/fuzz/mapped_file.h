@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "symbols/locator.h"
+#include "locate/locator.h"
 
 #define MAPPED_AT 0x400000
 

@@ -1,8 +1,8 @@
 /* The text formats that hold names: kallsyms, a perf map, and a mangled name. */
 #include "fuzz.h"
-#include "symbols/demangle.h"
-#include "symbols/kallsyms.h"
-#include "symbols/perf_map.h"
+#include "objfile/demangle.h"
+#include "objfile/kallsyms.h"
+#include "objfile/perf_map.h"
 
 static void read_as_kallsyms(const uint8_t *data, size_t size, uint64_t first)
 {

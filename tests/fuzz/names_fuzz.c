@@ -1,6 +1,6 @@
 /* An ELF file, mapped whole: its symbols, PLT, MiniDebugInfo, DWARF and Go's table. */
 #include "mapped_file.h"
-#include "symbols/symbolizer.h"
+#include "symbolize/symbolizer.h"
 
 #define LOOKUPS 256
 

@@ -1,6 +1,6 @@
 /* A recording, through the profile to the plain formats and the critical path. */
 #include "fuzz.h"
-#include "report/why.h"
+#include "output/why.h"
 
 static struct error *show(const char *path, FILE *out)
 {

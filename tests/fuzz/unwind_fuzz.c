@@ -3,8 +3,8 @@
  * also the stack, and each walk starts somewhere in its code.
  */
 #include "mapped_file.h"
-#include "symbols/elf_file.h"
-#include "symbols/unwinder.h"
+#include "objfile/elf_file.h"
+#include "unwind/unwinder.h"
 
 #define STACK_ADDRESS 0x7ffc0000
 #define STACK_WORDS 64

@@ -8,8 +8,8 @@
 
 #include <dlfcn.h>
 
-#include "symbols/cfi.h"
-#include "symbols/code_walk.h"
+#include "unwind/cfi.h"
+#include "unwind/code_walk.h"
 
 #define OTHER_LIBC "/usr/aarch64-linux-gnu/lib/libc.so.6"
 

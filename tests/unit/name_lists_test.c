@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "symbols/demangle.h"
-#include "symbols/kallsyms.h"
-#include "symbols/perf_map.h"
+#include "objfile/demangle.h"
+#include "objfile/kallsyms.h"
+#include "objfile/perf_map.h"
 
 static struct error *load_kallsyms(const char *text, struct kallsyms **out)
 {

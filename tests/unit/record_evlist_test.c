@@ -8,7 +8,7 @@
 
 #include <sys/resource.h>
 
-#include "record/fallback.h"
+#include "record/events/fallback.h"
 
 #define NO_SUCH_EVENT 999
 /* Each CPU is opened many times over, to give every thread some work. */

@@ -8,7 +8,7 @@
 
 #include <offcpu_wire.h>
 
-#include "record/merge.h"
+#include "record/events/merge.h"
 
 #define RING_COUNT 512
 #define RING_SIZE 2048

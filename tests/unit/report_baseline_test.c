@@ -6,9 +6,9 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "report/baseline.h"
-#include "report/stable_name.h"
-#include "report/store.h"
+#include "analysis/baseline.h"
+#include "profile/stable_name.h"
+#include "profile/store.h"
 
 #define MAX_DEPTH 8
 

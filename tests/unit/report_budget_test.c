@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/staged_file.h"
 #include "base/units.h"
-#include "report/baseline.h"
+#include "analysis/baseline.h"
 
 static struct error *read_text(struct budgets *budgets, const char *text)
 {

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "report/idle.h"
-#include "report/meaning.h"
+#include "profile/idle.h"
+#include "profile/build/meaning.h"
 
 #define COMMON_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
 

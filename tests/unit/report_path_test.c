@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "report/path.h"
-#include "report/why.h"
+#include "analysis/path.h"
+#include "output/why.h"
 
 enum {
 	SH = STORY_COMMAND,

@@ -8,8 +8,8 @@
 
 #include "base/staged_file.h"
 #include "base/units.h"
-#include "report/format.h"
-#include "report/judgment.h"
+#include "output/format.h"
+#include "analysis/judgment.h"
 
 enum {
 	SH = STORY_COMMAND,

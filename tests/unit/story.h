@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/tool.h"
-#include "report/profile.h"
+#include "profile/profile.h"
 
 #define STORY_COMMAND 100 /* the pid of the command, which is named "sh" */
 

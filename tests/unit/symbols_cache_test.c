@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "symbols/cache_upkeep.h"
-#include "symbols/elf_identity.h"
-#include "symbols/running_kernel.h"
+#include "locate/cache_upkeep.h"
+#include "objfile/elf_identity.h"
+#include "locate/running_kernel.h"
 
 #define OTHER_USER 12345
 #define PROGRAM_SIZE (SANDBOX_CODE_OFFSET + SANDBOX_CODE_SIZE)

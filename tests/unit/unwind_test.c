@@ -10,9 +10,9 @@
 #include <sys/mman.h>
 
 #include "perfdata/feature.h"
-#include "symbols/dwarf_expression.h"
-#include "symbols/load_budget.h"
-#include "symbols/unwinder.h"
+#include "unwind/dwarf_expression.h"
+#include "objfile/load_budget.h"
+#include "unwind/unwinder.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
 

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { formatDuration } from "../../src/report/page/format.js";
+import { formatDuration } from "../../src/output/page/format.js";
 import { DESKTOP, launch, open, painted } from "./browser.js";
 
 /** @import {Page} from "playwright-core" */

@@ -1,0 +1,48 @@
+/* A profile in few rows, for people: waits that differ only deep in their stacks are one. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* In the order of what matters. */
+enum section {
+	SECTION_WAITS,
+	SECTION_SLEEPS, /* where they would hide a wait that the program did not choose */
+	SECTION_RUNNING,
+	SECTION_BYSTANDERS, /* waits of processes that are no part of the command */
+	SECTION_IDLE,
+	SECTION_COUNT,
+};
+
+/* The waits of one name, host, reason and call site. */
+struct row {
+	const struct profile_wait *wait; /* the largest of them */
+	uint64_t ns, runqueue_ns, count, longest_ns;
+	/* Of the name and call site that ended the most of their time; or NULL. */
+	const struct profile_waker *waker;
+	uint64_t waker_ns;
+};
+
+struct digest_section {
+	ARRAY(struct row *) rows; /* largest first */
+	uint64_t ns, runqueue_ns;
+	size_t shown; /* set by digest_allot */
+};
+
+struct digest {
+	struct digest_section sections[SECTION_COUNT];
+	bool several_hosts;
+	struct table rows;
+};
+
+/* Release it after a failure too. */
+struct error *digest_make(const struct profile *profile, struct digest *out);
+/* Shares out `rows` rows: each section gets a few, and the first that has more gets the rest. */
+void digest_allot(struct digest *digest, size_t rows);
+/* The first row, and then the largest of the command's. Idle rows only if there is no other. */
+void digest_allot_brief(struct digest *digest, size_t rows);
+/* Lets each section show that many. */
+void digest_allot_each(struct digest *digest, size_t rows);
+void digest_release(struct digest *digest);
+#define AUTO_DIGEST __attribute__((cleanup(digest_release)))
+
+const char *section_title(enum section section);

@@ -1,0 +1,214 @@
+/* The kernel, its modules and the vdso: ours stand for the recorded ones only if it ran here. */
+#include "base/path.h"
+#include "base/safe_open.h"
+#include "base/units.h"
+#include "locate/locator_state.h"
+
+#define MAX_KERNEL_SIZE (256 * MIB)
+
+static struct error *read_running_kallsyms(struct locator *locator)
+{
+	return locator->kallsyms.fd < 0 ? running_kallsyms_open(locator->cache, &locator->kallsyms)
+					: NULL;
+}
+
+static void store_running_kallsyms(struct locator *locator)
+{
+	struct error *err = locator->read_only_cache ? NULL : read_running_kallsyms(locator);
+
+	if (!err && !locator->read_only_cache)
+		locator_note_store(locator,
+				   running_kallsyms_store(locator->cache, &locator->kallsyms));
+	error_free(err);
+}
+
+static struct error *open_running_kallsyms(struct locator *locator, int *fd)
+{
+	TRY(read_running_kallsyms(locator));
+	*fd = reopen(locator->kallsyms.fd);
+	return *fd < 0 ? error_os(errno, "cannot open the kernel's symbols") : NULL;
+}
+
+struct error *locator_load_kallsyms(struct locator *locator, const struct file *kernel,
+				    struct kallsyms **out)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat wanted;
+	struct stat running;
+
+	TRY(kernel ? locator_open(locator, NULL, kernel, &fd)
+		   : open_running_kallsyms(locator, &fd));
+	if (fstat(fd, &wanted) < 0 || fstat(locator->kallsyms.fd, &running) < 0 ||
+	    !is_same_file(&wanted, &running))
+		return kallsyms_load(fd, out);
+	if (!locator->running_symbols)
+		TRY(kallsyms_load(fd, &locator->running_symbols));
+	*out = kallsyms_share(locator->running_symbols);
+	return NULL;
+}
+
+struct kernel_text locator_kernel_text(struct locator *locator)
+{
+	error_free(read_running_kallsyms(locator));
+	if (locator->pins) /* so that the next start is fast, even if no sample comes */
+		store_running_kallsyms(locator);
+	return locator->kallsyms.text;
+}
+
+static bool has_our_address(struct locator *locator, const struct file *file)
+{
+	return file->kind == FILE_KERNEL && file->code_offset &&
+	       file->code_offset == locator_kernel_text(locator).start;
+}
+
+/* For a file with no id. A release has many builds, so the name of one is not enough. */
+static bool ran_on_our_kernel(struct locator *locator, const struct file *file)
+{
+	enum host_relation host = locator_host_of(locator, file);
+
+	if (cpumode_is_guest(file->cpumode))
+		return false;
+	if (locator->pins)
+		return true;
+	if (host == HOST_OTHER)
+		return false;
+	if (file->origin && file->origin->kernel_id.size) {
+		struct build_id ours = running_kernel_id();
+
+		return build_id_equal(&ours, &file->origin->kernel_id);
+	}
+	if (host == HOST_UNKNOWN && file->kind != FILE_KERNEL)
+		return true;
+	if (host == HOST_UNKNOWN && file->code_size > MAX_KERNEL_SIZE)
+		return false; /* from a perf so old that all kernels had one address */
+	return host == HOST_SAME || has_our_address(locator, file);
+}
+
+static struct error *recorded_elsewhere(void)
+{
+	return error_new("it was recorded on another kernel");
+}
+
+static struct error *open_kallsyms(struct locator *locator, const struct file *file, int *fd)
+{
+	struct build_id ours = running_kernel_id();
+	bool same_build =
+		file->id.size ? build_id_equal(&file->id, &ours) : ran_on_our_kernel(locator, file);
+
+	*fd = archive_open_entry(locator->archive, &file->id, CACHE_KALLSYMS);
+	if (*fd < 0 && !(same_build && has_our_address(locator, file)))
+		*fd = cached_kallsyms_open(locator->cache, &file->id, file->code_offset);
+	if (*fd < 0 && locator->symfs >= 0 && !same_build)
+		*fd = open_regular_in(locator->symfs, "/proc/kallsyms");
+	if (*fd >= 0)
+		return NULL;
+	return same_build ? open_running_kallsyms(locator, fd) : recorded_elsewhere();
+}
+
+static struct error *open_running_vdso(struct locator *locator, const struct file *file, int *fd)
+{
+	AUTO_CLOSE int vdso = -1;
+
+	if (file->narrow != (sizeof(void *) == sizeof(uint32_t)))
+		return error_new("it is the vdso of a process of another word size");
+	TRY(running_vdso_open(&vdso));
+	if (file->id.size ? !elf_has_id(vdso, &file->id) : !ran_on_our_kernel(locator, file))
+		return recorded_elsewhere();
+	*fd = TAKE_FD(vdso);
+	return NULL;
+}
+
+static struct error *find_module(struct locator *locator, const struct file *file,
+				 struct found *out)
+{
+	if (file->path[0] != '/')
+		return error_new("the recording does not name the module's file");
+	if (!file->id.size && locator->symfs < 0 && !ran_on_our_kernel(locator, file))
+		return recorded_elsewhere();
+
+	struct file unmapped = *file; /* no loader laid it out */
+	unmapped.code_size = 0;
+	return locator_search(locator, NULL, &unmapped, out);
+}
+
+struct error *locator_open_kernel_file(struct locator *locator, const struct file *file, int *fd)
+{
+	AUTO_FOUND struct found found = { .fd = -1 };
+
+	if (file->kind == FILE_KERNEL)
+		return open_kallsyms(locator, file, fd);
+	*fd = locator_open_stored(locator, &file->id,
+				  file->kind == FILE_VDSO ? CACHE_VDSO : CACHE_ELF);
+	if (*fd >= 0)
+		return NULL;
+	if (file->kind == FILE_VDSO)
+		return open_running_vdso(locator, file, fd);
+	TRY(find_module(locator, file, &found));
+	*fd = TAKE_FD(found.fd);
+	return NULL;
+}
+
+static struct error *identify_kernel(struct locator *locator, const struct file *file,
+				     struct build_id *id)
+{
+	struct build_id ours = running_kernel_id();
+
+	if (!id->size && !ran_on_our_kernel(locator, file))
+		return recorded_elsewhere();
+	if (!id->size)
+		*id = ours;
+	if (build_id_equal(id, &ours))
+		store_running_kallsyms(locator);
+	return id->size ? NULL : error_new("/sys/kernel/notes has no build id");
+}
+
+static struct error *identify_vdso(struct locator *locator, const struct file *file,
+				   struct build_id *id)
+{
+	AUTO_CLOSE int fd = -1;
+	struct elf_identity elf;
+
+	TRY(open_running_vdso(locator, file, &fd));
+	if (!elf_identity_read(fd, &elf) || !elf.id.size)
+		return error_new("it was linked without a build id");
+	if (!id->size)
+		*id = elf.id;
+
+	AUTO_CLOSE int cached = cache_open(locator->cache, id, CACHE_VDSO);
+	if (locator->read_only_cache)
+		return NULL;
+	if (elf_has_id(cached, id))
+		cache_touch(cached);
+	else
+		locator_note_store(locator, cache_store(locator->cache,
+							&(struct cache_item){ VDSO_PATH, *id,
+									      CACHE_VDSO, fd }));
+	return NULL;
+}
+
+/* A module's names come from kallsyms, so its file is not cached. */
+static struct error *identify_module(struct locator *locator, const struct file *file,
+				     struct build_id *id)
+{
+	AUTO_FOUND struct found found = { .fd = -1 };
+
+	if (!id->size && ran_on_our_kernel(locator, file))
+		*id = running_module_id(file->path);
+	if (id->size)
+		return NULL;
+	TRY(find_module(locator, file, &found));
+	*id = found.elf.id;
+	return id->size ? NULL : error_new("it was linked without a build id");
+}
+
+struct error *locator_identify_kernel_file(struct locator *locator, const struct file *file,
+					   struct build_id *id)
+{
+	struct error *err = file->kind == FILE_KERNEL ? identify_kernel(locator, file, id)
+			    : file->kind == FILE_VDSO ? identify_vdso(locator, file, id)
+						      : identify_module(locator, file, id);
+
+	if (file->id.size)
+		error_free(TAKE(err));
+	return err;
+}

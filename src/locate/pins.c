@@ -1,0 +1,380 @@
+/*
+ * A file on a mount that we keep busy anyway is held open. Holding any other would make the traced
+ * program's umount fail, so it is copied at once if it may vanish, and else found again by name.
+ */
+#include "locate/pins.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <time.h>
+
+#include "base/copy.h"
+#include "base/safe_open.h"
+#include "base/units.h"
+#include "locate/file_match.h"
+#include "locate/roots.h"
+
+#define MAX_PINS 16384
+#define MAX_DESCRIPTORS 256
+#define MAX_JITS 4096
+#define MAX_ROOTS_TRIED 8
+#define SMALL_FILE_SIZE (4 * MIB)
+#define MAX_COPY_SIZE (128 * MIB)
+#define MAX_COPIED_BYTES (192 * MIB)
+#define FRESH_NS (600 * NS_PER_S)
+/* The stamp of a file that was rewritten before we came to it. Others are even. */
+#define STAMP_MISSED UINT64_C(1)
+
+struct pin {
+	struct build_id id;
+	int fd;
+	uint64_t copied_bytes; /* 0 where fd is the file itself */
+};
+
+struct pins {
+	uint64_t new_files; /* only pins_take's thread touches it */
+	struct cache *cache;
+	uint64_t start_ns;	 /* wall clock */
+	uint64_t busy_mounts[2]; /* of our root and our working directory */
+	size_t max_descriptors;
+
+	pthread_mutex_t lock; /* over the rest */
+	struct table table;   /* inode_id to struct pin, oldest first */
+	size_t descriptors;
+	uint64_t copied_bytes;
+	struct roots roots;
+	uint32_t last_jit_pid;
+	struct table jits; /* pid to struct process_facts, oldest first */
+};
+
+static void unlock(struct pins **pins)
+{
+	pthread_mutex_unlock(&(*pins)->lock);
+}
+
+#define LOCK_SCOPE(pins)                                                \
+	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = \
+		(pthread_mutex_lock(&(pins)->lock), pins)
+
+/* 0 where the kernel does not say. */
+static uint64_t mount_of(int directory, const char *path)
+{
+	struct statx status;
+
+	if (statx(directory, path, AT_EMPTY_PATH, STATX_MNT_ID, &status) < 0 ||
+	    !(status.stx_mask & STATX_MNT_ID))
+		return 0;
+	return status.stx_mnt_id;
+}
+
+struct error *pins_new(struct cache *cache, struct pins **out)
+{
+	struct pins *pins = malloc(sizeof(*pins));
+	struct rlimit limit = { 0 };
+
+	if (!pins)
+		return error_no_memory();
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*pins = (struct pins){
+		.cache = cache,
+		.start_ns = clock_now_ns(CLOCK_REALTIME_COARSE), /* the clock of file times */
+		.busy_mounts = { mount_of(AT_FDCWD, "/"), mount_of(AT_FDCWD, ".") },
+		.max_descriptors = MIN(limit.rlim_cur / 4, MAX_DESCRIPTORS),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	*out = pins;
+	return NULL;
+}
+
+static void let_go(struct pins *pins, struct pin *pin)
+{
+	pins->descriptors -= pin->fd >= 0;
+	pins->copied_bytes -= TAKE_LEAVING(pin->copied_bytes, 0);
+	fd_close(&pin->fd);
+}
+
+void pins_free(struct pins *pins)
+{
+	if (!pins)
+		return;
+	TABLE_FOR_EACH(struct pin, pin, &pins->table)
+		let_go(pins, pin);
+	table_release(&pins->table);
+	table_release(&pins->jits);
+	roots_release(&pins->roots);
+	free(pins);
+}
+
+/* Tells apart the contents that one inode has had. */
+static uint64_t stamp_of(const struct stat *status)
+{
+	uint64_t mixed = (timespec_ns(status->st_ctim) + (uint64_t)status->st_size) *
+			 UINT64_C(0x9e3779b97f4a7c15);
+
+	return (mixed >> GENERATION_BITS | 2) & ~STAMP_MISSED;
+}
+
+bool pins_unchanged(const struct pins *pins, const struct stat *status,
+		    const struct inode_id *inode)
+{
+	uint64_t stamp = inode->generation >> GENERATION_BITS;
+
+	return stamp == stamp_of(status) ||
+	       (stamp != STAMP_MISSED && file_written_ns(status) < pins->start_ns);
+}
+
+int pins_open_root(struct pins *pins, uint32_t pid)
+{
+	LOCK_SCOPE(pins);
+	return roots_open(&pins->roots, pid);
+}
+
+int pins_open_recent_root(struct pins *pins, size_t index)
+{
+	LOCK_SCOPE(pins);
+	return index < MAX_ROOTS_TRIED ? roots_open_recent(&pins->roots, index) : -1;
+}
+
+void pins_sweep(struct pins *pins)
+{
+	LOCK_SCOPE(pins);
+	roots_sweep(&pins->roots);
+}
+
+bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *out)
+{
+	LOCK_SCOPE(pins);
+	const struct process_facts *facts = table_find(&pins->jits, &pid, sizeof(pid));
+
+	if (facts)
+		*out = *facts;
+	return facts;
+}
+
+static void note_jit(struct table *jits, uint32_t pid)
+{
+	struct process_facts facts;
+
+	if (!process_facts_read(pid, &facts))
+		return;
+	if (table_count(jits) >= MAX_JITS)
+		table_remove(jits, table_first(jits));
+
+	struct process_facts *kept = table_intern(jits, &pid, sizeof(pid), sizeof(facts), NULL);
+	if (kept)
+		*kept = facts;
+}
+
+/* A JIT's map file is read later, from its own /tmp and by its own pid. */
+static void note_root(struct pins *pins, uint32_t pid, bool jit)
+{
+	LOCK_SCOPE(pins);
+	if (jit && pid == pins->last_jit_pid)
+		return;
+	if (jit || pid == pins->last_jit_pid)
+		pins->last_jit_pid = jit ? pid : 0;
+	if (jit)
+		note_jit(&pins->jits, pid);
+	roots_sweep(&pins->roots);
+	roots_note(&pins->roots, pid, jit);
+}
+
+/* Takes fd, and gives it back if it is the mapped inode. */
+static int if_mapped(int fd, const struct mmap_fields *mmap, struct stat *status)
+{
+	if (fd >= 0 && (fstat(fd, status) < 0 || !file_has_inode(fd, status, &mmap->inode)))
+		fd_close(&fd);
+	return fd;
+}
+
+/* Takes root. Under any root, the same inode is the same file. */
+static int open_under(int root, const struct mmap_fields *mmap, struct stat *status)
+{
+	AUTO_CLOSE int owned = root;
+
+	return owned < 0 ? -1 : if_mapped(open_regular_in(owned, mmap->path), mmap, status);
+}
+
+static int open_by_name(struct pins *pins, const struct mmap_fields *mmap, struct stat *status)
+{
+	int fd = if_mapped(open_regular(mmap->path), mmap, status);
+
+	return fd >= 0 ? fd : open_under(pins_open_root(pins, mmap->pid), mmap, status);
+}
+
+static int open_under_recent_roots(struct pins *pins, const struct mmap_fields *mmap,
+				   struct stat *status)
+{
+	int fd = -1;
+	int root;
+
+	for (size_t i = 0; fd < 0 && (root = pins_open_recent_root(pins, i)) >= 0; i++)
+		fd = open_under(root, mmap, status);
+	return fd;
+}
+
+static bool was_written_after(const struct stat *status, uint64_t time_ns)
+{
+	return time_ns && file_written_ns(status) > clock_now_ns(CLOCK_REALTIME) - monotonic_ns() +
+							    time_ns + NS_PER_MS;
+}
+
+/* map_files comes last, since it takes a lock for which the process may then have to wait. */
+static int open_mapped(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns,
+		       struct stat *status, bool *missed)
+{
+	AUTO_CLOSE int fd = open_by_name(pins, mmap, status);
+
+	*missed = fd >= 0 && was_written_after(status, time_ns);
+	if (fd >= 0 && !*missed)
+		return TAKE_FD(fd);
+	fd_close(&fd);
+	fd = if_mapped(process_open_mapping(mmap->pid, mmap->start, mmap->start + mmap->size), mmap,
+		       status);
+	if (fd >= 0 || *missed)
+		return TAKE_FD(fd);
+	fd = open_under_recent_roots(pins, mmap, status);
+	*missed = fd >= 0 && was_written_after(status, time_ns);
+	return *missed ? -1 : TAKE_FD(fd);
+}
+
+/* What ran before the recording began has shown that it stays, and there may be much of it. */
+static bool may_vanish(const struct pins *pins, int fd, const struct stat *status, bool held,
+		       bool just_mapped)
+{
+	bool fresh = timespec_ns(status->st_ctim) + FRESH_NS > pins->start_ns;
+	struct statfs system;
+
+	if (just_mapped && (uint64_t)status->st_size <= SMALL_FILE_SIZE)
+		return fresh || !held; /* holding is no help against a rewrite */
+	if (held || (uint64_t)status->st_size > MAX_COPY_SIZE)
+		return false;
+	return fresh || !status->st_nlink ||
+	       (fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC);
+}
+
+/* Takes fd. */
+static struct pin catch_file(struct pins *pins, int fd, const struct stat *status,
+			     const struct build_id *id, bool just_mapped)
+{
+	AUTO_CLOSE int file = fd;
+	struct pin pin = { .id = *id, .fd = -1 };
+	uint64_t mount = mount_of(file, "");
+	uint64_t size = (uint64_t)status->st_size;
+	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
+
+	if (may_vanish(pins, file, status, held, just_mapped) &&
+	    !cache_has_twin(pins->cache, id, file, size))
+		error_free(memory_file_copy(file, 0, size, &pin.fd));
+	if (pin.fd >= 0)
+		pin.copied_bytes = size;
+	else if (held)
+		pin.fd = TAKE_FD(file);
+	return pin;
+}
+
+static bool is_over_budget(const struct pins *pins)
+{
+	return pins->descriptors > pins->max_descriptors || pins->copied_bytes > MAX_COPIED_BYTES;
+}
+
+static void keep(struct pins *pins, const struct inode_id *key, struct pin caught)
+{
+	LOCK_SCOPE(pins);
+	bool added;
+	struct pin *pin = table_intern(&pins->table, key, sizeof(*key), sizeof(*pin), &added);
+
+	if (!pin || !added) {
+		fd_close(&caught.fd);
+		return;
+	}
+	*pin = caught;
+	pins->descriptors += pin->fd >= 0;
+	pins->copied_bytes += pin->copied_bytes;
+	TABLE_FOR_EACH(struct pin, old, &pins->table) {
+		bool too_many = table_count(&pins->table) > MAX_PINS;
+
+		if (!too_many && !is_over_budget(pins))
+			break;
+		let_go(pins, old);
+		if (too_many)
+			table_remove(&pins->table, old);
+	}
+}
+
+static bool is_known(struct pins *pins, const struct inode_id *key, bool and_held_unchanged)
+{
+	LOCK_SCOPE(pins);
+	const struct pin *pin = table_find(&pins->table, key, sizeof(*key));
+	struct stat status;
+
+	if (!pin || !and_held_unchanged)
+		return pin;
+	return pin->fd >= 0 && !pin->copied_bytes && fstat(pin->fd, &status) == 0 &&
+	       timespec_ns(status.st_ctim) < pins->start_ns;
+}
+
+uint64_t pins_new_files(const struct pins *pins)
+{
+	return pins->new_files;
+}
+
+uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
+{
+	enum file_kind kind = file_kind_of(mmap);
+	struct inode_id key = mmap->inode;
+	struct stat status;
+
+	if (kind == FILE_VDSO || kind == FILE_ANONYMOUS) /* each exec maps a vdso */
+		note_root(pins, mmap->pid, strcmp(mmap->path, "//anon") == 0);
+	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
+		return key.generation;
+
+	bool missed;
+	AUTO_CLOSE int fd = open_mapped(pins, mmap, time_ns, &status, &missed);
+	if (fd < 0) {
+		pins->new_files++;
+		return key.generation | (missed ? STAMP_MISSED << GENERATION_BITS : 0);
+	}
+
+	/* Most files keep the kernel's generation. One with no id has only this to be known by. */
+	struct elf_identity elf;
+	if (!elf_identity_read(fd, &elf))
+		return key.generation;
+	if (!elf.id.size || timespec_ns(status.st_ctim) >= pins->start_ns)
+		key.generation |= stamp_of(&status) << GENERATION_BITS;
+	if (is_known(pins, &key, false))
+		return key.generation;
+	pins->new_files++;
+	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
+	return key.generation;
+}
+
+int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id)
+{
+	LOCK_SCOPE(pins);
+	const struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
+	struct stat status;
+
+	if (!pin)
+		return -1;
+	*id = pin->id;
+	if (pin->fd < 0 || fstat(pin->fd, &status) < 0)
+		return -1;
+	if (pin->copied_bytes || pins_unchanged(pins, &status, inode) || !status.st_nlink ||
+	    elf_has_id(pin->fd, id))
+		return reopen(pin->fd);
+	return -1;
+}
+
+void pins_settle(struct pins *pins, const struct inode_id *inode)
+{
+	LOCK_SCOPE(pins);
+	struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
+
+	if (pin && pin->copied_bytes)
+		let_go(pins, pin);
+}

@@ -1,0 +1,186 @@
+#include "objfile/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <sys/stat.h>
+
+#define MAX_SEGMENTS 1024
+
+static bool read_segments(struct elf_file *file)
+{
+	size_t count;
+
+	if (elf_getphdrnum(file->elf, &count) != 0)
+		return true; /* a debug file can do without */
+	for (size_t i = 0; i < MIN(count, MAX_SEGMENTS); i++) {
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(file->elf, (int)i, &header) || header.p_type != PT_LOAD)
+			continue;
+
+		struct elf_segment segment = { .offset = header.p_offset,
+					       .address = header.p_vaddr,
+					       .size = header.p_filesz,
+					       .executable = header.p_flags & PF_X,
+					       .writable = header.p_flags & PF_W };
+		if (!ARRAY_PUSH(file->segments, segment))
+			return false;
+	}
+	return true;
+}
+
+static bool read_headers(struct elf_file *file)
+{
+	GElf_Ehdr header;
+	const void *id;
+
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return false;
+	file->entry = header.e_entry;
+	file->machine = header.e_machine;
+	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	file->swap = (header.e_ident[EI_DATA] == ELFDATA2LSB) != (BYTE_ORDER == LITTLE_ENDIAN);
+
+	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (id_size > 0)
+		file->id = build_id_from(id, (size_t)id_size);
+	return read_segments(file);
+}
+
+struct elf_file *elf_file_from_fd(int fd)
+{
+	AUTO_CLOSE int owned = fd;
+	AUTO(elf_file_free) struct elf_file *file = fd < 0 ? NULL : calloc(1, sizeof(*file));
+	struct stat status;
+
+	if (!file)
+		return NULL;
+	file->fd = TAKE_FD(owned);
+	if (fstat(file->fd, &status) != 0)
+		return NULL;
+	file->size = (uint64_t)status.st_size;
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	return read_headers(file) ? TAKE(file) : NULL;
+}
+
+struct elf_file *elf_file_from_memory(void *image, size_t size)
+{
+	AUTO(elf_file_free) struct elf_file *file = calloc(1, sizeof(*file));
+
+	if (!file) {
+		free(image);
+		return NULL;
+	}
+	*file = (struct elf_file){ .fd = -1, .image = image, .size = size };
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(image, size);
+	return read_headers(file) ? TAKE(file) : NULL;
+}
+
+struct elf_file *elf_file_open(const struct elf_source *source)
+{
+	int fd = -1;
+	AUTO(error_free)
+	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
+
+	errno = err ? err->os_code : 0;
+	return err ? NULL : elf_file_from_fd(fd);
+}
+
+struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file)
+{
+	struct span link = elf_section_bytes(elf_file_section(file, ".gnu_debuglink", NULL));
+	struct cursor c = cursor_over(link.data, link.size, file->swap);
+	const char *name = cursor_string(&c);
+
+	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id,
+							name[0] ? name : NULL));
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+	if (!file || file->fd < 0)
+		return;
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	fd_close(&file->fd);
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	fd_close(&file->fd);
+	free(file->image);
+	free(file->segments.items);
+	free(file);
+}
+
+const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset)
+{
+	const struct elf_segment *found = NULL;
+
+	ARRAY_FOR_EACH(segment, file->segments)
+		if (offset - segment->offset < segment->size && (!found || !found->executable))
+			found = segment;
+	return found;
+}
+
+const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+	ARRAY_FOR_EACH(segment, file->segments)
+		if (address - segment->address < segment->size)
+			return segment;
+	return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr unwanted;
+	size_t names;
+
+	if (!header)
+		header = &unwanted;
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+			continue;
+
+		const char *found = elf_strptr(file->elf, names, header->sh_name);
+		if (found && strcmp(found, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_file_debug_section(const struct elf_file *file, const char *name)
+{
+	char plain[32], compressed[32];
+
+	snprintf(plain, sizeof(plain), ".debug_%s", name);
+	snprintf(compressed, sizeof(compressed), ".zdebug_%s", name);
+	return elf_file_section(file, plain, NULL) ?: elf_file_section(file, compressed, NULL);
+}
+
+static struct span span_of(const Elf_Data *data)
+{
+	return data && data->d_buf ? (struct span){ data->d_buf, data->d_size }
+				   : (struct span){ 0 };
+}
+
+struct span elf_section_bytes(Elf_Scn *section)
+{
+	return span_of(section ? elf_rawdata(section, NULL) : NULL);
+}
+
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t max_size)
+{
+	const struct elf_segment *segment = elf_file_segment_at(file, address);
+	if (!segment)
+		return (struct span){ 0 };
+
+	uint64_t skipped = address - segment->address;
+	return span_of(elf_getdata_rawchunk(file->elf, (int64_t)(segment->offset + skipped),
+					    MIN(max_size, segment->size - skipped), ELF_T_BYTE));
+}

@@ -1,0 +1,66 @@
+/*
+ * An ELF file, read with pread and never mapped, so that one that shrinks cannot crash us. A user
+ * reads what it needs and then detaches, so that no descriptor stays open.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/array.h"
+#include "locate/locator.h"
+
+struct elf_segment {
+	uint64_t offset, address, size; /* of the part that is in the file */
+	bool executable, writable;
+};
+
+struct elf_file {
+	Elf *elf;
+	int fd;	     /* -1 once detached */
+	void *image; /* owned, where the file is in memory */
+	uint64_t size, entry;
+	unsigned machine; /* EM_* */
+	bool is_64_bit, swap;
+	struct build_id id;
+	ARRAY(struct elf_segment) segments;
+};
+
+/* Where a mapped file's bytes can be had again. */
+struct elf_source {
+	struct locator *locator;
+	const struct process *process; /* may be NULL */
+	const struct file *file;
+};
+
+/* These give NULL where there is no such file, or it is not ELF. Each takes what it is given. */
+struct elf_file *elf_file_from_fd(int fd);
+struct elf_file *elf_file_from_memory(void *image, size_t size);
+struct elf_file *elf_file_open(const struct elf_source *source);
+/* The separate debug file of `file`, which must not be detached yet. */
+struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file);
+/* Closes the descriptor. What has been read stays valid. */
+void elf_file_detach(struct elf_file *file);
+void elf_file_free(struct elf_file *file);
+
+/* The segment that holds an offset of the file, or an address as linked; or NULL. */
+const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
+const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+
+/* A section that has bytes in the file, or NULL. header may be NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The same for ".debug_NAME", under its old compressed name too. */
+Elf_Scn *elf_file_debug_section(const struct elf_file *file, const char *name);
+/* These give an empty span for what cannot be read. The bytes live as long as the file. */
+struct span elf_section_bytes(Elf_Scn *section /* may be NULL */);
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint64_t max_size);
+
+/*
+ * To libelf, and so to us, what there was no memory for is just absent. Where that must not pass in
+ * silence, clear errno, read, and then ask this.
+ */
+static inline struct error *elf_check_memory(void)
+{
+	return errno == ENOMEM ? error_no_memory() : NULL;
+}
+
+DEFINE_CLEANUP(struct elf_file *, elf_file_free)

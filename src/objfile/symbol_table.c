@@ -1,0 +1,226 @@
+#include "objfile/symbol_table.h"
+
+#include "base/search.h"
+#include "unwind/arch.h"
+
+/* How many symbols that end before an address may lie between it and the one that holds it. */
+#define MAX_NESTED 32
+/* What a sort costs. Most files are asked about only a few addresses. */
+#define SCANS_PER_SORT 64
+#define PLT_ENTRY_SIZE 16
+
+/* A section of symbols, with their names. */
+struct symbol_section {
+	Elf_Data *data;
+	struct span names;
+};
+
+/* A slot of the global offset table, and whose address it gets. */
+struct import {
+	uint64_t slot;
+	const char *name;
+};
+
+struct imports {
+	ARRAY(struct import) list;
+};
+
+static bool open_symbols(const struct elf_file *file, Elf_Scn *section, struct symbol_section *out)
+{
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header))
+		return false;
+	out->data = elf_getdata(section, NULL);
+	out->names = elf_section_bytes(elf_getscn(file->elf, header.sh_link));
+	return out->data && out->data->d_buf && out->names.size &&
+	       !out->names.data[out->names.size - 1];
+}
+
+static const char *name_of(const struct symbol_section *section, const GElf_Sym *symbol)
+{
+	return symbol->st_name < section->names.size
+		       ? (const char *)section->names.data + symbol->st_name
+		       : "";
+}
+
+/* How far it is from the symbol to the end of its section of code; 0 outside one. */
+static uint64_t room_in_code(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &header) ||
+	    !(header.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value - header.sh_addr >= header.sh_size)
+		return 0;
+	return header.sh_addr + header.sh_size - symbol->st_value;
+}
+
+static bool make_symbol(const struct elf_file *file, const GElf_Sym *from, const char *name,
+			bool all_are_listed, struct symbol *out)
+{
+	unsigned type = GELF_ST_TYPE(from->st_info);
+	bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+	/* Assembly often gives its functions no type and no size. "$x" and ".L1" are mere marks. */
+	bool label = type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
+	uint64_t size = from->st_size;
+
+	if (!name[0] || from->st_shndx == SHN_UNDEF || !(function || label))
+		return false;
+	if (label && !room_in_code(file, from))
+		return false;
+	if (!size && all_are_listed)
+		size = room_in_code(file, from);
+	*out = (struct symbol){
+		/* On 32-bit Arm, the lowest bit tells the instruction set. */
+		.address = file->machine == EM_ARM ? from->st_value & ~UINT64_C(1) : from->st_value,
+		.name = name,
+		.size = (uint32_t)MIN(size, UINT32_MAX),
+		.unsized = !from->st_size,
+		.local = GELF_ST_BIND(from->st_info) == STB_LOCAL,
+	};
+	return size;
+}
+
+static Elf_Scn *section_of_type(const struct elf_file *file, unsigned type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			return section;
+	return NULL;
+}
+
+struct error *symbol_table_add(struct symbol_table *table, const struct elf_file *file,
+			       unsigned section_type)
+{
+	struct symbol_section section;
+	GElf_Sym entry;
+
+	if (!open_symbols(file, section_of_type(file, section_type), &section))
+		return NULL;
+	for (int i = 0; i < INT32_MAX && gelf_getsym(section.data, i, &entry); i++) {
+		struct symbol symbol;
+
+		if (make_symbol(file, &entry, name_of(&section, &entry), section_type == SHT_SYMTAB,
+				&symbol) &&
+		    !ARRAY_PUSH(table->symbols, symbol))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static int compare_imports(const void *left, const void *right)
+{
+	return COMPARE(((const struct import *)left)->slot, ((const struct import *)right)->slot);
+}
+
+static struct error *read_imports(const struct elf_file *file, struct imports *out)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".rela.plt", &header);
+	Elf_Data *relocations = section ? elf_getdata(section, NULL) : NULL;
+	struct symbol_section symbols;
+	GElf_Rela relocation;
+
+	if (!relocations || !open_symbols(file, elf_getscn(file->elf, header.sh_link), &symbols))
+		return NULL;
+	for (int i = 0; i < INT32_MAX && gelf_getrela(relocations, i, &relocation); i++) {
+		GElf_Sym symbol;
+
+		if (gelf_getsym(symbols.data, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+		    name_of(&symbols, &symbol)[0] &&
+		    !ARRAY_PUSH(out->list,
+				(struct import){ relocation.r_offset, name_of(&symbols, &symbol) }))
+			return error_no_memory();
+	}
+	ARRAY_SORT(out->list, compare_imports);
+	return NULL;
+}
+
+static struct error *add_stubs(struct symbol_table *table, const struct elf_file *file,
+			       const char *section_name, const struct imports *imports)
+{
+	const struct arch *arch = arch_of_elf(file->machine);
+	GElf_Shdr header;
+	struct span code = elf_section_bytes(elf_file_section(file, section_name, &header));
+
+	/* Entries are 16 or 24 bytes long, so one may begin at any multiple of 8. */
+	for (uint64_t at = 0; arch && at + PLT_ENTRY_SIZE <= code.size; at += PLT_ENTRY_SIZE / 2) {
+		struct span entry = { code.data + at, PLT_ENTRY_SIZE };
+		uint64_t slot = arch->plt_slot(entry, header.sh_addr + at);
+		size_t past = COUNT_UP_TO(imports->list, slot, slot);
+
+		if (!past || imports->list.items[past - 1].slot != slot)
+			continue;
+
+		struct symbol stub = { .address = header.sh_addr + at,
+				       .name = imports->list.items[past - 1].name,
+				       .size = PLT_ENTRY_SIZE,
+				       .is_plt = true };
+		if (!ARRAY_PUSH(table->symbols, stub))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+struct error *symbol_table_add_plt(struct symbol_table *table, const struct elf_file *file)
+{
+	AUTO_ARRAY struct imports imports = { 0 };
+
+	TRY(read_imports(file, &imports));
+	TRY(add_stubs(table, file, ".plt", &imports));
+	return add_stubs(table, file, ".plt.sec", &imports);
+}
+
+/* Among the names of one address, the one that a programmer would know comes last. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	return COMPARE(b->unsized, a->unsized) ?: COMPARE(b->local, a->local)
+		?: COMPARE(strspn(b->name, "_"), strspn(a->name, "_"))
+		?: COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
+}
+
+/* The innermost symbol that holds the address. A label reaches only to the next symbol. */
+static const struct symbol *scan(const struct symbol *symbols, size_t count, uint64_t address)
+{
+	const struct symbol *sized = NULL, *label = NULL;
+	uint64_t nearest = 0;
+
+	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		if (symbol->address <= address)
+			nearest = MAX(nearest, symbol->address);
+		if (address - symbol->address >= symbol->size)
+			continue;
+
+		const struct symbol **best = symbol->unsized ? &label : &sized;
+		if (!*best || compare_symbols(symbol, *best) > 0)
+			*best = symbol;
+	}
+	return sized || !label || label->address != nearest ? sized : label;
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
+{
+	if (!table->symbols.count)
+		return NULL;
+	if (table->scans < SCANS_PER_SORT) {
+		if (++table->scans == SCANS_PER_SORT)
+			ARRAY_SORT(table->symbols, compare_symbols);
+		return scan(table->symbols.items, table->symbols.count, address);
+	}
+
+	size_t past = COUNT_UP_TO(table->symbols, address, address), count = MIN(past, MAX_NESTED);
+	return scan(table->symbols.items + past - count, count, address);
+}
+
+void symbol_table_release(struct symbol_table *table)
+{
+	free(table->symbols.items);
+	*table = (struct symbol_table){ 0 };
+}

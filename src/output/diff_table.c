@@ -1,0 +1,305 @@
+/* The changes that matter, for people: the same tables as text and as Markdown. */
+#include <inttypes.h>
+
+#include "analysis/comparison.h"
+#include "output/diff.h"
+#include "output/markdown.h"
+#include "output/phrase.h"
+
+#define CALLERS 3
+#define MIN_PLACE_WIDTH 24
+#define NUMBERS_WIDTH 43
+/* A change under this part of the largest is only counted, unless --top asks for rows. */
+#define SMALL_DIVISOR 100
+
+struct total {
+	const char *name;
+	uint64_t before_ns, after_ns;
+};
+
+enum {
+	LIST_GREW,
+	LIST_SHRANK,
+	LIST_OTHERS,
+	LIST_COUNT
+};
+
+struct list {
+	const char *title, *head;
+	size_t default_rows;
+	ARRAY(const struct change *) rows; /* largest first */
+	size_t rest;
+	int64_t rest_ns;
+};
+
+struct tables {
+	struct comparison comparison;
+	struct total totals[1 + SECTION_COUNT];
+	struct list lists[LIST_COUNT];
+	struct buffer cell;
+};
+
+static void tables_release(struct tables *tables)
+{
+	comparison_release(&tables->comparison);
+	for (size_t i = 0; i < COUNT_OF(tables->lists); i++)
+		free(tables->lists[i].rows.items);
+	buffer_release(&tables->cell);
+}
+
+static enum section section_of(const struct change *change)
+{
+	if (change_is_idle(change))
+		return SECTION_IDLE;
+	if (change->bystander)
+		return SECTION_BYSTANDERS;
+	return change->reason == REASON_CPU ? SECTION_RUNNING : SECTION_WAITS;
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+	const struct change *a = *(const struct change *const *)left;
+	const struct change *b = *(const struct change *const *)right;
+
+	return COMPARE(llabs(change_ns(b)), llabs(change_ns(a)))
+		       ?: COMPARE(change_example(a)->index, change_example(b)->index);
+}
+
+/* Takes the changes largest first. rows is --top. */
+static struct error *fill_lists(struct tables *tables, size_t rows)
+{
+	int64_t least_ns = 0;
+
+	ARRAY_FOR_EACH(each, tables->comparison.changes) {
+		const struct change *change = *each;
+		int64_t ns = change_ns(change);
+		size_t which = change->bystander ? LIST_OTHERS : ns > 0 ? LIST_GREW : LIST_SHRANK;
+		struct list *list = &tables->lists[which];
+
+		if (!ns || change_is_idle(change))
+			continue;
+		if (!rows && !change->bystander)
+			least_ns = MAX(least_ns, llabs(ns) / SMALL_DIVISOR);
+		if (list->rows.count == (rows ?: list->default_rows) || llabs(ns) < least_ns) {
+			list->rest++;
+			list->rest_ns += ns;
+		} else if (!ARRAY_PUSH(list->rows, change)) {
+			return error_no_memory();
+		}
+	}
+	return NULL;
+}
+
+static struct error *tables_build(struct tables *tables, const struct profile *before,
+				  const struct profile *after, size_t rows)
+{
+	*tables = (struct tables){
+		.totals = { { "Wall time", before->duration_ns, after->duration_ns } },
+		.lists = { { .title = "Grew", .head = "GREW", .default_rows = 8 },
+			   { .title = "Shrank", .head = "SHRANK", .default_rows = 8 },
+			   { .title = "In other processes", .head = "OTHERS", .default_rows = 3 } },
+	};
+	TRY(comparison_build(&tables->comparison, before, after));
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		tables->totals[1 + section].name = section_title(section);
+	ARRAY_FOR_EACH(change, tables->comparison.changes) {
+		struct total *total = &tables->totals[1 + section_of(*change)];
+
+		total->before_ns += (*change)->before.ns;
+		total->after_ns += (*change)->after.ns;
+	}
+	ARRAY_SORT(tables->comparison.changes, compare_sizes);
+	return fill_lists(tables, rows);
+}
+
+static struct short_text change_text(int64_t ns)
+{
+	const char *sign = ns < 0 ? "-" : "+";
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%s%.20s", ns ? sign : "",
+		 duration_text((uint64_t)llabs(ns)).text);
+	return out;
+}
+
+static struct short_text side_text(const struct change_side *side)
+{
+	return side->heaviest ? duration_text(side->ns) : (struct short_text){ "-" };
+}
+
+static struct short_text counts_text(const struct change *change)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 " to %" PRIu64,
+		 MIN(change->before.count, UINT32_MAX), MIN(change->after.count, UINT32_MAX));
+	return out;
+}
+
+/* Drops callers before it shortens a name. */
+static const char *place_of(struct tables *tables, const struct change *change, size_t room)
+{
+	for (size_t callers = CALLERS;; callers--) {
+		tables->cell.size = 0;
+		if (*change->frames)
+			phrase_place(&tables->cell, change_example(change)->stack, callers);
+		if (!callers || text_width(buffer_string(&tables->cell)) <= room)
+			return buffer_string(&tables->cell);
+	}
+}
+
+/* What is lost or cut in either run, a line each. */
+static const char *gaps_of(struct tables *tables)
+{
+	const struct profile *runs[] = { tables->comparison.before, tables->comparison.after };
+
+	tables->cell.size = 0;
+	for (size_t i = 0; i < COUNT_OF(runs); i++) {
+		AUTO_BUFFER struct buffer gaps = { 0 };
+
+		phrase_gaps(&gaps, runs[i]);
+		for (const char *line = buffer_string(&gaps); *line; line = strchr(line, '\n') + 1)
+			buffer_printf(&tables->cell, "%s: %.*s\n", runs[i]->sources.items[0]->path,
+				      (int)strcspn(line, "\n"), line);
+		tables->cell.failed |= gaps.failed;
+	}
+	return buffer_string(&tables->cell);
+}
+
+static void write_text_list(struct tables *tables, const struct list *list,
+			    const struct format_options *options, struct buffer *out)
+{
+	const char *plain = options->color ? "\033[0m" : "";
+	size_t reason_width = strlen("REASON"), thread_width = strlen("THREAD");
+
+	for (size_t i = 0; i < COUNT_OF(tables->lists); i++) {
+		ARRAY_FOR_EACH(row, tables->lists[i].rows) {
+			reason_width = MAX(reason_width, strlen(reason_name((*row)->reason)));
+			thread_width = MAX(thread_width, text_width((*row)->comm));
+		}
+	}
+
+	size_t used = NUMBERS_WIDTH + reason_width + thread_width + 4;
+	size_t room = MAX(options->columns ?: DEFAULT_COLUMNS, used + MIN_PLACE_WIDTH) - used;
+
+	buffer_printf(out, "\n%s%9s %8s %8s %13s  %-*s  %-*s  WHERE%s\n",
+		      options->color ? "\033[1m" : "", list->head, "BEFORE", "AFTER", "COUNT",
+		      (int)reason_width, "REASON", (int)thread_width, "THREAD", plain);
+	ARRAY_FOR_EACH(row, list->rows) {
+		const struct change *change = *row;
+		const char *place = place_of(tables, change, room);
+		const char *color = change_ns(change) > 0 ? "\033[31m" : "\033[32m";
+
+		buffer_printf(out, "%s%9s%s %8s %8s %13s  %-*s  %s%*s", options->color ? color : "",
+			      change_text(change_ns(change)).text, plain,
+			      side_text(&change->before).text, side_text(&change->after).text,
+			      counts_text(change).text, (int)reason_width,
+			      reason_name(change->reason), change->comm,
+			      *place ? (int)(thread_width - text_width(change->comm)) + 2 : 0, "");
+		text_append_fitted(out, place, room);
+		buffer_u8(out, '\n');
+	}
+	if (list->rest)
+		buffer_printf(out, "%9s  in %zu more\n", change_text(list->rest_ns).text,
+			      list->rest);
+}
+
+static bool has_time(const struct total *total)
+{
+	return total->before_ns || total->after_ns;
+}
+
+static struct short_text total_change(const struct total *total)
+{
+	return change_text((int64_t)(total->after_ns - total->before_ns));
+}
+
+struct error *diff_write_text(const struct profile *before, const struct profile *after,
+			      const struct format_options *options, FILE *out)
+{
+	__attribute__((cleanup(tables_release))) struct tables tables = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	TRY(tables_build(&tables, before, after, options->rows));
+	if (options->title)
+		buffer_printf(&text, "%s\n", options->title);
+	buffer_printf(&text, "Before: ");
+	phrase_heading(&text, before);
+	buffer_printf(&text, "\nAfter:  ");
+	phrase_heading(&text, after);
+	buffer_printf(&text, "\n%s\n%s%9s %8s %8s%s\n", gaps_of(&tables),
+		      options->color ? "\033[1m" : "", "CHANGE", "BEFORE", "AFTER",
+		      options->color ? "\033[0m" : "");
+	for (const struct total *total = tables.totals;
+	     total < tables.totals + COUNT_OF(tables.totals); total++)
+		if (has_time(total))
+			buffer_printf(&text, "%9s %8s %8s  %s\n", total_change(total).text,
+				      duration_text(total->before_ns).text,
+				      duration_text(total->after_ns).text, total->name);
+
+	for (size_t i = 0; i < COUNT_OF(tables.lists); i++) {
+		const struct list *list = &tables.lists[i];
+
+		if (list->rows.count)
+			write_text_list(&tables, list, options, &text);
+		else if (list->rest)
+			buffer_printf(&text, "\n%9s  in small changes\n",
+				      change_text(list->rest_ns).text);
+	}
+	fputs(buffer_string(&text), out);
+	return buffer_check(&tables.cell) ?: buffer_check(&text);
+}
+
+static void write_markdown_list(struct tables *tables, const struct list *list, FILE *out)
+{
+	if (!list->rows.count)
+		return;
+	fprintf(out, "\n### %s\n\n", list->title);
+	fputs("| Change | Before | After | Count | Reason | Thread | Where |\n"
+	      "|--:|--:|--:|--:|---|---|---|\n",
+	      out);
+	ARRAY_FOR_EACH(row, list->rows) {
+		const struct change *change = *row;
+
+		fprintf(out, "| %s | %s | %s | %s | %s | ", change_text(change_ns(change)).text,
+			side_text(&change->before).text, side_text(&change->after).text,
+			counts_text(change).text, reason_name(change->reason));
+		markdown_write_text(out, change->comm);
+		fputs(" | ", out);
+		markdown_write_text(out, place_of(tables, change, SIZE_MAX));
+		fputs(" |\n", out);
+	}
+	if (list->rest)
+		fprintf(out, "| %s | | | | | | in %zu more |\n", change_text(list->rest_ns).text,
+			list->rest);
+}
+
+struct error *diff_write_markdown(const struct profile *before, const struct profile *after,
+				  const struct format_options *options, FILE *out)
+{
+	__attribute__((cleanup(tables_release))) struct tables tables = { 0 };
+
+	TRY(tables_build(&tables, before, after, options->rows));
+	if (options->title)
+		buffer_printf(&tables.cell, "%s", options->title);
+	else
+		buffer_printf(&tables.cell, "From %s to %s", before->sources.items[0]->path,
+			      after->sources.items[0]->path);
+	fputs("## ", out);
+	markdown_write_text(out, buffer_string(&tables.cell));
+	fputs("\n\n| | Change | Before | After |\n|---|--:|--:|--:|\n", out);
+	for (const struct total *total = tables.totals;
+	     total < tables.totals + COUNT_OF(tables.totals); total++)
+		if (has_time(total))
+			fprintf(out, "| %s | %s | %s | %s |\n", total->name,
+				total_change(total).text, duration_text(total->before_ns).text,
+				duration_text(total->after_ns).text);
+
+	const char *gaps = gaps_of(&tables);
+	if (*gaps)
+		fputc('\n', out);
+	markdown_write_text(out, gaps);
+	for (size_t i = 0; i < COUNT_OF(tables.lists); i++)
+		write_markdown_list(&tables, &tables.lists[i], out);
+	return buffer_check(&tables.cell);
+}

@@ -1,0 +1,33 @@
+/* The ways to show a profile. Each is one file, which defines one of these. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define DEFAULT_COLUMNS 100
+
+struct format_options {
+	unsigned columns; /* of the terminal; 0 where the output is not one */
+	bool color;
+	size_t rows;	   /* --top: how many waits a table lists; 0 for the format's own choice */
+	const char *title; /* --title, made printable; or NULL */
+};
+
+struct format {
+	const char *name;
+	const char *extension; /* without the dot: -o NAME.EXTENSION picks the format */
+	bool binary;	       /* is not written to a terminal */
+	/* What it needs of the profile: see struct profile_options. */
+	bool by_thread, addresses, running;
+	size_t max_spans;
+	/* The caller checks the stream for write errors. */
+	struct error *(*write)(const struct profile *profile, const struct format_options *options,
+			       FILE *out);
+};
+
+extern const struct format format_text, format_json, format_folded, format_markdown;
+extern const struct format format_html, format_svg, format_pprof, format_speedscope, format_trace;
+
+/* The error lists the good names. */
+struct error *format_find(const char *name, const struct format **out);
+/* By the path's extension, or NULL. */
+const struct format *format_for_path(const char *path);

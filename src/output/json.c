@@ -1,0 +1,158 @@
+/* The whole profile, for scripts. Fields are only ever added. */
+#include "output/json.h"
+
+#include "output/format.h"
+
+void json_stack(struct json *json, const char *key, const struct profile_stack *stack)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	json_array(json, key);
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const struct profile_frame *frame = stack->frames[i];
+
+		name.size = 0;
+		if (frame->kernel)
+			buffer_printf(&name, "%s_[k]", frame->name);
+		json_string(json, NULL, frame->kernel ? buffer_string(&name) : frame->name);
+	}
+	json_array_end(json);
+	json->failed |= name.failed;
+}
+
+void json_site(struct json *json, const struct profile_stack *stack)
+{
+	json_string(json, "site", stack && stack->site ? stack->site->name : "");
+}
+
+void json_loss(struct json *json, const struct profile_loss *lost)
+{
+	json_object(json, "lost");
+	json_number(json, "samples", lost->samples);
+	json_number(json, "ns", lost->ns);
+	json_number(json, "sideband_records", lost->sideband_records);
+	json_number(json, "threads", lost->threads);
+	json_object_end(json);
+}
+
+static void write_source(struct json *json, const struct profile_source *source)
+{
+	json_object(json, NULL);
+	json_string(json, "path", source->path);
+	json_string(json, "host", source->host);
+	json_string(json, "command", source->command);
+	json_number(json, "command_pid", source->command_pid);
+	json_number(json, "duration_ns", source->duration_ns);
+	json_bool(json, "cut_short", source->cut_short);
+	json_object_end(json);
+}
+
+static void write_thread(struct json *json, const struct profile_thread *thread)
+{
+	json_object(json, NULL);
+	json_signed(json, "pid", (int32_t)thread->pid);
+	json_signed(json, "tid", (int32_t)thread->tid);
+	json_string(json, "comm", thread->comm);
+	json_string(json, "host", thread->source->host);
+	json_number(json, "off_cpu_ns", thread->off_cpu_ns);
+	json_number(json, "runqueue_ns", thread->runqueue_ns);
+	json_number(json, "idle_ns", thread->idle_ns);
+	json_number(json, "running_ns", thread->running_ns);
+	if (thread->exact.known) {
+		json_object(json, "exact");
+		json_number(json, "waits", thread->exact.waits);
+		json_number(json, "off_cpu_ns", thread->exact.off_cpu_ns);
+		json_number(json, "runqueue_ns", thread->exact.runqueue_ns);
+		json_number(json, "cpu_ns", thread->exact.cpu_ns);
+		json_object_end(json);
+	}
+	json_object_end(json);
+}
+
+static void write_waker(struct json *json, const struct profile_waker *waker)
+{
+	static const char *const kinds[] = {
+		[WAKER_NONE] = "none",	     [WAKER_TASK] = "task",
+		[WAKER_OUTSIDE] = "outside", [WAKER_INTERRUPT] = "interrupt",
+		[WAKER_TIMER] = "timer",
+	};
+
+	json_object(json, NULL);
+	json_string(json, "comm", waker->comm);
+	json_signed(json, "pid", (int32_t)waker->pid);
+	json_string(json, "kind", kinds[waker->kind]);
+	json_number(json, "ns", waker->ns);
+	json_number(json, "count", waker->count);
+	json_site(json, waker->stack);
+	json_stack(json, "stack", waker->stack);
+	json_object_end(json);
+}
+
+static void write_wait(struct json *json, const struct profile_wait *wait)
+{
+	json_object(json, NULL);
+	json_string(json, "comm", wait->comm);
+	json_string(json, "host", wait->host);
+	json_string(json, "state", profile_wait_state(wait));
+	json_string(json, "reason", reason_name(wait->reason));
+	json_bool(json, "idle", wait->idle);
+	json_number(json, "ns", wait->ns);
+	json_number(json, "runqueue_ns", wait->runqueue_ns);
+	json_number(json, "count", wait->count);
+	json_number(json, "longest_ns", wait->longest_ns);
+	json_number(json, "threads", wait->thread_count);
+	json_site(json, wait->stack);
+	json_stack(json, "stack", wait->stack);
+	json_array(json, "woken_by");
+	ARRAY_FOR_EACH(waker, wait->wakers)
+		write_waker(json, waker);
+	json_array_end(json);
+	json_object_end(json);
+}
+
+/* A thread whose waits were all too short to be sampled still has its exact totals. */
+static bool is_worth_listing(const struct profile *profile, const struct profile_thread *thread)
+{
+	return thread->off_cpu_ns || thread->running_ns ||
+	       (thread->exact.known && !profile->filtered);
+}
+
+static struct error *write_json(const struct profile *profile,
+				UNUSED const struct format_options *options, FILE *out)
+{
+	AUTO_JSON struct json json = { 0 };
+	TRY(json_start(&json, out, true));
+
+	json_object(&json, NULL);
+	json_number(&json, "version", 1);
+	json_number(&json, "duration_ns", profile->duration_ns);
+	json_number(&json, "off_cpu_ns", profile->off_cpu_ns);
+	json_number(&json, "runqueue_ns", profile->runqueue_ns);
+	json_number(&json, "idle_ns", profile->idle_ns);
+	json_number(&json, "running_ns", profile->running_ns);
+	json_number(&json, "cut_ns", profile->cut_ns);
+	json_bool(&json, "cut_short", profile->cut_short);
+	json_loss(&json, &profile->lost);
+	json_array(&json, "sources");
+	ARRAY_FOR_EACH(source, profile->sources)
+		write_source(&json, *source);
+	json_array_end(&json);
+	json_array(&json, "threads");
+	ARRAY_FOR_EACH(thread, profile->threads)
+		if (is_worth_listing(profile, *thread))
+			write_thread(&json, *thread);
+	json_array_end(&json);
+	json_array(&json, "waits");
+	ARRAY_FOR_EACH(wait, profile->waits)
+		write_wait(&json, *wait);
+	json_array_end(&json);
+	json_object_end(&json);
+	return json_finish(&json);
+}
+
+const struct format format_json = {
+	.name = "json",
+	.extension = "json",
+	.running = true,
+	.write = write_json,
+};

@@ -1,0 +1,12 @@
+/* Parts of the json format that other JSON outputs share. */
+#pragma once
+
+#include "output/json_writer.h"
+#include "profile/profile.h"
+
+/* The names, root first, with "_[k]" after the kernel's. NULL is an empty stack. */
+void json_stack(struct json *json, const char *key, const struct profile_stack *stack);
+/* "site": the name of the stack's call site, or "". */
+void json_site(struct json *json, const struct profile_stack *stack);
+/* "lost": {"samples", "ns", ...} */
+void json_loss(struct json *json, const struct profile_loss *lost);

@@ -1,0 +1,15 @@
+/* The ways to show what `check` found. */
+#pragma once
+
+#include "output/format.h"
+#include "analysis/judgment.h"
+
+struct error *judgment_write_text(const struct judgment *judgment,
+				  const struct format_options *options, FILE *out);
+struct error *judgment_write_json(const struct judgment *judgment,
+				  const struct format_options *options, FILE *out);
+struct error *judgment_write_markdown(const struct judgment *judgment,
+				      const struct format_options *options, FILE *out);
+/* A test case for each finding. */
+struct error *judgment_write_junit(const struct judgment *judgment,
+				   const struct format_options *options, FILE *out);

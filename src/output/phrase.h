@@ -1,0 +1,29 @@
+/* The words that the views for people share. Each appends plain text. */
+#pragma once
+
+#include "base/units.h"
+#include "analysis/digest.h"
+
+/* "37%", "<1%" */
+struct short_text share_text(uint64_t part, uint64_t whole);
+
+/* "inner < outer < main": the call site and up to `callers` of its callers. May be nothing. */
+void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers);
+/* The same for a row, which may have no place. */
+void phrase_row_place(struct buffer *out, const struct row *row, size_t callers);
+/* "holder in release", with its share where others woke it too. Nothing without a waker. */
+void phrase_waker(struct buffer *out, const struct row *row);
+/* "perf.data: 3.01 s of make -j2" */
+void phrase_heading(struct buffer *out, const struct profile *profile);
+/* "Off CPU 192 s: 400 ms waiting, 192 s idle." */
+void phrase_totals(struct buffer *out, const struct profile *profile, const struct digest *digest);
+/* What is lost or cut, a line each; may be nothing. */
+void phrase_gaps(struct buffer *out, const struct profile *profile);
+
+/* What followed " -- " on the recorder's command line, or "". */
+const char *source_workload(const struct profile_source *source);
+
+/* Counts characters, which for most scripts is columns. */
+size_t text_width(const char *text);
+/* Appends at most `width` characters of text, ending in "..." where there were more. */
+void text_append_fitted(struct buffer *out, const char *text, size_t width);

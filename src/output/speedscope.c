@@ -1,0 +1,102 @@
+/* speedscope's own format: one weighted profile, in which each stack starts at a thread's name. */
+#include <string.h>
+
+#include "output/format.h"
+#include "output/json_writer.h"
+#include "output/title.h"
+
+#define SCHEMA "https://www.speedscope.app/file-format-schema.json"
+
+/* Fills comms, from a thread's name to its place in the list, after the profile's frames. */
+static struct error *put_frames(struct json *json, const struct profile *profile,
+				struct table *comms)
+{
+	json_array(json, "frames");
+	ARRAY_FOR_EACH(each, profile->frames) {
+		json_object(json, NULL);
+		json_string(json, "name", (*each)->name);
+		if ((*each)->file)
+			json_string(json, "file", (*each)->file->path);
+		json_object_end(json);
+	}
+	ARRAY_FOR_EACH(each, profile->waits) {
+		const char *comm = (*each)->comm;
+		bool added;
+		size_t *place = table_intern(comms, comm, strlen(comm), sizeof(*place), &added);
+
+		if (!place)
+			return error_no_memory();
+		if (!added)
+			continue;
+		*place = profile->frames.count + table_count(comms) - 1;
+		json_object(json, NULL);
+		json_string(json, "name", comm);
+		json_object_end(json);
+	}
+	json_array_end(json);
+	return NULL;
+}
+
+static void put_samples(struct json *json, const struct profile *profile, const struct table *comms)
+{
+	uint64_t total = 0;
+
+	json_array(json, "samples");
+	ARRAY_FOR_EACH(each, profile->waits) {
+		const struct profile_wait *wait = *each;
+		const size_t *root = table_find(comms, wait->comm, strlen(wait->comm));
+
+		json_array(json, NULL);
+		json_number(json, NULL, *root);
+		for (size_t i = 0; i < wait->stack->depth; i++)
+			json_number(json, NULL, wait->stack->frames[i]->index);
+		json_array_end(json);
+	}
+	json_array_end(json);
+
+	json_array(json, "weights");
+	ARRAY_FOR_EACH(each, profile->waits) {
+		json_number(json, NULL, (*each)->ns);
+		total += (*each)->ns;
+	}
+	json_array_end(json);
+	json_number(json, "startValue", 0);
+	json_number(json, "endValue", total);
+}
+
+static struct error *write_speedscope(const struct profile *profile,
+				      const struct format_options *options, FILE *out)
+{
+	AUTO_JSON struct json json = { 0 };
+	AUTO_TABLE struct table comms = { 0 };
+	AUTO_BUFFER struct buffer title = { 0 };
+
+	TRY(title_of(profile, options, &title));
+	TRY(json_start(&json, out, false));
+	json_object(&json, NULL);
+	json_string(&json, "$schema", SCHEMA);
+	json_string(&json, "exporter", "offcpu-rec@" OFFCPU_VERSION);
+	json_string(&json, "name", buffer_string(&title));
+	json_object(&json, "shared");
+	TRY(put_frames(&json, profile, &comms));
+	json_object_end(&json);
+
+	json_array(&json, "profiles");
+	json_object(&json, NULL);
+	json_string(&json, "type", "sampled");
+	json_string(&json, "name", buffer_string(&title));
+	json_string(&json, "unit", "nanoseconds");
+	put_samples(&json, profile, &comms);
+	json_object_end(&json);
+	json_array_end(&json);
+	json_object_end(&json);
+	fputc('\n', out);
+	return json_finish(&json);
+}
+
+const struct format format_speedscope = {
+	.name = "speedscope",
+	.extension = "speedscope.json",
+	.running = true,
+	.write = write_speedscope,
+};

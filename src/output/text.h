@@ -1,0 +1,7 @@
+/* The text view. format.h has it as format_text. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Appends its short form: the totals, what was lost, and the top waits. */
+struct error *text_summarize(const struct profile *profile, struct buffer *out);

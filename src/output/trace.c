@@ -1,0 +1,199 @@
+/*
+ * Trace events, for Perfetto and Chrome: a slice for each wait, one inside it for its time in the
+ * run queue, and an arrow from the waker.
+ */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "output/format.h"
+#include "output/json_writer.h"
+#include "output/title.h"
+
+/* Above the kernel's highest pid, so that the ids of several recordings stay apart. */
+#define SOURCE_ID_STEP UINT64_C(10000000)
+
+struct trace {
+	struct json json;
+	struct buffer text;
+	uint64_t arrows;
+};
+
+static void trace_release(struct trace *trace)
+{
+	json_release(&trace->json);
+	buffer_release(&trace->text);
+}
+
+static const char *take_text(struct trace *trace)
+{
+	const char *text = buffer_string(&trace->text);
+
+	trace->text.size = 0;
+	return text;
+}
+
+static void put_time(struct json *json, const char *key, uint64_t ns)
+{
+	json_real(json, key, (double)ns / NS_PER_US, 3);
+}
+
+static void begin_event(struct json *json, const char *phase, const char *category,
+			const char *name, const struct profile_thread *thread, uint64_t ns)
+{
+	uint64_t base = thread->source->index * SOURCE_ID_STEP;
+
+	json_object(json, NULL);
+	json_string(json, "ph", phase);
+	json_string(json, "cat", category);
+	json_string(json, "name", name);
+	json_number(json, "pid", base + thread->pid);
+	json_number(json, "tid", base + thread->tid);
+	put_time(json, "ts", ns);
+}
+
+static void put_name(struct json *json, const char *kind, const struct profile_thread *thread,
+		     const char *name)
+{
+	begin_event(json, "M", "__metadata", kind, thread, 0);
+	json_object(json, "args");
+	json_string(json, "name", name);
+	json_object_end(json);
+	json_object_end(json);
+}
+
+static void put_names(struct trace *trace, const struct profile *profile)
+{
+	ARRAY_FOR_EACH(each, profile->threads) {
+		const struct profile_thread *thread = *each;
+
+		put_name(&trace->json, "thread_name", thread, thread->comm);
+		if (thread->pid != thread->tid)
+			continue;
+		buffer_printf(&trace->text, "%s", thread->comm);
+		if (profile->sources.count > 1)
+			buffer_printf(&trace->text, " on %s", thread->source->host);
+		put_name(&trace->json, "process_name", thread, take_text(trace));
+	}
+}
+
+/* One string with a frame a line: viewers show an array as a row for each item. */
+static void put_stack(struct trace *trace, const struct profile_stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		if (i)
+			buffer_u8(&trace->text, '\n');
+		buffer_put(&trace->text, stack->frames[i]->name, strlen(stack->frames[i]->name));
+	}
+	json_string(&trace->json, "stack", take_text(trace));
+}
+
+static void put_wait(struct trace *trace, const struct profile_span *span, uint64_t begin_ns)
+{
+	const struct profile_wait *wait = span->wait;
+	struct json *json = &trace->json;
+
+	buffer_printf(&trace->text, "%s", reason_name(wait->reason));
+	if (wait->stack->site && wait->reason != REASON_RUN_QUEUE)
+		buffer_printf(&trace->text, " in %s", wait->stack->site->name);
+	begin_event(json, "X", "wait", take_text(trace), span->thread, begin_ns);
+	put_time(json, "dur", span->end_ns - begin_ns);
+	json_object(json, "args");
+	json_string(json, "state", profile_wait_state(wait));
+	json_string(json, "reason", reason_name(wait->reason));
+	json_bool(json, "idle", wait->idle);
+	json_bool(json, "sampled", span->flags & WAIT_SAMPLED);
+	json_number(json, "weight_ns", span->weight_ns);
+	if (span->waker_comm)
+		json_string(json, "woken_by", span->waker_comm);
+	put_stack(trace, wait->stack);
+	json_object_end(json);
+	json_object_end(json);
+}
+
+/*
+ * An arrow joins two slices, so the waker gets one of a nanosecond. Chrome finds them only by the
+ * arrow's own category and times, which must differ.
+ */
+static void put_arrow(struct trace *trace, const struct profile_span *span)
+{
+	struct json *json = &trace->json;
+	uint64_t before_ns = span->woken_ns - 1;
+
+	buffer_printf(&trace->text, "%s %s", span->flags & WAIT_FIRST_RUN ? "starts" : "wakes",
+		      span->thread->comm);
+	begin_event(json, "X", "wake", take_text(trace), span->waker, before_ns);
+	put_time(json, "dur", 1);
+	json_object(json, "args");
+	put_stack(trace, span->waker_stack);
+	json_object_end(json);
+	json_object_end(json);
+
+	begin_event(json, "s", "wake", "wake", span->waker, before_ns);
+	json_number(json, "id", ++trace->arrows);
+	json_object_end(json);
+
+	begin_event(json, "f", "wake", "wake", span->thread, span->woken_ns);
+	json_number(json, "id", trace->arrows);
+	json_string(json, "bp", "e");
+	json_object_end(json);
+}
+
+static void put_spans(struct trace *trace, const struct profile *profile)
+{
+	const struct profile_span *last = NULL;
+
+	ARRAY_FOR_EACH(span, profile->spans) {
+		uint64_t begin_ns = span->begin_ns;
+
+		/* Viewers drop slices that overlap, as samples of running time can. */
+		if (last && last->thread == span->thread)
+			begin_ns = MIN(MAX(begin_ns, last->end_ns), span->end_ns);
+		last = span;
+
+		put_wait(trace, span, begin_ns);
+		if (span->woken_ns >= span->end_ns || span->woken_ns < begin_ns)
+			continue;
+		if (span->waker && span->woken_ns)
+			put_arrow(trace, span);
+		if (span->woken_ns > begin_ns || span->waker) {
+			begin_event(&trace->json, "X", "wake", "waiting for a CPU", span->thread,
+				    span->woken_ns);
+			put_time(&trace->json, "dur", span->end_ns - span->woken_ns);
+			json_object_end(&trace->json);
+		}
+	}
+}
+
+static struct error *write_trace(const struct profile *profile,
+				 const struct format_options *options, FILE *out)
+{
+	__attribute__((cleanup(trace_release))) struct trace trace = { 0 };
+	struct json *json = &trace.json;
+
+	TRY(json_start(json, out, false));
+	json_object(json, NULL);
+	json_array(json, "traceEvents");
+	put_names(&trace, profile);
+	put_spans(&trace, profile);
+	json_array_end(json);
+	json_string(json, "displayTimeUnit", "ms");
+
+	TRY(title_of(profile, options, &trace.text));
+	json_object(json, "otherData");
+	json_string(json, "title", take_text(&trace));
+	json_string(json, "exporter", "offcpu-rec " OFFCPU_VERSION);
+	json_number(json, "lost_ns", profile->lost.ns);
+	json_bool(json, "cut_short", profile->cut_short);
+	json_object_end(json);
+	json_object_end(json);
+	fputc('\n', out);
+	return json_finish(json);
+}
+
+const struct format format_trace = {
+	.name = "trace",
+	.extension = "trace.json",
+	.by_thread = true,
+	.max_spans = SIZE_MAX,
+	.write = write_trace,
+};

@@ -1,0 +1,24 @@
+#include "profile/build/live.h"
+
+#include "profile/store.h"
+
+const struct profile_options brief_profile_options = { .brief = true };
+
+struct error *live_profile_start(struct live_profile *live, const struct profile_options *options,
+				 struct machine *machine, struct locator *locator)
+{
+	*live = (struct live_profile){ .profile = profile_new(options) };
+	if (!live->profile)
+		return error_no_memory();
+	TRY(filter_new(&options->filter, &live->filter));
+	return collector_new(&(struct collector_setup){ live->profile, "", options, live->filter,
+							machine, locator, NULL },
+			     &live->collector);
+}
+
+void live_profile_release(struct live_profile *live)
+{
+	collector_free(live->collector);
+	filter_free(live->filter);
+	profile_free(live->profile);
+}

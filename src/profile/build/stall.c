@@ -1,0 +1,37 @@
+#include "profile/build/stall.h"
+
+#include "profile/build/live.h"
+
+struct stall_watch {
+	struct live_profile live;
+	uint64_t trigger_ns;
+};
+
+struct error *stall_watch_new(struct machine *machine, struct locator *locator, uint64_t trigger_ns,
+			      struct stall_watch **out)
+{
+	AUTO(stall_watch_free) struct stall_watch *watch = malloc(sizeof(*watch));
+
+	if (!watch)
+		return error_no_memory();
+	watch->trigger_ns = trigger_ns;
+	TRY(live_profile_start(&watch->live, &brief_profile_options, machine, locator));
+	*out = TAKE(watch);
+	return NULL;
+}
+
+void stall_watch_free(struct stall_watch *watch)
+{
+	if (watch)
+		live_profile_release(&watch->live);
+	free(watch);
+}
+
+struct error *stall_watch_record(struct stall_watch *watch, const struct record *rec, bool *stalled)
+{
+	TRY(collector_record(watch->live.collector, rec));
+
+	struct hold_up hold_up = collector_hold_up(watch->live.collector);
+	*stalled = hold_up.before_ns < watch->trigger_ns && hold_up.after_ns >= watch->trigger_ns;
+	return NULL;
+}

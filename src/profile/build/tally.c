@@ -1,0 +1,133 @@
+#include "profile/build/tally.h"
+
+#include "profile/store.h"
+#include "profile/build/timeline.h"
+
+/* Gives the span its times and weight, within --time. False if nothing of it is left. */
+static bool place_span(const struct tally *tally, const struct stretch *stretch,
+		       struct profile_span *span, uint64_t *runqueue_ns)
+{
+	const struct ledger *ledger = tally->ledger;
+	const struct wait_payload *wait = &stretch->wait;
+	struct time_window window = filter_window(tally->filter);
+	uint64_t end = ledger_elapsed(ledger, stretch->undated ? ledger->last_ns : stretch->end_ns);
+	uint64_t begin = stretch->undated ? end : MIN(ledger_elapsed(ledger, wait->begin_ns), end);
+	uint64_t woken = wait->woken_ns ? ledger_elapsed(ledger, wait->woken_ns) : end;
+
+	woken = wait->state == WAIT_PREEMPTED ? begin : MIN(MAX(woken, begin), end);
+	*span = (struct profile_span){
+		.thread = stretch->thread,
+		.begin_ns = time_window_clamp(window, begin),
+		.woken_ns = time_window_clamp(window, woken),
+		.end_ns = time_window_clamp(window, end),
+		.weight_ns = stretch->period_ns,
+		.flags = wait->flags,
+		.waker_comm = stretch->waker.comm,
+		.waker = stretch->waker.thread,
+		.waker_stack = stretch->waker.stack,
+	};
+	*runqueue_ns = MIN(wait->runqueue_ns, span->weight_ns);
+	if (span->begin_ns == begin && span->end_ns == end)
+		return true;
+	if (wait->flags & WAIT_SAMPLED || stretch->running)
+		return span->end_ns == end && end > window.from_ns;
+	span->flags |= (span->begin_ns != begin ? WAIT_CLIPPED_BEGIN : 0) |
+		       (span->end_ns != end ? WAIT_CLIPPED_END : 0);
+	span->weight_ns = span->end_ns - span->begin_ns;
+	*runqueue_ns = span->end_ns - span->woken_ns;
+	return span->weight_ns > 0;
+}
+
+static void add_to_totals(struct profile *profile, struct profile_thread *thread,
+			  const struct profile_wait *wait, uint64_t ns, uint64_t runqueue_ns)
+{
+	if (wait->reason == REASON_CPU) {
+		thread->running_ns += ns;
+		profile->running_ns += ns;
+		return;
+	}
+	thread->off_cpu_ns += ns;
+	thread->runqueue_ns += runqueue_ns;
+	thread->idle_ns += wait->idle ? ns : 0;
+	profile->off_cpu_ns += ns;
+	profile->runqueue_ns += runqueue_ns;
+	profile->idle_ns += wait->idle ? ns : 0;
+	profile->cut_ns += wait->stack->cut ? ns : 0;
+}
+
+static struct error *add_waker(struct profile *profile, struct profile_wait *wait,
+			       const struct stretch *stretch, uint64_t blocked_ns, uint64_t count)
+{
+	struct profile_waker model = {
+		.kind = stretch->wait.waker_kind,
+		.comm = stretch->waker.comm,
+		.pid = profile->store->brief ? 0 : stretch->wait.waker_pid,
+		.stack = stretch->waker.stack ?: profile->store->no_stack,
+	};
+
+	if (model.kind == WAKER_NONE || !blocked_ns || store_is_full(profile))
+		return NULL;
+
+	struct profile_waker *waker = store_waker(profile, wait, &model);
+	if (!waker)
+		return error_no_memory();
+	waker->ns += blocked_ns;
+	waker->count += count;
+	return NULL;
+}
+
+static struct error *add_to_wait(struct profile *profile, struct profile_wait *wait,
+				 const struct stretch *stretch, const struct profile_span *span,
+				 uint64_t runqueue_ns)
+{
+	uint64_t length = span->weight_ns, count = 1;
+
+	if (span->flags & WAIT_SAMPLED) {
+		/* Not the span's, which --time may have clipped. */
+		length = stretch->end_ns - MIN(stretch->wait.begin_ns, stretch->end_ns);
+		count = length ? MAX((span->weight_ns + length / 2) / length, 1) : 1;
+	}
+	wait->ns += span->weight_ns;
+	wait->runqueue_ns += runqueue_ns;
+	wait->count += count;
+	wait->longest_ns = MAX(wait->longest_ns, length);
+	return add_waker(profile, wait, stretch, span->weight_ns - runqueue_ns, count);
+}
+
+struct error *tally_add(const struct tally *tally, const struct stretch *stretch, bool list)
+{
+	struct profile *profile = tally->ledger->profile;
+	struct profile_wait model = {
+		.comm = stretch->comm,
+		.host = tally->ledger->source->host,
+		.thread = stretch->thread,
+		.state = stretch->wait.state,
+		.reason = stretch_reason(stretch),
+		.bystander = stretch->bystander,
+		.stack = stretch->stack,
+	};
+	struct profile_span span;
+	struct verdict verdict;
+	uint64_t runqueue_ns;
+
+	if (!place_span(tally, stretch, &span, &runqueue_ns))
+		return NULL;
+	TRY(filter_judge(tally->filter, &model, &verdict));
+	if (!verdict.keep)
+		return NULL;
+	model.idle = verdict.idle || stretch_is_idle(stretch);
+	add_to_totals(profile, stretch->thread, &model, span.weight_ns, runqueue_ns);
+	if (!list)
+		return NULL;
+	if (store_is_full(profile))
+		model.comm = "[others]";
+
+	struct profile_wait *wait = store_wait(profile, &model, tally->options->by_thread);
+	if (!wait)
+		return error_no_memory();
+	span.wait = wait;
+	TRY(add_to_wait(profile, wait, stretch, &span, runqueue_ns));
+	if (!tally->options->max_spans || stretch->undated)
+		return NULL;
+	return timeline_add(profile, tally->options->max_spans, &span);
+}

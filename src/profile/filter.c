@@ -1,0 +1,211 @@
+#include "profile/filter.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/pattern.h"
+
+#define KERNEL_COMM_LENGTH (COMM_SIZE - 1)
+
+enum pattern {
+	PATTERN_MATCH,
+	PATTERN_EXCLUDE,
+	PATTERN_IDLE,
+	PATTERN_COUNT,
+};
+
+struct filter {
+	struct table comms, pids, tids;
+	unsigned states; /* 0: all */
+	struct time_window window;
+	regex_t patterns[PATTERN_COUNT];
+	unsigned given;	   /* a bit for each pattern */
+	struct table hits; /* from an interned string or stack to the patterns that match it */
+};
+
+static struct error *add_comm(struct table *set, const char *item)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	char kept[COMM_SIZE] = { 0 };
+
+	/* Both as reports show it, and as the kernel shortens a program's name. */
+	memcpy(kept, item, strnlen(item, KERNEL_COMM_LENGTH));
+	text_append_printable(&name, kept);
+	TRY(buffer_check(&name));
+	return table_intern(set, item, strlen(item), 0, NULL) &&
+			       table_intern(set, name.data, name.size, 0, NULL)
+		       ? NULL
+		       : error_no_memory();
+}
+
+static struct error *add_id(struct table *set, const char *item)
+{
+	uint64_t number;
+	TRY(number_parse(item, 0, INT32_MAX, &number));
+
+	uint32_t id = (uint32_t)number;
+	return table_intern(set, &id, sizeof(id), 0, NULL) ? NULL : error_no_memory();
+}
+
+static struct error *parse_list(const char *option, const char *list, const char *separators,
+				struct error *(*add)(struct table *, const char *),
+				struct table *set)
+{
+	if (!list)
+		return NULL;
+
+	AUTO_FREE char *copy = strdup(list);
+	if (!copy)
+		return error_no_memory();
+	for (char *rest = copy; rest;) {
+		char *item = text_trim(strsep(&rest, separators));
+		struct error *err = *item ? add(set, item) : NULL;
+
+		if (err)
+			return error_wrap(err, "%s", option);
+	}
+	return table_count(set) ? NULL : error_new("%s: the list is empty", option);
+}
+
+static struct error *parse_window(const char *text, struct time_window *window)
+{
+	AUTO_FREE char *copy = strdup(text);
+	char *to = copy;
+
+	if (!copy)
+		return error_no_memory();
+
+	const char *from = text_trim(strsep(&to, ","));
+	if (!to)
+		return error_new("'%s' is not a range; write FROM,TO as in 1.5s,3s or 1.5s, or ,3s",
+				 text);
+	if (*from)
+		TRY(duration_parse(from, NS_PER_S, &window->from_ns));
+	if (*text_trim(to))
+		TRY(duration_parse(to, NS_PER_S, &window->to_ns));
+	if (window->from_ns >= window->to_ns)
+		return error_new("'%s' ends before it begins", text);
+	return NULL;
+}
+
+static struct error *compile(struct filter *filter, enum pattern pattern, const char *option,
+			     const char *text)
+{
+	if (!text)
+		return NULL;
+
+	struct error *err = pattern_compile(text, &filter->patterns[pattern]);
+	if (err)
+		return error_wrap(err, "%s", option);
+	filter->given |= 1U << pattern;
+	return NULL;
+}
+
+struct error *filter_new(const struct profile_filter *typed, struct filter **out)
+{
+	AUTO(filter_free) struct filter *filter = calloc(1, sizeof(*filter));
+	struct error *err;
+
+	if (!filter)
+		return error_no_memory();
+	filter->window.to_ns = UINT64_MAX;
+	TRY(parse_list("--comm", typed->comms, ",", add_comm, &filter->comms));
+	TRY(parse_list("--pid", typed->pids, ", \n", add_id, &filter->pids));
+	TRY(parse_list("--tid", typed->tids, ", \n", add_id, &filter->tids));
+	err = typed->states ? wait_states_parse(typed->states, &filter->states) : NULL;
+	if (err)
+		return error_wrap(err, "--state");
+	err = typed->time ? parse_window(typed->time, &filter->window) : NULL;
+	if (err)
+		return error_wrap(err, "--time");
+	TRY(compile(filter, PATTERN_MATCH, "--match", typed->match));
+	TRY(compile(filter, PATTERN_EXCLUDE, "--exclude", typed->exclude));
+	TRY(compile(filter, PATTERN_IDLE, "--idle", typed->idle));
+	*out = TAKE(filter);
+	return NULL;
+}
+
+void filter_free(struct filter *filter)
+{
+	if (!filter)
+		return;
+	for (unsigned i = 0; i < PATTERN_COUNT; i++)
+		if (filter->given & 1U << i)
+			regfree(&filter->patterns[i]);
+	table_release(&filter->comms);
+	table_release(&filter->pids);
+	table_release(&filter->tids);
+	table_release(&filter->hits);
+	free(filter);
+}
+
+bool filter_is_selective(const struct filter *filter)
+{
+	return table_count(&filter->comms) || table_count(&filter->pids) ||
+	       table_count(&filter->tids) || filter->states || filter->window.from_ns ||
+	       filter->window.to_ns != UINT64_MAX || filter->given & ~(1U << PATTERN_IDLE);
+}
+
+struct time_window filter_window(const struct filter *filter)
+{
+	return filter->window;
+}
+
+static bool allows(const struct table *set, const void *key, size_t size)
+{
+	return !table_count(set) || table_find(set, key, size);
+}
+
+bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, const char *comm)
+{
+	return allows(&filter->pids, &pid, sizeof(pid)) &&
+	       allows(&filter->tids, &tid, sizeof(tid)) &&
+	       allows(&filter->comms, comm, strlen(comm));
+}
+
+/* The text's address must identify it. */
+static struct error *add_text_hits(struct filter *filter, const char *text, unsigned *hits)
+{
+	bool added;
+	unsigned *known = table_intern(&filter->hits, &text, sizeof(text), sizeof(*known), &added);
+
+	if (!known)
+		return error_no_memory();
+	for (unsigned i = 0; added && i < PATTERN_COUNT; i++)
+		if (filter->given & 1U << i && regexec(&filter->patterns[i], text, 0, NULL, 0) == 0)
+			*known |= 1U << i;
+	*hits |= *known;
+	return NULL;
+}
+
+static struct error *add_stack_hits(struct filter *filter, const struct profile_stack *stack,
+				    unsigned *hits)
+{
+	const void *key = stack;
+	bool added;
+	unsigned *known = table_intern(&filter->hits, &key, sizeof(key), sizeof(*known), &added);
+
+	if (!known)
+		return error_no_memory();
+	for (size_t i = 0; added && i < stack->depth; i++)
+		TRY(add_text_hits(filter, stack->frames[i]->name, known));
+	*hits |= *known;
+	return NULL;
+}
+
+struct error *filter_judge(struct filter *filter, const struct profile_wait *wait,
+			   struct verdict *out)
+{
+	bool running = wait->reason == REASON_CPU;
+	unsigned hits = 0;
+
+	if (filter->given) {
+		TRY(add_text_hits(filter, wait->comm, &hits));
+		TRY(add_text_hits(filter, reason_name(wait->reason), &hits));
+		TRY(add_stack_hits(filter, wait->stack, &hits));
+	}
+	out->keep = (!filter->states || (!running && filter->states & 1U << wait->state)) &&
+		    !(filter->given & ~hits & 1U << PATTERN_MATCH) &&
+		    !(hits & 1U << PATTERN_EXCLUDE);
+	out->idle = !running && hits & 1U << PATTERN_IDLE;
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/* A struct profile_filter, made ready to try on samples. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct filter;
+
+/* The error names the option that is wrong. */
+struct error *filter_new(const struct profile_filter *typed, struct filter **out);
+void filter_free(struct filter *filter);
+/* Whether it can leave anything out. */
+bool filter_is_selective(const struct filter *filter);
+
+/* The part of a recording that --time keeps, from the recording's beginning. */
+struct time_window {
+	uint64_t from_ns, to_ns;
+};
+
+struct time_window filter_window(const struct filter *filter);
+
+static inline uint64_t time_window_clamp(struct time_window window, uint64_t ns)
+{
+	return MIN(MAX(ns, window.from_ns), window.to_ns);
+}
+
+bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, const char *comm);
+
+struct verdict {
+	bool keep, idle;
+};
+
+/* By the wait's name, state, reason and stack. */
+struct error *filter_judge(struct filter *filter, const struct profile_wait *wait,
+			   struct verdict *out);
+
+DEFINE_CLEANUP(struct filter *, filter_free)

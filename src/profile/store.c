@@ -1,0 +1,337 @@
+#include "profile/store.h"
+
+#include "base/search.h"
+#include "base/text.h"
+
+#define BRIEF_MAX_ENTRIES 40000
+#define FIRST_WAKERS 4 /* are searched without a hash */
+
+struct recent_wait {
+	struct profile_wait *wait;
+	const struct profile_thread *thread; /* has been counted in it */
+};
+
+struct profile *profile_new(const struct profile_options *options)
+{
+	AUTO(profile_free) struct profile *profile = calloc(1, sizeof(*profile));
+	struct profile_store *store = profile ? calloc(1, sizeof(*store)) : NULL;
+
+	if (!store)
+		return NULL;
+	profile->store = store;
+	store->addresses = options->addresses;
+	store->brief = options->brief;
+	store->no_stack = store_stack(profile, &(struct profile_stack){ 0 });
+	return store->no_stack ? TAKE(profile) : NULL;
+}
+
+static void store_free(struct profile_store *store)
+{
+	if (!store)
+		return;
+	table_release(&store->strings);
+	table_release(&store->files);
+	table_release(&store->frames);
+	table_release(&store->stacks);
+	table_release(&store->waits);
+	table_release(&store->wakers);
+	table_release(&store->wait_threads);
+	free(store->recent_waits.items);
+	buffer_release(&store->scratch);
+	free(store);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	ARRAY_FOR_EACH(source, profile->sources)
+		free(*source);
+	ARRAY_FOR_EACH(thread, profile->threads) {
+		free((*thread)->former_names.items);
+		free(*thread);
+	}
+	ARRAY_FOR_EACH(wait, profile->waits)
+		free((*wait)->wakers.items);
+	free(profile->sources.items);
+	free(profile->threads.items);
+	free(profile->waits.items);
+	free(profile->stacks.items);
+	free(profile->frames.items);
+	free(profile->files.items);
+	free(profile->spans.items);
+	store_free(profile->store);
+	free(profile);
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+	const struct profile_wait *a = *(struct profile_wait *const *)left;
+	const struct profile_wait *b = *(struct profile_wait *const *)right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->index, b->index);
+}
+
+static int compare_wakers(const void *left, const void *right)
+{
+	const struct profile_waker *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->pid, b->pid);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct profile_span *a = left, *b = right;
+
+	if (a->thread != b->thread)
+		return COMPARE(a->thread->index, b->thread->index);
+	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->begin_ns, b->begin_ns);
+}
+
+void profile_sort(struct profile *profile)
+{
+	ARRAY_SORT(profile->waits, compare_waits);
+	for (size_t i = 0; i < profile->waits.count; i++) {
+		profile->waits.items[i]->index = i;
+		ARRAY_SORT(profile->waits.items[i]->wakers, compare_wakers);
+	}
+	ARRAY_SORT(profile->spans, compare_spans);
+}
+
+const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
+				uint64_t *since_ns)
+{
+	size_t past = COUNT_UP_TO(thread->former_names, until_ns, at_ns);
+
+	if (since_ns)
+		*since_ns = past ? thread->former_names.items[past - 1].until_ns : 0;
+	return past < thread->former_names.count ? thread->former_names.items[past].comm
+						 : thread->comm;
+}
+
+bool profile_has_several_hosts(const struct profile *profile)
+{
+	ARRAY_FOR_EACH(source, profile->sources)
+		if ((*source)->host != profile->sources.items[0]->host)
+			return true;
+	return false;
+}
+
+bool store_is_full(const struct profile *profile)
+{
+	const struct profile_store *store = profile->store;
+
+	return store->brief && table_count(&store->strings) + profile->frames.count +
+					       profile->stacks.count + profile->waits.count +
+					       table_count(&store->wakers) >=
+				       BRIEF_MAX_ENTRIES;
+}
+
+const char *store_string(struct profile *profile, const char *text)
+{
+	struct buffer *printable = &profile->store->scratch;
+
+	buffer_clear(printable);
+	text_append_printable(printable, text);
+	if (printable->failed)
+		return NULL;
+
+	void *entry =
+		table_intern(&profile->store->strings, printable->data, printable->size, 0, NULL);
+	return entry ? table_key(entry, NULL) : NULL;
+}
+
+struct profile_source *store_source(struct profile *profile, const char *path)
+{
+	AUTO_FREE struct profile_source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return NULL;
+	source->path = source->host = store_string(profile, path);
+	source->command = "";
+	source->states = ALL_WAIT_STATES;
+	source->index = profile->sources.count;
+	return source->path && ARRAY_PUSH(profile->sources, source) ? TAKE(source) : NULL;
+}
+
+struct profile_file *store_file(struct profile *profile, const char *path,
+				const struct build_id *id, bool kernel)
+{
+	bool added;
+
+	path = store_string(profile, path);
+	if (!path || !ARRAY_RESERVE(profile->files, profile->files.count + 1))
+		return NULL;
+
+	struct profile_file *file = table_intern(
+		&profile->store->files, id->size ? (const void *)id->bytes : (const void *)&path,
+		id->size ? sizeof(id->bytes) : sizeof(path), sizeof(*file), &added);
+	if (file && added) {
+		*file = (struct profile_file){
+			.path = path, .id = *id, .kernel = kernel, .index = profile->files.count
+		};
+		profile->files.items[profile->files.count++] = file;
+	}
+	return file;
+}
+
+const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model)
+{
+	const uint64_t key[] = {
+		(uintptr_t)model->name,
+		(uintptr_t)model->file,
+		profile->store->addresses ? model->offset : 0,
+		(unsigned)(model->kernel | model->inlined << 1 | model->named << 2),
+	};
+	bool added;
+
+	if (!ARRAY_RESERVE(profile->frames, profile->frames.count + 1))
+		return NULL;
+
+	struct profile_frame *frame =
+		table_intern(&profile->store->frames, key, sizeof(key), sizeof(*frame), &added);
+	if (!frame || !added)
+		return frame;
+	*frame = *model;
+	frame->index = profile->frames.count++;
+	profile->frames.items[frame->index] = frame;
+	if (frame->file) {
+		struct profile_file *file = profile->files.items[frame->file->index];
+
+		file->max_offset = MAX(file->max_offset, frame->offset);
+	}
+	return frame;
+}
+
+static const struct profile_frame *find_site(const struct profile_stack *stack)
+{
+	const struct profile_frame *nearest = NULL;
+
+	for (size_t i = stack->user_depth; i > 0; i--) {
+		const struct profile_frame *frame = stack->frames[i - 1];
+
+		if (frame->jit && frame->named && !frame->runtime)
+			return frame;
+	}
+	for (size_t i = stack->user_depth; i > (size_t)stack->cut; i--) {
+		const struct profile_frame *frame = stack->frames[i - 1];
+
+		if (!frame->runtime && (frame->named || frame->file))
+			return frame;
+		if (frame->named ? !nearest || !nearest->named : !nearest && frame->file)
+			nearest = frame;
+	}
+	return nearest;
+}
+
+const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model)
+{
+	struct buffer *key = &profile->store->scratch;
+	bool added;
+
+	/* The table's copy of the key is the stack's array of frames. */
+	buffer_clear(key);
+	buffer_put(key, model->frames, model->depth * sizeof(struct profile_frame *));
+	buffer_put(key, &model->clues, sizeof(model->clues));
+	buffer_u8(key, model->cut);
+	if (key->failed || !ARRAY_RESERVE(profile->stacks, profile->stacks.count + 1) ||
+	    !ARRAY_RESERVE(profile->store->recent_waits, profile->stacks.count + 1))
+		return NULL;
+
+	struct profile_stack *stack =
+		table_intern(&profile->store->stacks, key->data, key->size, sizeof(*stack), &added);
+	if (!stack || !added)
+		return stack;
+	*stack = *model;
+	stack->frames = table_key(stack, NULL);
+	stack->site = find_site(stack);
+	stack->index = profile->stacks.count++;
+	profile->stacks.items[stack->index] = stack;
+	profile->store->recent_waits.items[stack->index] = (struct recent_wait){ 0 };
+	return stack;
+}
+
+static bool count_thread(struct profile_store *store, struct recent_wait *recent,
+			 const struct profile_thread *thread)
+{
+	const void *key[] = { recent->wait, thread };
+	bool added;
+
+	if (thread == recent->wait->thread || thread == recent->thread)
+		return true;
+	if (!table_intern(&store->wait_threads, key, sizeof(key), 0, &added))
+		return false;
+	recent->thread = thread;
+	recent->wait->thread_count += added;
+	return true;
+}
+
+static uint64_t kind_of(const struct profile_wait *wait)
+{
+	return wait->reason << 8 | wait->state << 2 | (unsigned)(wait->idle << 1 | wait->bystander);
+}
+
+static struct profile_wait *intern_wait(struct profile *profile, const struct profile_wait *model,
+					bool by_thread)
+{
+	const uint64_t key[] = {
+		(uintptr_t)model->comm,	 (uintptr_t)model->host,
+		(uintptr_t)model->stack, by_thread ? (uintptr_t)model->thread : 0,
+		kind_of(model),
+	};
+	bool added;
+
+	if (!ARRAY_RESERVE(profile->waits, profile->waits.count + 1))
+		return NULL;
+
+	struct profile_wait *wait =
+		table_intern(&profile->store->waits, key, sizeof(key), sizeof(*wait), &added);
+	if (wait && added) {
+		*wait = *model;
+		wait->thread_count = 1;
+		wait->index = profile->waits.count++;
+		profile->waits.items[wait->index] = wait;
+	}
+	return wait;
+}
+
+struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
+				bool by_thread)
+{
+	struct recent_wait *recent = &profile->store->recent_waits.items[model->stack->index];
+	const struct profile_wait *wait = recent->wait;
+
+	if (!wait || wait->comm != model->comm || wait->host != model->host ||
+	    kind_of(wait) != kind_of(model) || (by_thread && wait->thread != model->thread))
+		*recent = (struct recent_wait){ .wait = intern_wait(profile, model, by_thread) };
+	return recent->wait && count_thread(profile->store, recent, model->thread) ? recent->wait
+										   : NULL;
+}
+
+struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
+				  const struct profile_waker *model)
+{
+	const uint64_t key[] = { (uintptr_t)wait, (uintptr_t)model->comm, (uintptr_t)model->stack,
+				 (uint64_t)model->kind << 32 | model->pid };
+	bool added;
+
+	for (size_t i = 0; i < MIN(wait->wakers.count, FIRST_WAKERS); i++) {
+		struct profile_waker *waker = &wait->wakers.items[i];
+
+		if (waker->stack == model->stack && waker->comm == model->comm &&
+		    waker->pid == model->pid && waker->kind == model->kind)
+			return waker;
+	}
+	if (!ARRAY_RESERVE(wait->wakers, wait->wakers.count + 1))
+		return NULL;
+
+	size_t *place =
+		table_intern(&profile->store->wakers, key, sizeof(key), sizeof(*place), &added);
+	if (!place)
+		return NULL;
+	if (added) {
+		*place = wait->wakers.count++;
+		wait->wakers.items[*place] = *model;
+	}
+	return &wait->wakers.items[*place];
+}

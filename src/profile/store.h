@@ -1,0 +1,37 @@
+/* Makes a profile and interns its parts. Each of these gives NULL where memory ran out. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct profile_store {
+	struct table strings, files, frames, stacks, waits, wakers;
+	struct table wait_threads; /* which thread has been counted in which wait */
+	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
+	ARRAY(struct recent_wait) recent_waits;
+	struct buffer scratch;
+	bool addresses, brief;
+	const struct profile_stack *no_stack;
+};
+
+struct profile *profile_new(const struct profile_options *options);
+/* Puts waits, wakers and spans in the order that profile.h promises. Nothing is added after. */
+void profile_sort(struct profile *profile);
+
+/* Whether a brief profile has all that it may hold, so that new waits must share old entries. */
+bool store_is_full(const struct profile *profile);
+
+/* The text made printable. */
+const char *store_string(struct profile *profile, const char *text);
+struct profile_source *store_source(struct profile *profile, const char *path);
+struct profile_file *store_file(struct profile *profile, const char *path,
+				const struct build_id *id, bool kernel);
+/* model's name must be interned. */
+const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model);
+/* Takes depth, user_depth, cut, clues and frames from the model. */
+const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model);
+/* The wait that differs from the model in its sums at most. */
+struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
+				bool by_thread);
+/* The same among a wait's wakers. It moves when another is added. */
+struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
+				  const struct profile_waker *model);

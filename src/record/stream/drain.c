@@ -1,0 +1,162 @@
+#include "record/stream/drain.h"
+
+#include "base/units.h"
+#include "record/stream/live.h"
+
+/* A chain that falls behind costs detail first, then samples, and last of all names. */
+#define BACKLOG_WITHOUT_DUMPS (48 * MIB)
+#define BACKLOG_WITHOUT_SAMPLES (64 * MIB)
+#define BACKLOG_WITHOUT_ANYTHING (80 * MIB)
+
+struct error *drain_init(struct drain *drain)
+{
+	for (size_t request = LIVE_OUTPUT; request <= LIVE_SIDEBAND; request++)
+		EVLIST_FOR_EACH(event, &drain->events->evlist, request)
+			TRY(merge_add(&drain->merge, &event->ring, request == LIVE_SIDEBAND));
+	return NULL;
+}
+
+void drain_release(struct drain *drain)
+{
+	merge_release(&drain->merge);
+	open_waits_release(&drain->open_waits);
+}
+
+static struct error *take_wire(struct drain *drain, struct wire_record *wire)
+{
+	size_t backlog = queue_backlog(drain->queue);
+	bool has_time = wire->kind == WIRE_WAIT || wire->kind == WIRE_TICK;
+
+	if (wire->kind == WIRE_WAIT && !open_waits_clip(&drain->open_waits, wire))
+		return NULL;
+	if (drain->stopped_ns)
+		wire->time_ns = MIN(wire->time_ns, drain->stopped_ns);
+
+	if (backlog >
+	    (wire->kind == WIRE_TOTALS ? BACKLOG_WITHOUT_ANYTHING : BACKLOG_WITHOUT_SAMPLES)) {
+		if (has_time) {
+			drain->loss.loss.samples++;
+			drain->loss.loss.ns +=
+				wire->kind == WIRE_WAIT ? wire->wait.period_ns : wire->tick_ns;
+		}
+		return NULL;
+	}
+	if (backlog > BACKLOG_WITHOUT_DUMPS && wire->dump_size) {
+		if (wire->kind == WIRE_WAIT_PART || wire->kind == WIRE_OTHER_PART)
+			return NULL;
+		wire->dump_size = 0;
+		wire->dump_lost = true;
+	}
+	drain->loss.loss.stack_dumps += has_time && wire->dump_lost;
+	return pass_wire(drain->chain, wire);
+}
+
+static struct error *take_record(void *context, const struct merge_source *source,
+				 struct perf_event_header header, void *bytes)
+{
+	struct drain *drain = context;
+	struct record rec = { .type = header.type,
+			      .misc = header.misc,
+			      .size = header.size,
+			      .data = bytes,
+			      .event = drain->events->wait,
+			      .time = source->time };
+
+	if (header.type == PERF_RECORD_SAMPLE)
+		return take_wire(drain, bytes);
+	/* The BPF program counts what its own rings lose, with the nanoseconds. */
+	if (!source->is_sideband || (drain->stopped_ns && rec.time > drain->stopped_ns))
+		return NULL;
+	if (header.type == PERF_RECORD_LOST) {
+		struct cursor body = record_body(&rec);
+
+		cursor_u64(&body); /* the id */
+		drain->loss.loss.sideband_records += cursor_u64(&body);
+		return NULL;
+	}
+	if (queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING) {
+		drain->loss.loss.sideband_records++;
+		return NULL;
+	}
+	return drain->chain->record(drain->chain, &rec);
+}
+
+struct error *drain_rings(struct drain *drain)
+{
+	return merge_run(&drain->merge, tracer_now_ns(drain->tracer), take_record, drain);
+}
+
+static struct error *pass_loss(struct drain *drain, uint64_t time_ns)
+{
+	struct wire_loss bpf = tracer_loss(drain->tracer);
+	struct note note = TAKE_LEAVING(drain->loss, (struct note){ 0 });
+
+	note.kind = NOTE_LOSS;
+	note.time = time_ns;
+	note.loss.samples += bpf.samples - drain->bpf_loss.samples;
+	note.loss.ns += bpf.ns - drain->bpf_loss.ns;
+	note.loss.threads = bpf.threads - drain->bpf_loss.threads;
+	drain->bpf_loss = bpf;
+	if (!note.loss.samples && !note.loss.ns && !note.loss.threads && !note.loss.stack_dumps &&
+	    !note.loss.sideband_records)
+		return NULL;
+	return pass_note(drain->chain, drain->events->wait, &note);
+}
+
+/* Then what we add of our own would pile up too. It can wait, and nothing is lost by that. */
+static bool is_behind(const struct drain *drain)
+{
+	return queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING;
+}
+
+struct error *drain_end_round(struct drain *drain)
+{
+	if (!is_behind(drain)) {
+		TRY(pass_loss(drain, tracer_now_ns(drain->tracer)));
+		TRY(pass_mark(drain->chain, RECORD_FINISHED_ROUND, 0, 0));
+	}
+	return queue_flush(drain->queue);
+}
+
+static struct error *pass_open_waits(struct drain *drain, uint64_t time_ns, enum open_scope scope)
+{
+	TRY(open_waits_find(&drain->open_waits, time_ns, scope));
+	TRY(merge_run(&drain->merge, time_ns, take_record, drain));
+	return open_waits_pass(&drain->open_waits, drain->chain);
+}
+
+struct error *drain_long_waits(struct drain *drain)
+{
+	return is_behind(drain) ? NULL
+				: pass_open_waits(drain, tracer_now_ns(drain->tracer), OPEN_LONG);
+}
+
+struct error *drain_checkpoint(struct drain *drain, uint16_t why)
+{
+	uint64_t time_ns = tracer_now_ns(drain->tracer);
+
+	if (why == CHECKPOINT_TIMED && is_behind(drain))
+		return NULL;
+	TRY(pass_open_waits(drain, time_ns, OPEN_EXACT));
+	TRY(pass_loss(drain, time_ns));
+	TRY(pass_mark(drain->chain, RECORD_CHECKPOINT, why, time_ns));
+	return queue_flush(drain->queue);
+}
+
+struct error *drain_to_the_end(struct drain *drain)
+{
+	TRY(drain_rings(drain));
+	drain->stopped_ns = tracer_stop(drain->tracer);
+	TRY(open_waits_find(&drain->open_waits, drain->stopped_ns, OPEN_ALL));
+	tracer_detach(drain->tracer);
+	evlist_disable(&drain->events->evlist);
+
+	/* A wait that ended after the listing is in a ring too, and is skipped there. */
+	TRY(merge_run(&drain->merge, drain->stopped_ns - 1, take_record, drain));
+	TRY(open_waits_pass(&drain->open_waits, drain->chain));
+	TRY(merge_run(&drain->merge, UINT64_MAX, take_record, drain));
+	TRY(open_waits_pass_totals(&drain->open_waits, drain->chain));
+	TRY(pass_loss(drain, drain->stopped_ns));
+	return pass_note(drain->chain, drain->events->wait,
+			 &(struct note){ .kind = NOTE_END, .time = drain->stopped_ns });
+}

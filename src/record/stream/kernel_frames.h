@@ -1,0 +1,29 @@
+/* What the names of live kernel frames say: where the tracer's end, and what did a wake. */
+#pragma once
+
+#include "base/table.h"
+#include "objfile/kallsyms.h"
+#include "locate/locator.h"
+
+enum wake_source {
+	WAKE_UNKNOWN, /* the frames have no names */
+	WAKE_TASK,
+	WAKE_TIMER,
+	WAKE_DISK,
+	WAKE_NETWORK,
+	WAKE_INTERRUPT,
+};
+
+/* Set locator, and zero the rest. kallsyms is read at the first question. */
+struct kernel_frames {
+	struct locator *locator;
+	struct kallsyms *kallsyms;
+	bool asked;
+	struct table roles;
+};
+
+/* How many frames at the leaf are the tracer's, above the scheduler's own. */
+size_t kernel_frames_of_tracer(struct kernel_frames *known, const uint64_t *frames, size_t count);
+enum wake_source kernel_frames_wake_source(struct kernel_frames *known, const uint64_t *frames,
+					   size_t count);
+void kernel_frames_release(struct kernel_frames *known);

@@ -1,0 +1,128 @@
+#include "record/stream/synthesize.h"
+
+#include <inttypes.h>
+
+#include "record/host/features.h"
+#include "record/host/proc.h"
+
+struct synthesis {
+	const struct event *event;
+	struct sample_id who;
+	struct tool *chain;
+	struct buffer scratch;
+	size_t mappings;
+};
+
+static void synthesis_release(struct synthesis *synthesis)
+{
+	buffer_release(&synthesis->scratch);
+}
+
+#define AUTO_SYNTHESIS __attribute__((cleanup(synthesis_release)))
+
+static struct error *pass_mapping(void *context, struct mmap_fields *mapping)
+{
+	struct synthesis *synthesis = context;
+	bool in_kernel = mapping->cpumode == PERF_RECORD_MISC_KERNEL;
+	struct record rec;
+
+	mapping->pid = synthesis->who.pid;
+	mapping->tid = synthesis->who.tid;
+	synthesis->mappings++;
+	TRY(mmap_build(&synthesis->scratch, synthesis->event,
+		       in_kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2, mapping, &synthesis->who,
+		       &rec));
+	return synthesis->chain->record(synthesis->chain, &rec);
+}
+
+static struct error *pass_modules(struct synthesis *synthesis)
+{
+	AUTO(fclose) FILE *modules = fopen("/proc/modules", "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (modules && getline(&line, &capacity, modules) > 0) {
+		char name[64], path[sizeof(name) + 2];
+		struct mmap_fields module = { .cpumode = PERF_RECORD_MISC_KERNEL, .path = path };
+
+		if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &module.size,
+			   &module.start) != 3 ||
+		    !module.start)
+			continue;
+		snprintf(path, sizeof(path), "[%s]", name);
+		TRY(pass_mapping(synthesis, &module));
+	}
+	return NULL;
+}
+
+struct error *synthesize_kernel(struct locator *locator, const struct event *event,
+				const struct log *log, struct tool *chain)
+{
+	AUTO_SYNTHESIS struct synthesis synthesis = {
+		.event = event, .who = { .id = event->ids[0], .pid = UINT32_MAX }, .chain = chain
+	};
+	struct kernel_text text = locator_kernel_text(locator);
+	struct mmap_fields kernel = { .start = text.start,
+				      .size = text.end - text.start,
+				      .file_offset = text.start,
+				      .cpumode = PERF_RECORD_MISC_KERNEL,
+				      .path = text.starts_at_stext ? KERNEL_PATH "_stext"
+								   : KERNEL_PATH "_text" };
+
+	if (!text.start) {
+		log_warning(log, "the kernel hides its addresses, so %s",
+			    kernel_feature_lack(KERNEL_ADDRESSES));
+		return NULL;
+	}
+	TRY(pass_mapping(&synthesis, &kernel));
+	return pass_modules(&synthesis);
+}
+
+static struct error *pass_thread(struct synthesis *synthesis, uint32_t tid, uint32_t parent)
+{
+	char name[17];
+	struct task_fields task = { .pid = synthesis->who.pid,
+				    .tid = tid,
+				    .parent_pid = parent,
+				    .parent_tid = parent,
+				    .time = synthesis->who.time,
+				    .made_up = true };
+	struct comm_fields comm = { .pid = task.pid, .tid = tid, .comm = name };
+	struct record rec;
+
+	if (!proc_read_comm(tid, name))
+		return NULL;
+	synthesis->who.tid = tid;
+	TRY(task_build(&synthesis->scratch, synthesis->event, PERF_RECORD_FORK, &task,
+		       &synthesis->who, &rec));
+	TRY(synthesis->chain->record(synthesis->chain, &rec));
+	TRY(comm_build(&synthesis->scratch, synthesis->event, &comm, &synthesis->who, &rec));
+	return synthesis->chain->record(synthesis->chain, &rec);
+}
+
+struct error *synthesize_process(uint32_t pid, const struct event *event, uint64_t time,
+				 struct tool *chain)
+{
+	AUTO_SYNTHESIS struct synthesis synthesis = {
+		.event = event,
+		.who = { .id = event->ids[0], .time = time, .pid = pid },
+		.chain = chain
+	};
+	AUTO_ARRAY id_list tids = { 0 };
+	struct proc_task process;
+
+	if (!proc_read_task(pid, &process) || process.process_ended)
+		return NULL;
+	TRY(proc_list_threads(pid, &tids));
+	TRY(pass_thread(&synthesis, pid, process.parent_pid));
+	ARRAY_FOR_EACH(tid, tids)
+		if (*tid != pid)
+			TRY(pass_thread(&synthesis, *tid, pid));
+
+	/* A leader that has exited has no mappings, though its other threads do. */
+	for (size_t i = 0; i < MIN(tids.count, 2) && !synthesis.mappings; i++) {
+		synthesis.who.tid = tids.items[i];
+		TRY(proc_visit_mappings(tids.items[i], pass_mapping, &synthesis));
+	}
+	return NULL;
+}

@@ -1,9 +1,0 @@
-/* The tool that turns the BPF program's records into the samples and notes of a recording. */
-#pragma once
-
-#include "record/events.h"
-#include "symbols/locator.h"
-
-/* Borrows events and locator. */
-struct error *translate_tool_push(struct tool **chain, const struct events *events,
-				  struct locator *locator);
