@@ -1,9 +1,9 @@
 /* offcpu-rec check: a gate for CI. */
+#include "analysis/baseline.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
-#include "analysis/baseline.h"
 #include "output/judgment_format.h"
 
 static const char help[] =

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "record/recorder.h"
 #include "output/json_writer.h"
+#include "record/recorder.h"
 
 enum {
 	OPTION_BTF = 256,

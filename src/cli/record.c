@@ -12,10 +12,10 @@
 #include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/record_signals.h"
+#include "output/summary.h"
 #include "record/events/fallback.h"
 #include "record/host/proc.h"
 #include "record/host/workload.h"
-#include "output/summary.h"
 
 #define TARGET_CHECK_NS (50 * NS_PER_MS)
 

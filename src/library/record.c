@@ -2,10 +2,10 @@
 #include "library/bridge.h"
 #include "library/user_tool.h"
 #include "library/waits.h"
+#include "profile/build/live_profile.h"
+#include "profile/store.h"
 #include "record/events/fallback.h"
 #include "record/recording.h"
-#include "profile/build/live.h"
-#include "profile/store.h"
 
 struct offcpu_recording {
 	struct offcpu_record_options options;

@@ -7,9 +7,9 @@
 #include "base/staged_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "locate/file_match.h"
 #include "objfile/elf_file.h"
 #include "objfile/elf_identity.h"
-#include "locate/file_match.h"
 
 #define MAX_DEPTH 128
 

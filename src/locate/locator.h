@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/log.h"
-#include "machine/machine.h"
-#include "objfile/kallsyms.h"
 #include "locate/process_facts.h"
 #include "locate/running_kernel.h"
+#include "machine/machine.h"
+#include "objfile/kallsyms.h"
 
 struct locator_options {
 	const char *cache_dir; /* NULL: $PERF_BUILDID_DIR, else ~/.debug */

@@ -5,9 +5,9 @@
 
 #include "locate/archive_reader.h"
 #include "locate/debuginfod.h"
-#include "objfile/elf_identity.h"
 #include "locate/locator.h"
 #include "locate/pins.h"
+#include "objfile/elf_identity.h"
 
 struct locator {
 	const struct log *log;

@@ -1,8 +1,8 @@
 /* Makes a shared object of one function that a JIT compiled, for readers that know only ELF. */
 #pragma once
 
-#include "perfdata/build_id.h"
 #include "objfile/jitdump_file.h"
+#include "perfdata/build_id.h"
 
 /* Where the function is: in the file, and as linked. */
 #define JIT_ELF_CODE_OFFSET 0x100

@@ -1,8 +1,8 @@
 /* The ways to show what `check` found. */
 #pragma once
 
-#include "output/format.h"
 #include "analysis/judgment.h"
+#include "output/format.h"
 
 struct error *judgment_write_text(const struct judgment *judgment,
 				  const struct format_options *options, FILE *out);

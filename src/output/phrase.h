@@ -1,8 +1,8 @@
 /* The words that the views for people share. Each appends plain text. */
 #pragma once
 
-#include "base/units.h"
 #include "analysis/digest.h"
+#include "base/units.h"
 
 /* "37%", "<1%" */
 struct short_text share_text(uint64_t part, uint64_t whole);

@@ -1,9 +1,9 @@
 /* pprof's profile.proto, in gzip. Each top-level field is written as soon as it is known. */
 #include <zlib.h>
 
-#include "perfdata/varint.h"
 #include "output/format.h"
 #include "output/phrase.h"
+#include "perfdata/varint.h"
 
 /* Field numbers, by message. */
 enum {

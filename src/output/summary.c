@@ -1,8 +1,8 @@
 #include "output/summary.h"
 
-#include "profile/build/live.h"
-#include "profile/store.h"
 #include "output/text.h"
+#include "profile/build/live_profile.h"
+#include "profile/store.h"
 
 struct summary {
 	struct tool tool;

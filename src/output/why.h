@@ -1,8 +1,8 @@
 /* The ways to show a critical path. */
 #pragma once
 
-#include "output/format.h"
 #include "analysis/path.h"
+#include "output/format.h"
 
 struct error *why_write_text(const struct critical_path *path, const struct format_options *options,
 			     FILE *out);

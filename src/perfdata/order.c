@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "perfdata/event.h"
 #include "perfdata/limits.h"
-#include "perfdata/run_queue.h"
+#include "perfdata/sorter.h"
 
 /* A larger payload goes ahead rather than be copied. */
 #define MAX_QUEUED_PAYLOAD MIB
@@ -16,10 +16,10 @@ static const struct rank last_rank = { UINT64_MAX, UINT64_MAX };
 
 struct order {
 	struct tool tool;
-	struct run_queue *current; /* the one with an open run, if any */
-	struct run_queue strict;   /* go out in the order of their ranks */
-	struct run_queue loose;	   /* go out between those, in the order that they came */
-	struct run_queue untimed;
+	struct sorter *current; /* the one with an open run, if any */
+	struct sorter strict;	/* go out in the order of their ranks */
+	struct sorter loose;	/* go out between those, in the order that they came */
+	struct sorter untimed;
 	bool has_loose;
 	ARRAY(struct run) batch;
 	uint64_t serial, newest_time, safe_time;
@@ -27,7 +27,7 @@ struct order {
 };
 
 /* Passes on the run's records up to that time, and gives the run back. */
-static struct error *pass_run(struct order *order, struct run_queue *queue, struct run run,
+static struct error *pass_run(struct order *order, struct sorter *queue, struct run run,
 			      uint64_t last_time)
 {
 	struct tool *delegate = order->tool.delegate;
@@ -38,16 +38,16 @@ static struct error *pass_run(struct order *order, struct run_queue *queue, stru
 		if (err)
 			return record_blame(err, rec.offset);
 	}
-	run_queue_put_back(queue, run);
+	sorter_put_back(queue, run);
 	return NULL;
 }
 
 static struct error *pass_untimed_before(struct order *order, uint64_t serial)
 {
-	struct run_queue *queue = &order->untimed;
+	struct sorter *queue = &order->untimed;
 
-	while (run_queue_first(queue) && run_queue_first(queue)->rank.serial < serial)
-		TRY(pass_run(order, queue, run_queue_pop(queue), UINT64_MAX));
+	while (sorter_first(queue) && sorter_first(queue)->rank.serial < serial)
+		TRY(pass_run(order, queue, sorter_pop(queue), UINT64_MAX));
 	return NULL;
 }
 
@@ -57,9 +57,9 @@ static uint64_t time_before(const struct run *run, struct rank bound)
 	return run->rank.serial < bound.serial ? bound.time : bound.time - 1;
 }
 
-static struct rank first_rank(const struct run_queue *queue)
+static struct rank first_rank(const struct sorter *queue)
 {
-	return run_queue_first(queue) ? run_queue_first(queue)->rank : last_rank;
+	return sorter_first(queue) ? sorter_first(queue)->rank : last_rank;
 }
 
 static int compare_serials(const void *a, const void *b)
@@ -73,12 +73,12 @@ static int compare_serials(const void *a, const void *b)
  */
 static struct error *pass_loose(struct order *order, struct rank bound, uint64_t safe_time)
 {
-	struct run_queue *queue = &order->loose;
+	struct sorter *queue = &order->loose;
 	bool stopped = false;
 
 	order->batch.count = 0;
 	while (rank_before(first_rank(queue), bound))
-		if (!ARRAY_PUSH(order->batch, run_queue_pop(queue)))
+		if (!ARRAY_PUSH(order->batch, sorter_pop(queue)))
 			return error_no_memory();
 	ARRAY_SORT(order->batch, compare_serials);
 	ARRAY_FOR_EACH(run, order->batch) {
@@ -86,7 +86,7 @@ static struct error *pass_loose(struct order *order, struct rank bound, uint64_t
 
 		if (stopped || run->rank.time > safe_time) {
 			stopped = true;
-			run_queue_put_back(queue, *run);
+			sorter_put_back(queue, *run);
 			continue;
 		}
 		stopped = MIN(run->last_time, last_time) > safe_time;
@@ -99,10 +99,10 @@ static struct error *pass_loose(struct order *order, struct rank bound, uint64_t
 static void close_run(struct order *order)
 {
 	if (order->current)
-		run_queue_close(TAKE(order->current));
+		sorter_close(TAKE(order->current));
 }
 
-static uint64_t first_serial(const struct run_queue *queue)
+static uint64_t first_serial(const struct sorter *queue)
 {
 	uint64_t serial = UINT64_MAX;
 
@@ -113,13 +113,13 @@ static uint64_t first_serial(const struct run_queue *queue)
 
 static struct error *pass_up_to(struct order *order, uint64_t safe_time)
 {
-	struct run_queue *strict = &order->strict, *loose = &order->loose;
+	struct sorter *strict = &order->strict, *loose = &order->loose;
 
 	close_run(order);
-	while (run_queue_first(strict) && first_rank(strict).time <= safe_time) {
+	while (sorter_first(strict) && first_rank(strict).time <= safe_time) {
 		TRY(pass_loose(order, first_rank(strict), safe_time));
 
-		struct run run = run_queue_pop(strict);
+		struct run run = sorter_pop(strict);
 		uint64_t last_time = MIN(time_before(&run, first_rank(strict)),
 					 time_before(&run, first_rank(loose)));
 		TRY(pass_untimed_before(order, run.rank.serial));
@@ -141,28 +141,28 @@ static struct error *make_room(struct order *order)
 		return NULL;
 	close_run(order);
 	for (size_t share = 4; held_bytes(order) > order->byte_limit / 4 * 3; share /= 2)
-		TRY(pass_up_to(order, share ? MAX(run_queue_time_to_free(&order->strict, share),
-						  run_queue_time_to_free(&order->loose, share))
+		TRY(pass_up_to(order, share ? MAX(sorter_time_to_free(&order->strict, share),
+						  sorter_time_to_free(&order->loose, share))
 					    : UINT64_MAX));
 	return NULL;
 }
 
 static __attribute__((noinline)) struct error *
-hold_in_new_run(struct order *order, struct run_queue *queue, const struct record *rec)
+hold_in_new_run(struct order *order, struct sorter *queue, const struct record *rec)
 {
 	close_run(order);
-	TRY(run_queue_open(queue, rec, order->serial++));
+	TRY(sorter_open(queue, rec, order->serial++));
 	order->current = queue;
-	run_queue_append(queue, rec);
+	sorter_append(queue, rec);
 	return make_room(order);
 }
 
-static inline struct error *hold(struct order *order, struct run_queue *queue,
+static inline struct error *hold(struct order *order, struct sorter *queue,
 				 const struct record *rec)
 {
-	if (!run_queue_continues(queue, rec))
+	if (!sorter_continues(queue, rec))
 		return hold_in_new_run(order, queue, rec);
-	run_queue_append(queue, rec);
+	sorter_append(queue, rec);
 	return NULL;
 }
 
@@ -228,9 +228,9 @@ static void order_destroy(struct tool *self)
 	struct order *order = container_of(self, struct order, tool);
 
 	tool_destroy(self->delegate);
-	run_queue_release(&order->strict);
-	run_queue_release(&order->loose);
-	run_queue_release(&order->untimed);
+	sorter_release(&order->strict);
+	sorter_release(&order->loose);
+	sorter_release(&order->untimed);
 	free(order->batch.items);
 	free(order);
 }

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include "perfdata/feature.h"
-#include "record/stream/gate.h"
-#include "record/stream/live.h"
-#include "record/stream/members.h"
 #include "record/host/proc.h"
-#include "record/stream/pump.h"
+#include "record/stream/drain_thread.h"
+#include "record/stream/late_describe.h"
+#include "record/stream/live_record.h"
+#include "record/stream/sideband_filter.h"
 #include "record/stream/synthesize.h"
 #include "record/stream/translate.h"
 
@@ -31,7 +31,7 @@ struct recorder {
 	struct tracer *tracer;
 	struct tool *chain;
 	struct drain drain;
-	struct pump *pump;
+	struct drain_thread *runner;
 };
 
 struct recorder_options recorder_defaults(const struct target *target, const struct log *log)
@@ -184,24 +184,24 @@ static struct error *choose_tasks(struct recorder *recorder)
 	/* A program may record itself, but not us within it. */
 	TRY(tracer_want(tracer, queue_thread_id(recorder->drain.queue) | WIRE_TARGET_THREAD,
 			false));
-	return tracer_want(tracer, pump_thread_id(recorder->pump) | WIRE_TARGET_THREAD, false);
+	return tracer_want(tracer, drain_thread_id(recorder->runner) | WIRE_TARGET_THREAD, false);
 }
 
 /* Records go: members, queue, and on the queue's thread gate, translate and the caller's chain. */
-static struct error *build_chain(struct recorder *recorder, struct members **members)
+static struct error *build_chain(struct recorder *recorder, struct sideband_filter **sideband)
 {
 	const struct recorder_options *options = &recorder->options;
-	struct members_options who = { .target = options->target,
-				       .command_pid = options->command_pid,
-				       .event = recorder->events.wait,
-				       .locator = recorder->locator };
+	struct sideband_filter_options who = { .target = options->target,
+					       .command_pid = options->command_pid,
+					       .event = recorder->events.wait,
+					       .locator = recorder->locator };
 	struct queue *queue;
 
 	TRY(translate_tool_push(&recorder->chain, &recorder->events, recorder->locator));
 	if (target_has_filter(options->target))
-		TRY(gate_tool_push(&recorder->chain, recorder->events.wait));
+		TRY(late_describe_tool_push(&recorder->chain, recorder->events.wait));
 	TRY(queue_tool_push(&recorder->chain, &queue));
-	TRY(members_tool_push(&recorder->chain, &who, members));
+	TRY(sideband_filter_tool_push(&recorder->chain, &who, sideband));
 	recorder->drain = (struct drain){
 		.events = &recorder->events,
 		.tracer = recorder->tracer,
@@ -235,42 +235,42 @@ static struct error *begin(struct recorder *recorder)
 struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 {
 	const struct recorder_options *options = &recorder->options;
-	struct members *members;
+	struct sideband_filter *sideband;
 
 	recorder->chain = chain;
-	TRY(build_chain(recorder, &members));
+	TRY(build_chain(recorder, &sideband));
 	TRY(events_announce(&recorder->events, recorder->chain));
 	TRY(features_describe_host(recorder->chain, options->argv));
 	TRY(synthesize_kernel(recorder->locator, recorder->events.wait, options->log,
 			      recorder->chain));
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
-	TRY(pump_new(&recorder->drain, recorder->locator, &recorder->pump));
+	TRY(drain_thread_new(&recorder->drain, recorder->locator, &recorder->runner));
 	TRY(check_spare_descriptors()); /* better now than once the command has run */
 	TRY(choose_tasks(recorder));
 
 	/* Enabled first, so that nothing falls between /proc's account and the kernel's. */
 	TRY(evlist_enable(&recorder->events.evlist));
-	TRY(members_add_running(members));
+	TRY(sideband_filter_add_running(sideband));
 	TRY(begin(recorder));
-	pump_tell(recorder->pump, PUMP_RUN);
+	drain_thread_tell(recorder->runner, DRAIN_RUN);
 	return NULL;
 }
 
 int recorder_failure_fd(const struct recorder *recorder)
 {
-	return pump_failure_fd(recorder->pump);
+	return drain_thread_failure_fd(recorder->runner);
 }
 
 void recorder_checkpoint(struct recorder *recorder, bool requested_by_user)
 {
-	pump_tell(recorder->pump,
-		  requested_by_user ? PUMP_REQUESTED_CHECKPOINT : PUMP_TIMED_CHECKPOINT);
+	drain_thread_tell(recorder->runner,
+			  requested_by_user ? DRAIN_REQUESTED_CHECKPOINT : DRAIN_TIMED_CHECKPOINT);
 }
 
 struct error *recorder_stop(struct recorder *recorder)
 {
-	struct error *err = pump_stop(recorder->pump);
+	struct error *err = drain_thread_stop(recorder->runner);
 
 	if (!err)
 		err = drain_to_the_end(&recorder->drain);
@@ -282,7 +282,7 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
-	pump_free(recorder->pump);
+	drain_thread_free(recorder->runner);
 	tracer_free(recorder->tracer);
 	drain_release(&recorder->drain);
 	tool_destroy(recorder->chain);

@@ -1,12 +1,12 @@
 /* The live source: it gives a chain the waits of a target, from threads of its own. */
 #pragma once
 
+#include "locate/locator.h"
 #include "perfdata/tool.h"
+#include "record/bpf/rungs.h"
 #include "record/events/evlist.h"
 #include "record/host/features.h"
-#include "record/bpf/rungs.h"
 #include "record/host/target.h"
-#include "locate/locator.h"
 
 #define LARGEST_DUMP_SIZE (224 * 1024)
 

@@ -1,12 +1,12 @@
 #include "symbolize/symbolizer.h"
 
 #include "base/io.h"
-#include "perfdata/offcpu.h"
 #include "objfile/demangle.h"
-#include "symbolize/file_names.h"
 #include "objfile/kallsyms.h"
 #include "objfile/load_budget.h"
 #include "objfile/perf_map.h"
+#include "perfdata/offcpu.h"
+#include "symbolize/file_names.h"
 
 struct file_slot {
 	enum load_state state;

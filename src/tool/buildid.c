@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "perfdata/sample_run.h"
-#include "tool/buildid_ledger.h"
+#include "tool/buildid_table.h"
 
 #define WORD sizeof(uint64_t)
 #define RECENT_HITS 4
@@ -34,7 +34,7 @@ struct buildid {
 	enum buildid_style style;
 	struct machine *machine;
 	ARRAY(uint8_t) states; /* enum file_state, by file index */
-	struct buildid_ledger ledger;
+	struct buildid_table table;
 	struct buffer scratch;
 };
 
@@ -97,7 +97,7 @@ static struct error *settle(struct buildid *self, const struct process *process,
 
 	if (state_of(self, file) != FILE_UNSETTLED)
 		return NULL;
-	TRY(buildid_ledger_settle(&self->ledger, process, file));
+	TRY(buildid_table_settle(&self->table, process, file));
 	if (ids_go_in_mappings(self)) {
 		file->id_in_mapping = file->id.size;
 		return set_state(self, file, FILE_TOLD_BY_MMAP);
@@ -254,7 +254,7 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 	TRY(machine_intern_file(self->machine, &fields, &file));
 	if (file->kind == FILE_ANONYMOUS)
 		return tool_pass(&self->tool, rec);
-	known_ids_find(&self->ledger.known, file->path); /* so it is not taken for a mistake */
+	known_ids_find(&self->table.known, file->path); /* so it is not taken for a mistake */
 
 	bool is_code = fields.prot & PROT_EXEC || cpumode_is_kernel(fields.cpumode);
 	bool may_wait = fields.cpumode == PERF_RECORD_MISC_USER && is_code;
@@ -303,7 +303,7 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 			self->style = style_for(self->style, rec->event->attr.sample_type);
 		break;
 	case RECORD_FINISHED_ROUND:
-		locator_sweep(self->ledger.locator);
+		locator_sweep(self->table.locator);
 		break;
 	default:
 		break;
@@ -341,7 +341,7 @@ static struct error *buildid_finish(struct tool *tool)
 
 	TRY(tool_finish_delegate(tool));
 	if (self->style != BUILDID_NONE)
-		buildid_ledger_report(&self->ledger);
+		buildid_table_report(&self->table);
 	return NULL;
 }
 
@@ -350,7 +350,7 @@ static void buildid_destroy(struct tool *tool)
 	struct buildid *self = container_of(tool, struct buildid, tool);
 
 	tool_destroy(tool->delegate);
-	buildid_ledger_release(&self->ledger);
+	buildid_table_release(&self->table);
 	buffer_release(&self->scratch);
 	free(self->states.items);
 	free(self);
@@ -368,12 +368,12 @@ struct error *buildid_tool_push(struct tool **chain, struct machine *machine,
 		.layout = layout_of(NULL),
 		.style = options->style,
 		.machine = machine,
-		.ledger = { .locator = locator, .log = options->log },
+		.table = { .locator = locator, .log = options->log },
 	};
 
 	AUTO(tool_destroy) struct tool *tool = &self->tool;
 	if (options->known_ids)
-		TRY(buildid_ledger_know(&self->ledger, options->known_ids));
+		TRY(buildid_table_know(&self->table, options->known_ids));
 	tool_push(chain, TAKE(tool));
 	return NULL;
 }

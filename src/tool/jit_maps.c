@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "perfdata/offcpu.h"
-#include "objfile/perf_map.h"
 #include "locate/process_facts.h"
+#include "objfile/perf_map.h"
+#include "perfdata/offcpu.h"
 
 #define LOOK_INTERVAL_NS (100 * NS_PER_MS)
 #define TAIL_SIZE 64

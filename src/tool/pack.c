@@ -1,10 +1,10 @@
 #include "tool/pack.h"
 
-#include "perfdata/offcpu.h"
 #include "locate/archive_format.h"
 #include "locate/archive_reader.h"
 #include "objfile/elf_file.h"
 #include "objfile/perf_map.h"
+#include "perfdata/offcpu.h"
 
 #define MAX_WARNINGS 10
 

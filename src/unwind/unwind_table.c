@@ -1,8 +1,8 @@
 #include "unwind/unwind_table.h"
 
+#include "objfile/go_table.h"
 #include "unwind/cfi.h"
 #include "unwind/code_walk.h"
-#include "objfile/go_table.h"
 #include "unwind/rule_cache.h"
 
 #define TABLE_OVERHEAD ((size_t)32 << 10) /* libelf's and libdw's own */

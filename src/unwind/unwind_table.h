@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "unwind/arch.h"
 #include "objfile/elf_file.h"
 #include "objfile/load_budget.h"
+#include "unwind/arch.h"
 
 struct unwind_table;
 

@@ -1,8 +1,8 @@
 /* Walks a copy of a user stack. A frame that cannot be proved ends the walk; none is guessed. */
 #pragma once
 
-#include "unwind/arch.h"
 #include "locate/locator.h"
+#include "unwind/arch.h"
 
 #define UNWIND_MAX_FRAMES 4096
 

@@ -24,8 +24,8 @@ tally() {
 	[ "$(tally 2 'error: unused variable\n')" = "0 1 0" ]
 }
 
-@test "the include check allows rooms below and refuses the rest" {
-	mkdir base tool library attic
+@test "the include check allows folders below and refuses the rest" {
+	mkdir -p base tool library attic record/sink record/host
 	echo '#include "base/error.h"' >tool/fine.c
 	"$ROOT/scripts/check-includes" .
 
@@ -34,8 +34,10 @@ tally() {
 	echo '#include "../cli/console.h"' >tool/around.c
 	echo '	fprintf(stderr, "oops");' >tool/loud.c
 	echo 'int unplaced;' >attic/new.c
+	echo '#include "record/sink/piece.h"' >record/host/nested.c
 	run -1 "$ROOT/scripts/check-includes" .
-	[ "${#lines[@]}" = 5 ]
+	[ "${#lines[@]}" = 6 ]
+	assert_contains "$output" "record/host may not include record/sink"
 	assert_contains "$output" "base/up.c:1: base may not include tool"
 	assert_contains "$output" "library may not include cli"
 }

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "base/units.h"
 #include "analysis/baseline.h"
+#include "base/units.h"
 #include "profile/stable_name.h"
 #include "profile/store.h"
 

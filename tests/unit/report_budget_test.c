@@ -7,10 +7,10 @@
 
 #include <sys/mman.h>
 
+#include "analysis/baseline.h"
 #include "base/io.h"
 #include "base/staged_file.h"
 #include "base/units.h"
-#include "analysis/baseline.h"
 
 static struct error *read_text(struct budgets *budgets, const char *text)
 {

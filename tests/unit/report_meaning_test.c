@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
+#include "profile/build/sample_role.h"
 #include "profile/idle.h"
-#include "profile/build/meaning.h"
 
 #define COMMON_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
 
@@ -19,21 +19,21 @@ static void assert_is_perf_wait(uint64_t fields, const struct sample *sample, bo
 	AUTO(event_free) struct event *event = NULL;
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct event_roles roles = { 0 };
-	struct meaning meaning;
+	struct sample_role role;
 	struct record rec;
 
 	story_must(event_new(&attr, "offcpu-time", NULL, 0, 0, &event));
 	story_must(event_roles_add(&roles, event));
 	story_must(sample_build(&scratch, event, PERF_RECORD_MISC_USER, sample, &rec));
-	story_must(meaning_of_sample(&roles, &rec, &meaning));
+	story_must(sample_role_of(&roles, &rec, &role));
 	event_roles_release(&roles);
 
-	assert_int_equal(meaning.kind, MEANS_WAIT);
-	assert_int_equal(meaning.undated, undated);
-	assert_int_equal(meaning.sample.who.tid, 8);
-	assert_int_equal(meaning.sample.period, 5000);
-	assert_int_equal(sample_depth(&meaning.sample), 2);
-	assert_int_equal(sample_frame(&meaning.sample, 1), 0x1234);
+	assert_int_equal(role.kind, SAMPLE_IS_WAIT);
+	assert_int_equal(role.undated, undated);
+	assert_int_equal(role.sample.who.tid, 8);
+	assert_int_equal(role.sample.period, 5000);
+	assert_int_equal(sample_depth(&role.sample), 2);
+	assert_int_equal(sample_frame(&role.sample, 1), 0x1234);
 }
 
 static void old_perf_sums_waits_at_a_made_up_time(UNUSED void **state)

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "base/units.h"
 #include "analysis/path.h"
+#include "base/units.h"
 #include "output/why.h"
 
 enum {

@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
+#include "analysis/judgment.h"
 #include "base/staged_file.h"
 #include "base/units.h"
 #include "output/format.h"
-#include "analysis/judgment.h"
 
 enum {
 	SH = STORY_COMMAND,

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "locate/cache_upkeep.h"
-#include "objfile/elf_identity.h"
 #include "locate/running_kernel.h"
+#include "objfile/elf_identity.h"
 
 #define OTHER_USER 12345
 #define PROGRAM_SIZE (SANDBOX_CODE_OFFSET + SANDBOX_CODE_SIZE)

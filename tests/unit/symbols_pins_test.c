@@ -5,8 +5,8 @@
 #include <sys/sysmacros.h>
 
 #include "base/units.h"
-#include "objfile/elf_identity.h"
 #include "locate/pins.h"
+#include "objfile/elf_identity.h"
 
 /* Above any pid_max: a process that is gone. */
 #define GONE 5000000

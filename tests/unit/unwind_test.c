@@ -9,12 +9,12 @@
 #include <dwarf.h>
 #include <sys/mman.h>
 
-#include "perfdata/feature.h"
-#include "unwind/dwarf_expression.h"
 #include "objfile/load_budget.h"
-#include "unwind/unwinder.h"
+#include "perfdata/feature.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
+#include "unwind/dwarf_expression.h"
+#include "unwind/unwinder.h"
 
 #define PID INT32_MAX
 #define JIT 0x10000	/* anonymous code */

@@ -1,8 +1,8 @@
 /* Adds the records of one stream to a profile. */
 #pragma once
 
-#include "profile/filter.h"
 #include "profile/build/late_names.h"
+#include "profile/filter.h"
 
 struct collector_setup {
 	struct profile *profile;
@@ -24,11 +24,11 @@ struct error *collector_record(struct collector *collector, const struct record 
 struct error *collector_finish(struct collector *collector);
 
 /* For how long a thread had been held up, before and after the last record. */
-struct hold_up {
+struct stall_length {
 	uint64_t before_ns, after_ns;
 };
 
 /* Zero unless the last record was a wait. A wait in several parts goes on counting. */
-struct hold_up collector_hold_up(const struct collector *collector);
+struct stall_length collector_stall(const struct collector *collector);
 
 DEFINE_CLEANUP(struct collector *, collector_free)

@@ -1,6 +1,6 @@
 #include "profile/build/stall.h"
 
-#include "profile/build/live.h"
+#include "profile/build/live_profile.h"
 
 struct stall_watch {
 	struct live_profile live;
@@ -31,7 +31,7 @@ struct error *stall_watch_record(struct stall_watch *watch, const struct record 
 {
 	TRY(collector_record(watch->live.collector, rec));
 
-	struct hold_up hold_up = collector_hold_up(watch->live.collector);
-	*stalled = hold_up.before_ns < watch->trigger_ns && hold_up.after_ns >= watch->trigger_ns;
+	struct stall_length stall = collector_stall(watch->live.collector);
+	*stalled = stall.before_ns < watch->trigger_ns && stall.after_ns >= watch->trigger_ns;
 	return NULL;
 }

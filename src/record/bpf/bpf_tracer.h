@@ -4,9 +4,9 @@
 #include <offcpu_wire.h>
 
 #include "base/log.h"
+#include "record/bpf/rungs.h"
 #include "record/events/evlist.h"
 #include "record/host/features.h"
-#include "record/bpf/rungs.h"
 #include "record/host/target.h"
 
 struct tracer_options {

@@ -1,8 +1,8 @@
 /* Perf events, each opened on every CPU and mapped, through a fallback that the caller supplies. */
 #pragma once
 
-#include "record/host/cpu_list.h"
 #include "record/events/ring.h"
+#include "record/host/cpu_list.h"
 
 #define EVLIST_MAX_RETRIES 64
 

@@ -1,10 +1,10 @@
 #include "record/sink/flight.h"
 
 #include "base/units.h"
-#include "record/sink/history.h"
-#include "record/stream/live.h"
-#include "perfdata/store.h"
+#include "perfdata/record_buffer.h"
 #include "profile/build/stall.h"
+#include "record/sink/history.h"
+#include "record/stream/live_record.h"
 
 #define SEGMENTS_PER_WINDOW 10
 #define SHORTEST_SEGMENT_NS (100 * NS_PER_MS)
@@ -50,7 +50,7 @@ static struct error *forget_oldest(struct flight *flight)
 
 	memmove(segments, segments + 1, --flight->segments.count * sizeof(*segments));
 	flight->bytes -= records.size;
-	for (size_t at = 0; store_next(&records, &at, &rec);)
+	for (size_t at = 0; record_buffer_next(&records, &at, &rec);)
 		TRY(history_update(&flight->history, &rec));
 	return NULL;
 }
@@ -70,7 +70,7 @@ static struct error *write_window(struct flight *flight, struct output_file *fil
 	TRY(pieces_writer(flight->options.pieces, file, false, &writer));
 	TRY(history_retell(&flight->history, flight->segments.items[0].begin_ns, writer));
 	ARRAY_FOR_EACH(segment, flight->segments)
-		TRY(store_replay(&segment->records, writer));
+		TRY(record_buffer_replay(&segment->records, writer));
 	TRY(pass_note(writer, flight->history.event,
 		      &(struct note){ .kind = NOTE_END, .time = end_ns }));
 	TRY(writer->finish(writer));
@@ -112,7 +112,7 @@ static struct error *keep(struct flight *flight, const struct record *rec)
 	struct buffer *records = &flight->segments.items[flight->segments.count - 1].records;
 	size_t before = records->size;
 
-	TRY(store_append(records, rec));
+	TRY(record_buffer_append(records, rec));
 	flight->bytes += records->size - before;
 	if (records->size > FLIGHT_MAX_BYTES / SEGMENTS_PER_WINDOW && rec->time)
 		TRY(begin_segment(flight, rec->time));

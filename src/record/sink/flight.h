@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/units.h"
-#include "record/sink/piece.h"
 #include "locate/locator.h"
+#include "record/sink/piece.h"
 
 #define FLIGHT_MAX_BYTES (256 * MIB)
 

@@ -1,7 +1,7 @@
 #include "record/sink/history.h"
 
-#include "record/stream/live.h"
-#include "perfdata/store.h"
+#include "perfdata/record_buffer.h"
+#include "record/stream/live_record.h"
 
 static void forget_jit_map(struct history *history, uint32_t pid)
 {
@@ -17,13 +17,13 @@ static struct error *keep_note(struct history *history, const struct note *note,
 			       const struct record *rec)
 {
 	if (note->kind == NOTE_BEGIN)
-		return store_append(&history->begin, rec);
+		return record_buffer_append(&history->begin, rec);
 	if (note->kind != NOTE_JIT_MAP)
 		return NULL;
 
 	struct buffer *notes = table_intern(&history->jit_maps, &note->jit_map.pid,
 					    sizeof(note->jit_map.pid), sizeof(*notes), NULL);
-	return notes ? store_append(notes, rec) : error_no_memory();
+	return notes ? record_buffer_append(notes, rec) : error_no_memory();
 }
 
 struct error *history_update(struct history *history, const struct record *rec)
@@ -39,7 +39,7 @@ struct error *history_update(struct history *history, const struct record *rec)
 	if (rec->type == RECORD_ATTR && !history->event)
 		history->event = rec->event;
 	if (rec->type == RECORD_ATTR || rec->type == RECORD_FEATURE)
-		return store_append(&history->preamble, rec);
+		return record_buffer_append(&history->preamble, rec);
 	if (rec->type == PERF_RECORD_COMM && rec->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		struct cursor body = record_body(rec);
 
@@ -53,12 +53,12 @@ struct error *history_retell(struct history *history, uint64_t time_ns, struct t
 	struct record rec;
 	struct note begin;
 
-	if (!store_next(&history->begin, &(size_t){ 0 }, &rec) || !note_parse(&rec, &begin))
+	if (!record_buffer_next(&history->begin, &(size_t){ 0 }, &rec) || !note_parse(&rec, &begin))
 		return NULL;
 
 	/* Just before the first wait can end, so that a reader that sorts keeps these ahead. */
 	struct sample_id who = { .id = history->event->ids[0], .time = time_ns - 1 };
-	TRY(store_replay(&history->preamble, chain));
+	TRY(record_buffer_replay(&history->preamble, chain));
 	TRY(machine_describe(history->machine, history->event, &who, chain));
 	begin.time = time_ns;
 	TRY(pass_note(chain, history->event, &begin));
@@ -67,7 +67,7 @@ struct error *history_retell(struct history *history, uint64_t time_ns, struct t
 		uint32_t pid = *(const uint32_t *)table_key(notes, NULL);
 
 		if (machine_find_process(history->machine, pid))
-			TRY(store_replay(notes, chain));
+			TRY(record_buffer_replay(notes, chain));
 		else
 			forget_jit_map(history, pid);
 	}

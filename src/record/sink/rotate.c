@@ -1,7 +1,7 @@
 #include "record/sink/rotate.h"
 
 #include "record/sink/history.h"
-#include "record/stream/live.h"
+#include "record/stream/live_record.h"
 
 struct rotation {
 	struct tool tool;

@@ -1,7 +1,7 @@
 #include "record/stream/drain.h"
 
 #include "base/units.h"
-#include "record/stream/live.h"
+#include "record/stream/live_record.h"
 
 /* A chain that falls behind costs detail first, then samples, and last of all names. */
 #define BACKLOG_WITHOUT_DUMPS (48 * MIB)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "objfile/kallsyms.h"
 #include "locate/locator.h"
+#include "objfile/kallsyms.h"
 
 enum wake_source {
 	WAKE_UNKNOWN, /* the frames have no names */

@@ -1,6 +1,6 @@
 #include "record/stream/open_waits.h"
 
-#include "record/stream/live.h"
+#include "record/stream/live_record.h"
 
 struct found_thread {
 	struct wire_listing listing;

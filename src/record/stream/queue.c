@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 
-#include "perfdata/store.h"
+#include "perfdata/record_buffer.h"
 #include "record/host/thread.h"
 
 #define BATCH_SIZE (256 * 1024)
@@ -74,7 +74,7 @@ static void *run_delegate(void *context)
 		}
 		pthread_mutex_unlock(&queue->lock);
 		struct error *err =
-			failed ? NULL : store_replay(&batch->records, queue->tool.delegate);
+			failed ? NULL : record_buffer_replay(&batch->records, queue->tool.delegate);
 		pthread_mutex_lock(&queue->lock);
 		if (err) {
 			queue->failed = true;
@@ -129,7 +129,7 @@ static struct error *queue_record(struct tool *self, const struct record *rec)
 
 	if (!queue->filling && !(queue->filling = calloc(1, sizeof(*queue->filling))))
 		return error_no_memory();
-	TRY(store_append(&queue->filling->records, rec));
+	TRY(record_buffer_append(&queue->filling->records, rec));
 	return queue->filling->records.size >= BATCH_SIZE ? queue_flush(queue) : NULL;
 }
 

@@ -1,8 +1,8 @@
 /* Makes up the records that what already runs would have given, had we been there. */
 #pragma once
 
-#include "perfdata/tool.h"
 #include "locate/locator.h"
+#include "perfdata/tool.h"
 
 /* The kernel and its modules. Where their addresses are hidden, there is one warning instead. */
 struct error *synthesize_kernel(struct locator *locator, const struct event *event,

@@ -1,9 +1,9 @@
 #include "record/stream/translate.h"
 
 #include "base/units.h"
-#include "record/stream/kernel_frames.h"
-#include "record/stream/live.h"
 #include "record/events/user_regs.h"
+#include "record/stream/kernel_frames.h"
+#include "record/stream/live_record.h"
 
 /* A wait names its waker once it has run again, which a long run queue can delay. */
 #define WAKERS_REMEMBERED 16384

@@ -1,4 +1,4 @@
-#include "profile/build/meaning.h"
+#include "profile/build/sample_role.h"
 
 #include "base/text.h"
 #include "base/units.h"
@@ -127,14 +127,14 @@ static void unpack_perf_wait(struct sample *sample)
 	sample->callchain = (struct span){ callchain, depth * sizeof(uint64_t) };
 }
 
-static void read_wait(const struct event *event, struct meaning *out)
+static void read_wait(const struct event *event, struct sample_role *out)
 {
 	struct sample *sample = &out->sample;
 
-	out->kind = MEANS_WAIT;
+	out->kind = SAMPLE_IS_WAIT;
 	if (event->attr.type == PERF_TYPE_TRACEPOINT) {
 		if (sample->period <= 1) /* a bare switch */
-			out->kind = MEANS_NOTHING;
+			out->kind = SAMPLE_IS_NOTHING;
 	} else if (event->attr.config == PERF_COUNT_SW_BPF_OUTPUT) {
 		unpack_perf_wait(sample);
 	} else if (wait_payload_parse(sample, &out->wait)) {
@@ -159,15 +159,15 @@ static uint64_t tick_ns(struct event_roles *roles, const struct event *event,
 	return ns;
 }
 
-struct error *meaning_of_sample(struct event_roles *roles, const struct record *rec,
-				struct meaning *out)
+struct error *sample_role_of(struct event_roles *roles, const struct record *rec,
+			     struct sample_role *out)
 {
 	const struct event *event = rec->event;
 	struct waker_payload waker = { 0 };
 
 	if (!roles->settled)
 		event_roles_settle(roles);
-	out->kind = MEANS_NOTHING;
+	out->kind = SAMPLE_IS_NOTHING;
 	if (!event || event->index >= roles->events.count)
 		return NULL;
 
@@ -179,7 +179,8 @@ struct error *meaning_of_sample(struct event_roles *roles, const struct record *
 	if (role == ROLE_WAIT) {
 		read_wait(event, out);
 	} else if (role == ROLE_WAKER) {
-		out->kind = waker_payload_parse(&out->sample, &waker) ? MEANS_WAKER : MEANS_NOTHING;
+		out->kind = waker_payload_parse(&out->sample, &waker) ? SAMPLE_IS_WAKER
+								      : SAMPLE_IS_NOTHING;
 		out->waker_id = waker.id;
 	} else {
 		bool has_period = event->attr.sample_type & PERF_SAMPLE_PERIOD;
@@ -187,7 +188,7 @@ struct error *meaning_of_sample(struct event_roles *roles, const struct record *
 		if (event->attr.freq && event->attr.sample_freq &&
 		    (role == ROLE_FREQUENCY || !has_period))
 			out->sample.period = tick_ns(roles, event, &out->sample.who);
-		out->kind = MEANS_RUNNING;
+		out->kind = SAMPLE_IS_RUNNING;
 		out->wait = (struct wait_payload){
 			.begin_ns = out->sample.who.time -
 				    MIN(out->sample.period, out->sample.who.time),

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* Borrows both. The rest starts zeroed. */
-struct ledger {
+struct stream_info {
 	struct profile *profile;
 	struct profile_source *source;
 	uint64_t first_ns, last_ns; /* in the stream's clock */
@@ -13,18 +13,18 @@ struct ledger {
 };
 
 /* Takes in every record that is no sample. */
-struct error *ledger_update(struct ledger *ledger, const struct record *rec);
+struct error *stream_info_update(struct stream_info *info, const struct record *rec);
 /* Fills in the source, and adds to the profile's losses. */
-void ledger_finish(struct ledger *ledger);
+void stream_info_finish(struct stream_info *info);
 
-static inline void ledger_see_time(struct ledger *ledger, uint64_t time)
+static inline void stream_info_see_time(struct stream_info *info, uint64_t time)
 {
-	ledger->first_ns = ledger->first_ns ?: time;
-	ledger->last_ns = MAX(ledger->last_ns, time);
+	info->first_ns = info->first_ns ?: time;
+	info->last_ns = MAX(info->last_ns, time);
 }
 
 /* From the stream's clock to a profile's. */
-static inline uint64_t ledger_elapsed(const struct ledger *ledger, uint64_t time)
+static inline uint64_t stream_info_elapsed(const struct stream_info *info, uint64_t time)
 {
-	return time - MIN(time, ledger->first_ns);
+	return time - MIN(time, info->first_ns);
 }

@@ -1,35 +1,37 @@
-#include "profile/build/tally.h"
+#include "profile/build/aggregator.h"
 
-#include "profile/store.h"
 #include "profile/build/timeline.h"
+#include "profile/store.h"
 
 /* Gives the span its times and weight, within --time. False if nothing of it is left. */
-static bool place_span(const struct tally *tally, const struct stretch *stretch,
+static bool place_span(const struct aggregator *aggregator, const struct resolved_sample *resolved,
 		       struct profile_span *span, uint64_t *runqueue_ns)
 {
-	const struct ledger *ledger = tally->ledger;
-	const struct wait_payload *wait = &stretch->wait;
-	struct time_window window = filter_window(tally->filter);
-	uint64_t end = ledger_elapsed(ledger, stretch->undated ? ledger->last_ns : stretch->end_ns);
-	uint64_t begin = stretch->undated ? end : MIN(ledger_elapsed(ledger, wait->begin_ns), end);
-	uint64_t woken = wait->woken_ns ? ledger_elapsed(ledger, wait->woken_ns) : end;
+	const struct stream_info *info = aggregator->info;
+	const struct wait_payload *wait = &resolved->wait;
+	struct time_window window = filter_window(aggregator->filter);
+	uint64_t end =
+		stream_info_elapsed(info, resolved->undated ? info->last_ns : resolved->end_ns);
+	uint64_t begin =
+		resolved->undated ? end : MIN(stream_info_elapsed(info, wait->begin_ns), end);
+	uint64_t woken = wait->woken_ns ? stream_info_elapsed(info, wait->woken_ns) : end;
 
 	woken = wait->state == WAIT_PREEMPTED ? begin : MIN(MAX(woken, begin), end);
 	*span = (struct profile_span){
-		.thread = stretch->thread,
+		.thread = resolved->thread,
 		.begin_ns = time_window_clamp(window, begin),
 		.woken_ns = time_window_clamp(window, woken),
 		.end_ns = time_window_clamp(window, end),
-		.weight_ns = stretch->period_ns,
+		.weight_ns = resolved->period_ns,
 		.flags = wait->flags,
-		.waker_comm = stretch->waker.comm,
-		.waker = stretch->waker.thread,
-		.waker_stack = stretch->waker.stack,
+		.waker_comm = resolved->waker.comm,
+		.waker = resolved->waker.thread,
+		.waker_stack = resolved->waker.stack,
 	};
 	*runqueue_ns = MIN(wait->runqueue_ns, span->weight_ns);
 	if (span->begin_ns == begin && span->end_ns == end)
 		return true;
-	if (wait->flags & WAIT_SAMPLED || stretch->running)
+	if (wait->flags & WAIT_SAMPLED || resolved->running)
 		return span->end_ns == end && end > window.from_ns;
 	span->flags |= (span->begin_ns != begin ? WAIT_CLIPPED_BEGIN : 0) |
 		       (span->end_ns != end ? WAIT_CLIPPED_END : 0);
@@ -56,13 +58,14 @@ static void add_to_totals(struct profile *profile, struct profile_thread *thread
 }
 
 static struct error *add_waker(struct profile *profile, struct profile_wait *wait,
-			       const struct stretch *stretch, uint64_t blocked_ns, uint64_t count)
+			       const struct resolved_sample *resolved, uint64_t blocked_ns,
+			       uint64_t count)
 {
 	struct profile_waker model = {
-		.kind = stretch->wait.waker_kind,
-		.comm = stretch->waker.comm,
-		.pid = profile->store->brief ? 0 : stretch->wait.waker_pid,
-		.stack = stretch->waker.stack ?: profile->store->no_stack,
+		.kind = resolved->wait.waker_kind,
+		.comm = resolved->waker.comm,
+		.pid = profile->store->brief ? 0 : resolved->wait.waker_pid,
+		.stack = resolved->waker.stack ?: profile->store->no_stack,
 	};
 
 	if (model.kind == WAKER_NONE || !blocked_ns || store_is_full(profile))
@@ -77,57 +80,58 @@ static struct error *add_waker(struct profile *profile, struct profile_wait *wai
 }
 
 static struct error *add_to_wait(struct profile *profile, struct profile_wait *wait,
-				 const struct stretch *stretch, const struct profile_span *span,
-				 uint64_t runqueue_ns)
+				 const struct resolved_sample *resolved,
+				 const struct profile_span *span, uint64_t runqueue_ns)
 {
 	uint64_t length = span->weight_ns, count = 1;
 
 	if (span->flags & WAIT_SAMPLED) {
 		/* Not the span's, which --time may have clipped. */
-		length = stretch->end_ns - MIN(stretch->wait.begin_ns, stretch->end_ns);
+		length = resolved->end_ns - MIN(resolved->wait.begin_ns, resolved->end_ns);
 		count = length ? MAX((span->weight_ns + length / 2) / length, 1) : 1;
 	}
 	wait->ns += span->weight_ns;
 	wait->runqueue_ns += runqueue_ns;
 	wait->count += count;
 	wait->longest_ns = MAX(wait->longest_ns, length);
-	return add_waker(profile, wait, stretch, span->weight_ns - runqueue_ns, count);
+	return add_waker(profile, wait, resolved, span->weight_ns - runqueue_ns, count);
 }
 
-struct error *tally_add(const struct tally *tally, const struct stretch *stretch, bool list)
+struct error *aggregator_add(const struct aggregator *aggregator,
+			     const struct resolved_sample *resolved, bool list)
 {
-	struct profile *profile = tally->ledger->profile;
+	struct profile *profile = aggregator->info->profile;
 	struct profile_wait model = {
-		.comm = stretch->comm,
-		.host = tally->ledger->source->host,
-		.thread = stretch->thread,
-		.state = stretch->wait.state,
-		.reason = stretch_reason(stretch),
-		.bystander = stretch->bystander,
-		.stack = stretch->stack,
+		.comm = resolved->comm,
+		.host = aggregator->info->source->host,
+		.thread = resolved->thread,
+		.state = resolved->wait.state,
+		.reason = resolved_sample_reason(resolved),
+		.bystander = resolved->bystander,
+		.stack = resolved->stack,
 	};
 	struct profile_span span;
 	struct verdict verdict;
 	uint64_t runqueue_ns;
 
-	if (!place_span(tally, stretch, &span, &runqueue_ns))
+	if (!place_span(aggregator, resolved, &span, &runqueue_ns))
 		return NULL;
-	TRY(filter_judge(tally->filter, &model, &verdict));
+	TRY(filter_judge(aggregator->filter, &model, &verdict));
 	if (!verdict.keep)
 		return NULL;
-	model.idle = verdict.idle || stretch_is_idle(stretch);
-	add_to_totals(profile, stretch->thread, &model, span.weight_ns, runqueue_ns);
+	model.idle = verdict.idle || resolved_sample_is_idle(resolved);
+	add_to_totals(profile, resolved->thread, &model, span.weight_ns, runqueue_ns);
 	if (!list)
 		return NULL;
 	if (store_is_full(profile))
 		model.comm = "[others]";
 
-	struct profile_wait *wait = store_wait(profile, &model, tally->options->by_thread);
+	struct profile_wait *wait = store_wait(profile, &model, aggregator->options->by_thread);
 	if (!wait)
 		return error_no_memory();
 	span.wait = wait;
-	TRY(add_to_wait(profile, wait, stretch, &span, runqueue_ns));
-	if (!tally->options->max_spans || stretch->undated)
+	TRY(add_to_wait(profile, wait, resolved, &span, runqueue_ns));
+	if (!aggregator->options->max_spans || resolved->undated)
 		return NULL;
-	return timeline_add(profile, tally->options->max_spans, &span);
+	return timeline_add(profile, aggregator->options->max_spans, &span);
 }

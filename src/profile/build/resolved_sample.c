@@ -1,32 +1,33 @@
-#include "profile/build/stretch.h"
+#include "profile/build/resolved_sample.h"
 
 #include "profile/idle.h"
 
-enum reason stretch_reason(const struct stretch *stretch)
+enum reason resolved_sample_reason(const struct resolved_sample *resolved)
 {
-	return stretch->running ? REASON_CPU
-				: reason_of_wait(stretch->stack->clues, stretch->wait.state,
-						 stretch->wait.flags);
+	return resolved->running ? REASON_CPU
+				 : reason_of_wait(resolved->stack->clues, resolved->wait.state,
+						  resolved->wait.flags);
 }
 
-bool stretch_is_idle(const struct stretch *stretch)
+bool resolved_sample_is_idle(const struct resolved_sample *resolved)
 {
 	return wait_is_idle(&(struct idle_facts){
-		.reason = stretch_reason(stretch),
-		.marks = stretch->stack->clues.marks,
-		.waker_marks = stretch->waker.stack ? stretch->waker.stack->clues.marks : 0,
-		.flags = stretch->wait.flags,
-		.waker_kind = stretch->wait.waker_kind,
-		.waker_is_child = stretch->waker.is_child,
-		.main_thread = stretch->pid == stretch->tid,
+		.reason = resolved_sample_reason(resolved),
+		.marks = resolved->stack->clues.marks,
+		.waker_marks = resolved->waker.stack ? resolved->waker.stack->clues.marks : 0,
+		.flags = resolved->wait.flags,
+		.waker_kind = resolved->wait.waker_kind,
+		.waker_is_child = resolved->waker.is_child,
+		.main_thread = resolved->pid == resolved->tid,
 	});
 }
 
-uint64_t stretch_hold_up(const struct stretch *stretch)
+uint64_t resolved_sample_stall_ns(const struct resolved_sample *resolved)
 {
-	uint64_t since = stretch_is_idle(stretch) ? stretch->wait.woken_ns : stretch->wait.begin_ns;
+	uint64_t since = resolved_sample_is_idle(resolved) ? resolved->wait.woken_ns
+							   : resolved->wait.begin_ns;
 
-	return since && since < stretch->end_ns ? stretch->end_ns - since : 0;
+	return since && since < resolved->end_ns ? resolved->end_ns - since : 0;
 }
 
 /* Reading the stack of a thread that is still asleep can fail, and so can the last try. */
@@ -35,9 +36,9 @@ static bool is_better_stack(const struct profile_stack *later, const struct prof
 	return later->cut == earlier->cut ? later->user_depth >= earlier->user_depth : earlier->cut;
 }
 
-bool stretch_extend(struct stretch *whole, const struct stretch *next)
+bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved_sample *next)
 {
-	struct stretch first = *whole;
+	struct resolved_sample first = *whole;
 
 	if (!(next->wait.flags & WAIT_CLIPPED_BEGIN) || next->wait.flags & WAIT_SAMPLED ||
 	    next->wait.begin_ns != first.end_ns || next->thread != first.thread)

@@ -1,4 +1,4 @@
-#include "profile/build/live.h"
+#include "profile/build/live_profile.h"
 
 #include "profile/store.h"
 

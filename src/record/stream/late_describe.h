@@ -7,4 +7,4 @@
 #include "perfdata/tool.h"
 
 /* Goes before the translate tool. Borrows event. */
-struct error *gate_tool_push(struct tool **chain, const struct event *event);
+struct error *late_describe_tool_push(struct tool **chain, const struct event *event);

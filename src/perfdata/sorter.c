@@ -1,4 +1,4 @@
-#include "perfdata/run_queue.h"
+#include "perfdata/sorter.h"
 
 #define CHUNK_SIZE (64 * 1024)
 
@@ -9,7 +9,7 @@ struct chunk {
 	uint8_t bytes[];
 };
 
-static struct error *add_chunk(struct run_queue *queue, size_t needed)
+static struct error *add_chunk(struct sorter *queue, size_t needed)
 {
 	size_t size = MAX(needed, CHUNK_SIZE);
 	struct chunk *chunk = size == CHUNK_SIZE ? queue->spare : NULL;
@@ -29,7 +29,7 @@ static struct error *add_chunk(struct run_queue *queue, size_t needed)
 	return NULL;
 }
 
-static void drop_chunk(struct run_queue *queue, struct chunk *chunk)
+static void drop_chunk(struct sorter *queue, struct chunk *chunk)
 {
 	if (chunk == queue->newest)
 		queue->open.end = queue->room_end = NULL;
@@ -45,7 +45,7 @@ static void drop_chunk(struct run_queue *queue, struct chunk *chunk)
 }
 
 /* There is room: run_queue_open made it, or the run was popped. */
-static void heap_push(struct run_queue *queue, struct run run)
+static void heap_push(struct sorter *queue, struct run run)
 {
 	struct run *heap = queue->heap.items;
 	size_t at = queue->heap.count++;
@@ -55,7 +55,7 @@ static void heap_push(struct run_queue *queue, struct run run)
 	heap[at] = run;
 }
 
-struct run run_queue_pop(struct run_queue *queue)
+struct run sorter_pop(struct sorter *queue)
 {
 	struct run *heap = queue->heap.items;
 	size_t count = --queue->heap.count, at = 0;
@@ -72,7 +72,7 @@ struct run run_queue_pop(struct run_queue *queue)
 	return first;
 }
 
-void run_queue_close(struct run_queue *queue)
+void sorter_close(struct sorter *queue)
 {
 	struct chunk *chunk = queue->open.chunk;
 
@@ -83,11 +83,11 @@ void run_queue_close(struct run_queue *queue)
 	queue->open.chunk = NULL;
 }
 
-struct error *run_queue_open(struct run_queue *queue, const struct record *rec, uint64_t serial)
+struct error *sorter_open(struct sorter *queue, const struct record *rec, uint64_t serial)
 {
 	size_t needed = queued_size(rec->size, rec->payload_size);
 
-	run_queue_close(queue);
+	sorter_close(queue);
 	if (!ARRAY_RESERVE(queue->heap, queue->heap.count + 1))
 		return error_no_memory();
 	if (!queue->room_end || needed > (size_t)(queue->room_end - queue->open.end))
@@ -112,7 +112,7 @@ void run_split_sample_run(struct run *run, const struct record *seen)
 	run->at = memmove(run->at + seen->payload_size, held, queued_size(held->size, 0));
 }
 
-void run_queue_put_back(struct run_queue *queue, struct run run)
+void sorter_put_back(struct sorter *queue, struct run run)
 {
 	if (run.at < run.end) {
 		run.rank.time = ((const struct queued_record *)(void *)run.at)->time;
@@ -124,7 +124,7 @@ void run_queue_put_back(struct run_queue *queue, struct run run)
 		drop_chunk(queue, run.chunk);
 }
 
-uint64_t run_queue_time_to_free(const struct run_queue *queue, size_t share)
+uint64_t sorter_time_to_free(const struct sorter *queue, size_t share)
 {
 	uint64_t time = 0;
 	size_t bytes = 0;
@@ -137,7 +137,7 @@ uint64_t run_queue_time_to_free(const struct run_queue *queue, size_t share)
 	return time;
 }
 
-void run_queue_release(struct run_queue *queue)
+void sorter_release(struct sorter *queue)
 {
 	while (queue->oldest)
 		drop_chunk(queue, queue->oldest);

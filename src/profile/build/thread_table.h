@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "profile/build/ledger.h"
+#include "profile/build/stream_info.h"
 
 struct task {
 	/* Its times are the stream's until that ends. In a brief profile all share one. */
@@ -15,7 +15,7 @@ struct task {
 };
 
 /* Borrows all. The rest starts zeroed. */
-struct roster {
+struct thread_table {
 	struct profile *profile;
 	struct profile_source *source;
 	struct machine *machine;
@@ -26,16 +26,17 @@ struct roster {
 	struct profile_thread nobody;
 };
 
-void roster_release(struct roster *roster);
+void thread_table_release(struct thread_table *thread_table);
 /* Takes in every record that is no sample, after the machine and the ledger have. */
-struct error *roster_update(struct roster *roster, const struct record *rec);
+struct error *thread_table_update(struct thread_table *thread_table, const struct record *rec);
 /* Makes the threads' times count from the recording's beginning. */
-void roster_finish(struct roster *roster, const struct ledger *ledger);
+void thread_table_finish(struct thread_table *thread_table, const struct stream_info *info);
 /* NULL if the stream has not told of it. */
-struct task *roster_find(struct roster *roster, uint32_t tid);
+struct task *thread_table_find(struct thread_table *thread_table, uint32_t tid);
 /* Adds the task if it is new. NULL where memory ran out. */
-struct task *roster_intern(struct roster *roster, uint32_t pid, uint32_t tid);
+struct task *thread_table_intern(struct thread_table *thread_table, uint32_t pid, uint32_t tid);
 /* Whether the task's process was started by that process, or by one below it. */
-bool roster_descends(struct roster *roster, const struct task *task, uint32_t ancestor_pid);
+bool thread_table_descends(struct thread_table *thread_table, const struct task *task,
+			   uint32_t ancestor_pid);
 /* Until the finish, it is taken that the command will turn up. */
-bool roster_is_bystander(const struct roster *roster, const struct task *task);
+bool thread_table_is_bystander(const struct thread_table *thread_table, const struct task *task);

@@ -4,15 +4,15 @@
 #include "base/array.h"
 #include "perfdata/offcpu.h"
 
-enum meaning_kind {
-	MEANS_NOTHING, /* no measure of time */
-	MEANS_WAIT,
-	MEANS_WAKER,
-	MEANS_RUNNING,
+enum sample_role_kind {
+	SAMPLE_IS_NOTHING, /* no measure of time */
+	SAMPLE_IS_WAIT,
+	SAMPLE_IS_WAKER,
+	SAMPLE_IS_RUNNING,
 };
 
-struct meaning {
-	enum meaning_kind kind;
+struct sample_role {
+	enum sample_role_kind kind;
 	struct sample sample;	  /* its period is nanoseconds */
 	struct wait_payload wait; /* of another's wait, only begin_ns is known */
 	uint64_t waker_id;	  /* with MEANS_WAKER */
@@ -38,5 +38,5 @@ void event_roles_settle(struct event_roles *roles);
 struct error *event_roles_check(struct event_roles *roles, const char *name);
 void event_roles_release(struct event_roles *roles);
 
-struct error *meaning_of_sample(struct event_roles *roles, const struct record *rec,
-				struct meaning *out);
+struct error *sample_role_of(struct event_roles *roles, const struct record *rec,
+			     struct sample_role *out);

@@ -5,21 +5,22 @@
  */
 #pragma once
 
+#include "locate/locator.h"
 #include "perfdata/tool.h"
 #include "record/host/target.h"
-#include "locate/locator.h"
 
-struct members_options {
+struct sideband_filter_options {
 	const struct target *target;
 	uint32_t command_pid; /* joins at its exec; 0 for none */
 	const struct event *event;
 	struct locator *locator;
 };
 
-struct members;
+struct sideband_filter;
 
 /* Borrows what the options point to. *out lives as long as the chain. */
-struct error *members_tool_push(struct tool **chain, const struct members_options *options,
-				struct members **out);
+struct error *sideband_filter_tool_push(struct tool **chain,
+					const struct sideband_filter_options *options,
+					struct sideband_filter **out);
 /* Describes those of the target that already run. */
-struct error *members_add_running(struct members *members);
+struct error *sideband_filter_add_running(struct sideband_filter *sideband);

@@ -1,16 +1,17 @@
 /* Adds stretches to a profile's sums and timeline, if they pass the filters. */
 #pragma once
 
+#include "profile/build/resolved_sample.h"
+#include "profile/build/stream_info.h"
 #include "profile/filter.h"
-#include "profile/build/ledger.h"
-#include "profile/build/stretch.h"
 
 /* Borrows all. */
-struct tally {
-	const struct ledger *ledger;
+struct aggregator {
+	const struct stream_info *info;
 	const struct profile_options *options;
 	struct filter *filter;
 };
 
 /* Running time always counts in the totals. `list` says whether it goes among the waits. */
-struct error *tally_add(const struct tally *tally, const struct stretch *stretch, bool list);
+struct error *aggregator_add(const struct aggregator *aggregator,
+			     const struct resolved_sample *resolved, bool list);

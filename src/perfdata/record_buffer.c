@@ -1,4 +1,4 @@
-#include "perfdata/store.h"
+#include "perfdata/record_buffer.h"
 
 /* Is followed by the record's data and its payload, each padded to 8. */
 struct stored_record {
@@ -8,7 +8,7 @@ struct stored_record {
 	uint16_t misc;
 };
 
-struct error *store_append(struct buffer *store, const struct record *rec)
+struct error *record_buffer_append(struct buffer *store, const struct record *rec)
 {
 	size_t data_size = ALIGN_UP((size_t)rec->size, 8);
 	struct stored_record *head = buffer_extend(
@@ -29,7 +29,7 @@ struct error *store_append(struct buffer *store, const struct record *rec)
 	return NULL;
 }
 
-bool store_next(const struct buffer *store, size_t *at, struct record *out)
+bool record_buffer_next(const struct buffer *store, size_t *at, struct record *out)
 {
 	if (*at >= store->size)
 		return false;
@@ -50,11 +50,11 @@ bool store_next(const struct buffer *store, size_t *at, struct record *out)
 	return true;
 }
 
-struct error *store_replay(const struct buffer *store, struct tool *chain)
+struct error *record_buffer_replay(const struct buffer *store, struct tool *chain)
 {
 	struct record rec;
 
-	for (size_t at = 0; store_next(store, &at, &rec);)
+	for (size_t at = 0; record_buffer_next(store, &at, &rec);)
 		TRY(chain->record(chain, &rec));
 	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-struct stretch {
+struct resolved_sample {
 	struct profile_thread *thread;
 	uint32_t pid, tid;
 	const char *comm;
@@ -20,10 +20,10 @@ struct stretch {
 	} waker;
 };
 
-enum reason stretch_reason(const struct stretch *stretch);
-bool stretch_is_idle(const struct stretch *stretch);
+enum reason resolved_sample_reason(const struct resolved_sample *resolved);
+bool resolved_sample_is_idle(const struct resolved_sample *resolved);
 /* Its length, unless it is idle: then only the time that it had work and no CPU. */
-uint64_t stretch_hold_up(const struct stretch *stretch);
+uint64_t resolved_sample_stall_ns(const struct resolved_sample *resolved);
 
 /* The recorder writes a long wait in parts. If `next` is the next part, adds it to `whole`. */
-bool stretch_extend(struct stretch *whole, const struct stretch *next);
+bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved_sample *next);

@@ -1,0 +1,216 @@
+#include "record/stream/sideband_filter.h"
+
+#include "base/table.h"
+#include "record/host/proc.h"
+#include "record/stream/live_record.h"
+#include "record/stream/synthesize.h"
+
+struct sideband_filter {
+	struct tool tool;
+	struct tool inlet; /* for what we make up, which is wanted by definition */
+	struct sideband_filter_options options;
+	bool everyone;
+	uint32_t own_pid;
+	struct table threads;	/* to the pid */
+	struct table processes; /* to the number of its threads in the other table */
+	struct buffer copy;
+};
+
+static bool has_id(const struct table *table, uint32_t id)
+{
+	return table_find(table, &id, sizeof(id));
+}
+
+static void remove_thread(struct sideband_filter *sideband, uint32_t tid)
+{
+	uint32_t *pid = table_find(&sideband->threads, &tid, sizeof(tid));
+	if (!pid)
+		return;
+
+	uint32_t *count = table_find(&sideband->processes, pid, sizeof(*pid));
+	if (count && --*count == 0)
+		table_remove(&sideband->processes, count);
+	table_remove(&sideband->threads, pid);
+}
+
+static struct error *add_thread(struct sideband_filter *sideband, uint32_t pid, uint32_t tid)
+{
+	uint32_t *its_pid = table_find(&sideband->threads, &tid, sizeof(tid));
+	if (its_pid && *its_pid == pid)
+		return NULL;
+
+	remove_thread(sideband, tid);
+	uint32_t *count =
+		table_intern(&sideband->processes, &pid, sizeof(pid), sizeof(*count), NULL);
+	its_pid = table_intern(&sideband->threads, &tid, sizeof(tid), sizeof(*its_pid), NULL);
+	if (!count || !its_pid)
+		return error_no_memory();
+	*its_pid = pid;
+	++*count;
+	return NULL;
+}
+
+static struct error *pass_wanted(struct tool *inlet, const struct record *rec)
+{
+	struct sideband_filter *sideband = container_of(inlet, struct sideband_filter, inlet);
+	struct record pinned = *rec;
+
+	if (rec->type != PERF_RECORD_MMAP2)
+		return tool_pass(&sideband->tool, rec);
+	buffer_clear(&sideband->copy);
+	buffer_put(&sideband->copy, rec->data, rec->size);
+	TRY(buffer_check(&sideband->copy));
+	locator_pin_record(sideband->options.locator, sideband->copy.data, rec->time);
+	pinned.data = sideband->copy.data;
+	return tool_pass(&sideband->tool, &pinned);
+}
+
+static struct error *admit(struct sideband_filter *sideband, uint32_t pid, uint32_t tid,
+			   uint64_t time)
+{
+	if (!has_id(&sideband->processes, pid))
+		TRY(synthesize_process(pid, sideband->options.event, time, &sideband->inlet));
+	return add_thread(sideband, pid, tid);
+}
+
+static struct error *admit_process(struct sideband_filter *sideband, uint32_t pid, uint64_t time)
+{
+	AUTO_ARRAY id_list tids = { 0 };
+
+	TRY(proc_list_threads(pid, &tids));
+	ARRAY_FOR_EACH(tid, tids)
+		TRY(admit(sideband, pid, *tid, time));
+	return NULL;
+}
+
+/* Outside our pid namespace a task's id is 0, and once reaped -1. */
+static bool is_visible(uint32_t pid)
+{
+	return pid && pid != UINT32_MAX;
+}
+
+static bool is_anyone(const struct sideband_filter *sideband, uint32_t pid)
+{
+	return sideband->everyone && is_visible(pid) && pid != sideband->own_pid &&
+	       pid != sideband->options.command_pid;
+}
+
+static struct error *take_fork(struct sideband_filter *sideband, const struct record *rec)
+{
+	struct task_fields task;
+
+	TRY(task_parse(rec, &task));
+	remove_thread(sideband, task.tid);
+	if (!has_id(&sideband->threads, task.parent_tid) &&
+	    !(sideband->everyone && has_id(&sideband->processes, task.parent_pid)))
+		return is_anyone(sideband, task.pid)
+			       ? admit(sideband, task.pid, task.tid, rec->time)
+			       : NULL;
+	TRY(add_thread(sideband, task.pid, task.tid));
+	return tool_pass(&sideband->tool, rec);
+}
+
+static struct error *take_comm(struct sideband_filter *sideband, const struct record *rec)
+{
+	struct comm_fields comm;
+
+	TRY(comm_parse(rec, &comm));
+	if (!is_visible(comm.pid))
+		return NULL;
+
+	bool joins = comm.pid == sideband->options.command_pid || is_anyone(sideband, comm.pid);
+	if (comm.exec && (joins || has_id(&sideband->processes, comm.pid))) {
+		TRY(add_thread(sideband, comm.pid, comm.tid));
+		if (comm.pid == sideband->options.command_pid)
+			sideband->options.command_pid = 0;
+	}
+	return has_id(&sideband->processes, comm.pid) ? tool_pass(&sideband->tool, rec) : NULL;
+}
+
+/* A task's last waits come after its exit record, so it is its totals that end its membership. */
+static struct error *take_wire(struct sideband_filter *sideband, const struct record *rec)
+{
+	const struct wire_record *wire = wire_of(rec);
+
+	if (wire->kind == WIRE_TOTALS) {
+		remove_thread(sideband, wire->tid);
+	} else {
+		TRY(admit(sideband, wire->pid, wire->tid, rec->time));
+		if (wire->kind == WIRE_WAKER && wire->waker.flags & WIRE_WAKER_RECORDED)
+			TRY(admit(sideband, wire->waker.pid, wire->waker.tid, rec->time));
+	}
+	return tool_pass(&sideband->tool, rec);
+}
+
+static struct error *sideband_filter_record(struct tool *self, const struct record *rec)
+{
+	struct sideband_filter *sideband = container_of(self, struct sideband_filter, tool);
+	struct cursor body = record_body(rec);
+
+	switch (rec->type) {
+	case RECORD_WIRE:
+		return take_wire(sideband, rec);
+	case PERF_RECORD_FORK:
+		return take_fork(sideband, rec);
+	case PERF_RECORD_COMM:
+		return take_comm(sideband, rec);
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_EXIT:
+		return has_id(&sideband->processes, cursor_u32(&body))
+			       ? pass_wanted(&sideband->inlet, rec)
+			       : NULL;
+	default:
+		return tool_pass(self, rec);
+	}
+}
+
+struct error *sideband_filter_add_running(struct sideband_filter *sideband)
+{
+	const struct target *target = sideband->options.target;
+	AUTO_ARRAY id_list everyone = { 0 };
+	struct proc_task task;
+
+	if (sideband->everyone)
+		TRY(proc_list_processes(&everyone));
+	ARRAY_FOR_EACH(pid, everyone)
+		if (is_anyone(sideband, *pid))
+			TRY(admit_process(sideband, *pid, 0));
+	ARRAY_FOR_EACH(pid, target->pids)
+		TRY(admit_process(sideband, *pid, 0));
+	ARRAY_FOR_EACH(tid, target->tids)
+		if (proc_read_task(*tid, &task))
+			TRY(admit(sideband, task.pid, *tid, 0));
+	return NULL;
+}
+
+static void sideband_filter_destroy(struct tool *self)
+{
+	struct sideband_filter *sideband = container_of(self, struct sideband_filter, tool);
+
+	table_release(&sideband->threads);
+	table_release(&sideband->processes);
+	buffer_release(&sideband->copy);
+	tool_destroy(self->delegate);
+	free(sideband);
+}
+
+struct error *sideband_filter_tool_push(struct tool **chain,
+					const struct sideband_filter_options *options,
+					struct sideband_filter **out)
+{
+	struct sideband_filter *sideband = malloc(sizeof(*sideband));
+	if (!sideband)
+		return error_no_memory();
+
+	*sideband = (struct sideband_filter){
+		.tool = { sideband_filter_record, tool_finish_delegate, sideband_filter_destroy,
+			  NULL },
+		.inlet.record = pass_wanted,
+		.options = *options,
+		.everyone = target_is_everyone(options->target),
+		.own_pid = getpid(),
+	};
+	tool_push(chain, &sideband->tool);
+	*out = sideband;
+	return NULL;
+}
