@@ -3,7 +3,7 @@
 
 #include "perfdata/tool.h"
 
-struct error *store_append(struct buffer *store, const struct record *rec);
+struct error *record_buffer_append(struct buffer *store, const struct record *rec);
 /* Gives the record at *at, and moves *at on. False at the end. */
-bool store_next(const struct buffer *store, size_t *at, struct record *out);
-struct error *store_replay(const struct buffer *store, struct tool *chain);
+bool record_buffer_next(const struct buffer *store, size_t *at, struct record *out);
+struct error *record_buffer_replay(const struct buffer *store, struct tool *chain);

@@ -29,7 +29,7 @@ struct run {
 };
 
 /* Zeroed is empty. */
-struct run_queue {
+struct sorter {
 	ARRAY(struct run) heap;
 	struct run open; /* takes the next record, and is not in the heap yet */
 	uint8_t *room_end;
@@ -52,7 +52,7 @@ static inline size_t queued_size(size_t size, size_t payload_size)
 	return sizeof(struct queued_record) + ALIGN_UP(size + payload_size, sizeof(uint64_t));
 }
 
-static inline bool run_queue_continues(const struct run_queue *queue, const struct record *rec)
+static inline bool sorter_continues(const struct sorter *queue, const struct record *rec)
 {
 	return queue->open.chunk && rec->time >= queue->open.last_time &&
 	       queued_size(rec->size, rec->payload_size) <=
@@ -60,7 +60,7 @@ static inline bool run_queue_continues(const struct run_queue *queue, const stru
 }
 
 /* Needs an open run that the record continues. */
-static inline void run_queue_append(struct run_queue *queue, const struct record *rec)
+static inline void sorter_append(struct sorter *queue, const struct record *rec)
 {
 	struct queued_record *copy = (void *)queue->open.end;
 
@@ -80,15 +80,15 @@ static inline void run_queue_append(struct run_queue *queue, const struct record
 }
 
 /* Closes the open run, and opens an empty one that the record continues. */
-struct error *run_queue_open(struct run_queue *queue, const struct record *rec, uint64_t serial);
+struct error *sorter_open(struct sorter *queue, const struct record *rec, uint64_t serial);
 /* Puts the open run in the heap. Taking runs out needs this first. */
-void run_queue_close(struct run_queue *queue);
+void sorter_close(struct sorter *queue);
 /* The first run, or NULL. */
-static inline struct run *run_queue_first(const struct run_queue *queue)
+static inline struct run *sorter_first(const struct sorter *queue)
 {
 	return queue->heap.count ? queue->heap.items : NULL;
 }
-struct run run_queue_pop(struct run_queue *queue);
+struct run sorter_pop(struct sorter *queue);
 /* Looks at the next record of a popped run, or of a sample run the part up to that time. */
 static inline bool run_peek(const struct run *run, uint64_t last_time, struct record *out)
 {
@@ -125,7 +125,7 @@ static inline void run_advance(struct run *run, const struct record *seen)
 }
 
 /* Takes back a run that was popped, with `at` moved past the records that are done with. */
-void run_queue_put_back(struct run_queue *queue, struct run run);
+void sorter_put_back(struct sorter *queue, struct run run);
 /* Once all records up to this time are gone, the oldest 1/share of the memory is free. */
-uint64_t run_queue_time_to_free(const struct run_queue *queue, size_t share);
-void run_queue_release(struct run_queue *queue);
+uint64_t sorter_time_to_free(const struct sorter *queue, size_t share);
+void sorter_release(struct sorter *queue);

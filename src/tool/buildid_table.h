@@ -11,7 +11,7 @@ struct missing_id {
 };
 
 /* Set locator and log, and zero the rest. */
-struct buildid_ledger {
+struct buildid_table {
 	struct locator *locator;
 	const struct log *log;
 	struct known_ids known;
@@ -20,9 +20,9 @@ struct buildid_ledger {
 };
 
 /* Takes the argument of --known-build-ids. */
-struct error *buildid_ledger_know(struct buildid_ledger *ledger, const char *argument);
+struct error *buildid_table_know(struct buildid_table *table, const char *argument);
 /* Sets file->id: the input's, else the user's, else the disk's, else none. process may be NULL. */
-struct error *buildid_ledger_settle(struct buildid_ledger *ledger, const struct process *process,
-				    struct file *file);
-void buildid_ledger_report(const struct buildid_ledger *ledger);
-void buildid_ledger_release(struct buildid_ledger *ledger);
+struct error *buildid_table_settle(struct buildid_table *table, const struct process *process,
+				   struct file *file);
+void buildid_table_report(const struct buildid_table *table);
+void buildid_table_release(struct buildid_table *table);
