@@ -35,6 +35,9 @@ static void take_fields(struct cursor *c, struct note *out)
 		out->jit_map.lines.size = cursor_varint(c);
 		out->jit_map.lines.data = cursor_take(c, out->jit_map.lines.size);
 		break;
+	default:
+		out->fields.size = cursor_left(c);
+		out->fields.data = cursor_take(c, out->fields.size);
 	}
 }
 
@@ -86,6 +89,8 @@ static void append_fields(struct buffer *b, const struct note *note)
 		buffer_varint(b, note->jit_map.lines.size);
 		buffer_put(b, note->jit_map.lines.data, note->jit_map.lines.size);
 		break;
+	default:
+		buffer_put(b, note->fields.data, note->fields.size);
 	}
 }
 

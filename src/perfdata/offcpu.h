@@ -53,11 +53,27 @@ struct wait_payload {
 	enum waker_kind waker_kind;
 	uint32_t waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE + 1];
+	struct span sections;
 };
 
 struct waker_payload {
 	uint64_t id;
+	struct span sections;
 };
+
+/* What else is known of a sample. Each kind has its codec in a file of its own. */
+enum section_kind {
+	SECTION_CALL = 1,
+	SECTION_OBJECT,
+	SECTION_SCRIPT_FRAMES,
+	SECTION_CPU_TAKERS,
+	SECTION_GIL_HOLDER,
+};
+
+void section_append(struct buffer *sections, enum section_kind kind, const void *bytes,
+		    size_t size);
+/* Gives a cursor over the first section of that kind. */
+bool section_find(struct span sections, enum section_kind kind, struct cursor *out);
 
 const char *wait_state_name(enum wait_state state);
 /* "sleep,preempted" to a mask of 1 << state. The error lists the good names. */
@@ -77,6 +93,15 @@ enum note_kind {
 	NOTE_LOSS,   /* since the last one */
 	NOTE_THREAD, /* at a thread's exit, or at the end */
 	NOTE_JIT_MAP,
+	/* These have their codecs in files of their own, which read and make `fields`. */
+	NOTE_COMMAND,
+	NOTE_EXIT,
+	NOTE_NAMES,
+	NOTE_SCRIPT_CODE,
+	NOTE_PHASE,
+	NOTE_CPUS,
+	NOTE_QUOTA,
+	NOTE_THRESHOLD,
 };
 
 struct note {
@@ -105,6 +130,7 @@ struct note {
 			uint32_t pid;
 			struct span lines;
 		} jit_map;
+		struct span fields; /* of any later kind, with the zeros that pad the record */
 	};
 };
 

@@ -72,11 +72,51 @@ static size_t begin_payload(struct buffer *raw, enum payload_kind kind)
 }
 
 /* With the 4 bytes of its length, a RAW field fills whole words. */
-static void end_payload(struct buffer *raw, size_t start)
+static void end_payload(struct buffer *raw, size_t start, struct span sections)
 {
+	buffer_put(raw, sections.data, sections.size);
+
 	size_t size = raw->size - start + sizeof(uint32_t);
 
 	buffer_zeros(raw, ALIGN_UP(size, sizeof(uint64_t)) - size);
+}
+
+void section_append(struct buffer *sections, enum section_kind kind, const void *bytes, size_t size)
+{
+	buffer_varint(sections, kind);
+	buffer_varint(sections, size);
+	buffer_put(sections, bytes, size);
+}
+
+/* A kind of 0 is the padding, and so is the end of the bytes. */
+static uint64_t next_section(struct cursor *c, struct cursor *section)
+{
+	uint64_t kind = cursor_varint(c), size = cursor_varint(c);
+	const void *bytes = cursor_take(c, size);
+
+	*section = cursor_over(bytes, bytes ? size : 0, false);
+	return c->overrun ? 0 : kind;
+}
+
+bool section_find(struct span sections, enum section_kind kind, struct cursor *out)
+{
+	struct cursor c = cursor_over(sections.data, sections.size, false);
+
+	for (uint64_t found; (found = next_section(&c, out));)
+		if (found == kind)
+			return true;
+	return false;
+}
+
+/* Leaves the padding out, so that a tool can append more. */
+static struct span take_sections(const struct cursor *c)
+{
+	struct cursor rest = *c, section;
+	size_t end = c->at;
+
+	while (next_section(&rest, &section))
+		end = rest.at;
+	return (struct span){ c->data + c->at, end - c->at };
 }
 
 bool wait_payload_parse(const struct sample *sample, struct wait_payload *out)
@@ -103,6 +143,7 @@ bool wait_payload_parse(const struct sample *sample, struct wait_payload *out)
 
 	const char *comm = cursor_string(&c);
 	memcpy(out->waker_comm, comm, strnlen(comm, COMM_SIZE));
+	out->sections = take_sections(&c);
 	return !c.overrun;
 }
 
@@ -122,17 +163,18 @@ void wait_payload_build(struct buffer *raw, const struct wait_payload *wait)
 	buffer_varint(raw, wait->waker_pid ^ wait->waker_tid);
 	buffer_put(raw, wait->waker_comm, strnlen(wait->waker_comm, COMM_SIZE));
 	buffer_u8(raw, 0);
-	end_payload(raw, start);
+	end_payload(raw, start, wait->sections);
 }
 
 bool waker_payload_parse(const struct sample *sample, struct waker_payload *out)
 {
 	struct cursor c;
 
-	out->id = 0;
+	*out = (struct waker_payload){ 0 };
 	if (!open_payload(sample, PAYLOAD_WAKER, &c))
 		return false;
 	out->id = cursor_varint(&c);
+	out->sections = take_sections(&c);
 	return !c.overrun;
 }
 
@@ -141,5 +183,5 @@ void waker_payload_build(struct buffer *raw, const struct waker_payload *waker)
 	size_t start = begin_payload(raw, PAYLOAD_WAKER);
 
 	buffer_varint(raw, waker->id);
-	end_payload(raw, start);
+	end_payload(raw, start, waker->sections);
 }

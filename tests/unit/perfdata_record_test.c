@@ -69,16 +69,16 @@ static void a_wait_has_the_documented_bytes_and_may_grow(UNUSED void **state)
 {
 	static const uint8_t bytes[] = { 1, 1, 'o', 'c', 1,   1,   5, 0xac, 0x02, 11,
 					 7, 9, 6,   1,	 'l', 'd', 0, 0,    0,	  0 };
-	const struct wait_payload wait = { WAIT_UNINTERRUPTIBLE,
-					   WAIT_SAMPLED | WAIT_CLIPPED_END,
-					   300,
-					   310,
-					   7,
-					   9,
-					   WAKER_TASK,
-					   6,
-					   7,
-					   "ld" };
+	const struct wait_payload wait = { .state = WAIT_UNINTERRUPTIBLE,
+					   .flags = WAIT_SAMPLED | WAIT_CLIPPED_END,
+					   .begin_ns = 300,
+					   .woken_ns = 310,
+					   .runqueue_ns = 7,
+					   .waker_id = 9,
+					   .waker_kind = WAKER_TASK,
+					   .waker_pid = 6,
+					   .waker_tid = 7,
+					   .waker_comm = "ld" };
 	AUTO_BUFFER struct buffer raw = { 0 };
 	struct wait_payload read;
 
@@ -95,6 +95,26 @@ static void a_wait_has_the_documented_bytes_and_may_grow(UNUSED void **state)
 	assert_false(wait_payload_parse(&(struct sample){ .raw = { raw.data, 15 } }, &read));
 	assert_false(waker_payload_parse(&(struct sample){ .raw = { raw.data, raw.size } },
 					 &(struct waker_payload){ 0 }));
+}
+
+static void sections_are_found_past_unknown_ones_and_without_the_padding(UNUSED void **state)
+{
+	static const uint8_t bytes[] = { 99, 1, 0, 2, 2, 'h', 'i' };
+	AUTO_BUFFER struct buffer raw = { 0 }, sections = { 0 };
+	struct waker_payload read;
+	struct cursor section;
+
+	section_append(&sections, 99, "", 1);
+	section_append(&sections, SECTION_OBJECT, "hi", 2);
+	assert_memory_equal(sections.data, bytes, sizeof(bytes));
+	waker_payload_build(&raw, &(struct waker_payload){ 300, { bytes, sizeof(bytes) } });
+	assert_true(waker_payload_parse(&(struct sample){ .raw = { raw.data, raw.size } }, &read));
+	assert_int_equal(read.sections.size, sizeof(bytes));
+	assert_true(section_find(read.sections, SECTION_OBJECT, &section));
+	assert_int_equal(section.size, 2);
+	assert_memory_equal(section.data, "hi", 2);
+	assert_false(section_find(read.sections, SECTION_CALL, &section));
+	assert_false(section_find((struct span){ bytes, 6 }, SECTION_OBJECT, &section));
 }
 
 static void a_note_has_the_documented_bytes(UNUSED void **state)
@@ -125,6 +145,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_of_any_layout_reads_as_it_was_built),
 		cmocka_unit_test(a_wait_has_the_documented_bytes_and_may_grow),
+		cmocka_unit_test(sections_are_found_past_unknown_ones_and_without_the_padding),
 		cmocka_unit_test(a_note_has_the_documented_bytes),
 	};
 

@@ -184,7 +184,7 @@ static uint64_t add_waker(struct story *story, const struct story_wait *wait)
 {
 	AUTO_BUFFER struct buffer raw = { 0 };
 
-	waker_payload_build(&raw, &(struct waker_payload){ ++story->waker_id });
+	waker_payload_build(&raw, &(struct waker_payload){ .id = ++story->waker_id });
 	add_sample(story, story->wakers,
 		   (struct sample){ .who = who(wait->waker, wait->end),
 				    .period = 1,
