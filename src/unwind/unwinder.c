@@ -224,12 +224,10 @@ static bool emit(const struct walk *walk, const struct frame *frame, const struc
 	struct unwound_stack *out = walk->out;
 	/* Readers take one from all but the leaf; these two are at the very start of their code. */
 	bool no_call = !frame->after_call || (rule && rule->kind == FRAME_SIGNAL);
+	uint64_t sp = 0;
 
-	if (out->depth == UNWIND_MAX_FRAMES)
-		return false;
-	out->frames[out->depth] = frame->pc + (out->depth && no_call);
-	out->depth++;
-	return true;
+	registers_get(&frame->registers, walk->arch->sp, &sp);
+	return unwound_stack_add(out, frame->pc + (out->depth && no_call), sp);
 }
 
 /* The place in the kernel's walk of the return address in the frame's record, or its depth. */
@@ -269,7 +267,10 @@ static void follow_kernel_walk(const struct walk *walk, struct frame *frame,
 {
 	if (!points_at_own_record(walk, frame, rule))
 		return;
-	for (size_t i = join_kernel_walk(walk, frame); i < walk->input->kernel_walk_depth; i++) {
+
+	size_t joint = join_kernel_walk(walk, frame);
+	registers_forget(&frame->registers, walk->arch->sp);
+	for (size_t i = joint; i < walk->input->kernel_walk_depth; i++) {
 		if (!(rule->has_frame_record || rule->kind == FRAME_UNKNOWN) ||
 		    !place_checked_caller(walk, frame, walk->input->kernel_walk[i]))
 			return;
@@ -286,6 +287,28 @@ static bool is_new_thread(const struct walk *walk, const struct frame *frame)
 	       code_site_follows_clone(&frame->site);
 }
 
+/* False where no runtime knows the frame's code. */
+static bool walk_jit(const struct walk *walk, const struct frame *frame, struct frame *caller)
+{
+	const struct jit_walker *jit = &walk->input->jit;
+	struct registers registers = frame->registers;
+
+	if (!frame->in_jit || !jit->walk ||
+	    !jit->walk(jit->context, walk->input, &registers, walk->out))
+		return false;
+	*caller = (struct frame){ .registers = registers };
+	return true;
+}
+
+static bool place_jit_caller(const struct walk *walk, struct frame *caller)
+{
+	uint64_t pc;
+
+	caller->sp_is_bound = !walk->arch->pushed_by_call;
+	return registers_get(&caller->registers, walk->arch->pc, &pc) &&
+	       place_checked_caller(walk, caller, pc);
+}
+
 static void walk_frames(const struct walk *walk, struct frame *frame, struct frame *other)
 {
 	const struct frame_rule *rule = rule_of(frame);
@@ -294,7 +317,10 @@ static void walk_frames(const struct walk *walk, struct frame *frame, struct fra
 		walk->out->whole = rule->kind == FRAME_OUTERMOST;
 		if (walk->out->whole)
 			return;
-		if (!step(walk, rule, frame, other)) {
+		if (walk_jit(walk, frame, other)) {
+			if (!place_jit_caller(walk, other))
+				return;
+		} else if (!step(walk, rule, frame, other)) {
 			follow_kernel_walk(walk, frame, rule);
 			return;
 		}
