@@ -16,7 +16,7 @@ EXTRA_LIBS :=
 
 CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o)
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c)) $(BUILD)/generated/options.o
 CORE := $(BUILD)/liboffcpu-core.a
 PROGRAM := $(BUILD)/offcpu-rec
 

@@ -15,36 +15,9 @@ Every reading command takes the archive in place of the recording, on any machin
 
 Whoever gets the archive gets those binaries.
 
-# EXAMPLES
+; examples
 
-```
-offcpu-rec archive -o run.tar.zst
-offcpu-rec report -i run.tar.zst
-```
-
-# OPTIONS
-
-*-i*, *--input* _file_
-	The recording; the default is _perf.data_.
-
-*-o*, *--output* _out_
-	The archive. *-* is standard output.
-
-*--symfs* _dir_
-	A root to find the recorded files under.
-
-*--buildid-dir* _dir_
-	The build-id cache. The default is *$PERF_BUILDID_DIR*, else _~/.debug_.
-
-*-q*, *--quiet*
-	Print only warnings and errors on standard error.
-
-*-v*, *--verbose*
-	Name each file.
-
-*-h*, *--help*
-	Print examples and options.
-
+; options
 # EXIT STATUS
 
 0, or 2 for trouble.

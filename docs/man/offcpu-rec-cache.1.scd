@@ -24,30 +24,9 @@ an upgrade or a reboot. It has the layout of *perf*(1), which reads it too.
 *prune*
 	Drop the entries that were needed longest ago, until the rest fit.
 
-# EXAMPLES
+; examples
 
-```
-offcpu-rec cache add app app.debug
-offcpu-rec cache prune --max-size 1G
-```
-
-# OPTIONS
-
-*--max-size* _size_
-	How much *prune* keeps, such as *500M*. *0* keeps nothing.
-
-*--buildid-dir* _dir_
-	The cache. The default is *$PERF_BUILDID_DIR*, else _~/.debug_.
-
-*-q*, *--quiet*
-	Print only warnings and errors on standard error.
-
-*-v*, *--verbose*
-	With *list*, print each entry's size.
-
-*-h*, *--help*
-	Print examples and options.
-
+; options
 # EXIT STATUS
 
 0, or 2 for trouble.

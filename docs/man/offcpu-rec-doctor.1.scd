@@ -14,31 +14,9 @@ Tries all that a recording needs, and lists what the kernel offers. The recorder
 take stacks and to keep threads, called rungs; this names the ones that it would use. Run it with
 the privileges that the recorder will have.
 
-# EXAMPLES
+; examples
 
-```
-sudo offcpu-rec doctor
-sudo offcpu-rec doctor --rung kprobe
-```
-
-# OPTIONS
-
-*-f*, *--format* _format_
-	*text* (the default) or *json*.
-
-*--btf* _file_
-	The types of a kernel that has no BTF.
-
-*--rung* _name_,...
-	Try these rungs: one of *sched_exit_tp*, *fentry*, *kprobe* and *switch-out*, and one of
-	*task-storage* and *hash*.
-
-*-v*, *--verbose*
-	Say why the kernel refused.
-
-*-h*, *--help*
-	Print examples and options.
-
+; options
 # EXIT STATUS
 
 0 where recording works, 1 where it cannot, and 2 for trouble.

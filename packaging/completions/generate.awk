@@ -1,5 +1,8 @@
-# Usage: awk -v shell=bash|zsh|fish -f generate.awk options.txt template.SHELL
-# Prints the template, with its lines "# @commands" and "# @options" replaced from options.txt.
+# Usage: awk -v shell=bash|zsh|fish -f generate.awk ROWS template.SHELL
+# Prints the template, with its lines "# @commands" and "# @options" replaced from ROWS, which
+# scripts/lib/help.awk makes. A subcommand is NAME | ABOUT, and an option is
+# SUBCOMMAND | SPELLINGS | VALUE | ABOUT. VALUE is - for none, file, dir, pid, user, text, or the
+# choices; a leading = makes it optional.
 BEGIN { FS = "[ \t]+[|][ \t]+" }
 
 function bash_option(command, names, value, attached,    list, i, count) {
@@ -44,15 +47,12 @@ function fish_option(command, names, value, attached, about) {
 		fish_value(value, attached), about
 }
 
-function print_option(row,    field, list, i, count, attached) {
+function print_option(row,    field, attached) {
 	split(row, field)
 	attached = sub(/^=/, "", field[3])
-	count = split(field[1] == "*" ? every_command : field[1], list, " ")
-	for (i = 1; i <= count; i++) {
-		if (shell == "bash") bash_option(list[i], field[2], field[3], attached)
-		if (shell == "zsh") zsh_option(list[i], field[2], field[3], attached, field[4])
-		if (shell == "fish") fish_option(list[i], field[2], field[3], attached, field[4])
-	}
+	if (shell == "bash") bash_option(field[1], field[2], field[3], attached)
+	if (shell == "zsh") zsh_option(field[1], field[2], field[3], attached, field[4])
+	if (shell == "fish") fish_option(field[1], field[2], field[3], attached, field[4])
 }
 
 function print_command(row,    field) {
@@ -62,8 +62,7 @@ function print_command(row,    field) {
 	if (shell == "fish") printf "\t%s\\t'%s' \\\n", field[1], field[2]
 }
 
-NR == FNR && /^(#|$)/ { next }
-NR == FNR && NF == 2 { commands[++command_count] = $0; every_command = every_command " " $1 }
+NR == FNR && NF == 2 { commands[++command_count] = $0 }
 NR == FNR && NF == 4 { options[++option_count] = $0 }
 NR == FNR { next }
 /# @commands$/ { for (n = 1; n <= command_count; n++) print_command(commands[n]); next }

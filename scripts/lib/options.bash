@@ -13,7 +13,7 @@ help_options() {
 }
 
 subcommands() {
-	sed -nE 's/^([a-z]+) +\| [^|]*$/\1/p' "$ROOT/packaging/completions/options.txt"
+	basename -s .txt "$ROOT"/src/cli/help/*.txt
 }
 
 # Prints the options in the shell text on standard input that offcpu-rec does not have.

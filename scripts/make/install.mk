@@ -18,19 +18,22 @@ DOCUMENTS := $(wildcard README.md docs/*.* docs/images/* examples/*.* examples/*
 .PHONY: manual install uninstall
 manual: $(MAN_PAGES) $(COMPLETIONS)
 
-# scdoc cannot include a file, so a comment "; include NAME" stands for one.
-$(BUILD)/man/%: docs/man/%.scd $(wildcard docs/man/*.part)
+$(BUILD)/man/offcpu-rec.1: docs/man/offcpu-rec.1.scd
 	@mkdir -p $(@D)
-	awk '/^; include / { while ((getline line < ("docs/man/" $$3)) > 0) print line; next } 1' $< | \
-		scdoc >$@
+	scdoc <$< >$@
+
+# The comments "; examples" and "; options" stand for those of the subcommand's --help.
+$(BUILD)/man/offcpu-rec-%.1: src/cli/help/%.txt docs/man/offcpu-rec-%.1.scd $(HELP_INPUTS)
+	@mkdir -p $(@D)
+	$(call FROM_HELP,man) $(wordlist 1,2,$^) | scdoc >$@
 
 $(BUILD)/completions/offcpu-rec: SHELL_NAME := bash
 $(BUILD)/completions/_offcpu-rec: SHELL_NAME := zsh
 $(BUILD)/completions/offcpu-rec.fish: SHELL_NAME := fish
-$(COMPLETIONS): $(wildcard packaging/completions/*)
+$(COMPLETIONS): $(wildcard packaging/completions/*) $(HELP_INPUTS)
 	@mkdir -p $(@D)
-	cd packaging/completions && awk -v shell=$(SHELL_NAME) -f generate.awk options.txt \
-		template.$(SHELL_NAME) >"$(abspath $@)"
+	$(call FROM_HELP,completions) $(HELP_TEXTS) | awk -v shell=$(SHELL_NAME) \
+		-f packaging/completions/generate.awk - packaging/completions/template.$(SHELL_NAME) >$@
 
 # One list serves both directions: $1 is called with a mode or "link", a source and a destination.
 define each_installed

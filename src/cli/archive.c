@@ -8,35 +8,12 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "locate/archive_format.h"
+#include "options.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "tool/pack.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
-
-enum {
-	OPTION_SYMFS = 0x100,
-	OPTION_BUILDID_DIR,
-};
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec archive -o run.tar.zst   pack perf.data with what its names need\n"
-	"  offcpu-rec report -i run.tar.zst    read it, on any machine\n"
-	"\n"
-	"Usage: offcpu-rec archive [-i FILE] -o OUT.tar.zst\n"
-	"\n"
-	"Packs a recording with the binaries, debug files, kernel symbols and JIT maps that its\n"
-	"stacks touch.\n"
-	"\n"
-	"Options:\n"
-	"  -i, --input FILE       the recording (default perf.data)\n"
-	"  -o, --output OUT       the archive; - is standard output\n"
-	"      --symfs DIR        a root to find files under\n"
-	"      --buildid-dir DIR  the cache (default $PERF_BUILDID_DIR, else ~/.debug)\n"
-	"  -q, --quiet            warnings and errors only\n"
-	"  -v, --verbose          name each file\n"
-	"  -h, --help             show this\n";
 
 struct request {
 	const char *input, *output;
@@ -46,19 +23,9 @@ struct request {
 
 static struct error *parse_options(struct request *request, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "symfs", required_argument, NULL, OPTION_SYMFS },
-		{ "buildid-dir", required_argument, NULL, OPTION_BUILDID_DIR },
-		{ "quiet", no_argument, NULL, 'q' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	bool named = false;
 
-	for (int option; (option = getopt_long(argc, argv, ":i:o:qvh", options, NULL)) >= 0;) {
+	for (int option; (option = syntax_next(&archive_syntax, argc, argv)) >= 0;) {
 		switch (option) {
 		case 'i':
 			if (TAKE_LEAVING(named, true))
@@ -82,7 +49,7 @@ static struct error *parse_options(struct request *request, int argc, char **arg
 			request->help = true;
 			return NULL;
 		default:
-			return console_option_error("archive", option, argv, options);
+			return syntax_error(&archive_syntax, option, argv);
 		}
 	}
 	if (!named && optind < argc)
@@ -188,7 +155,7 @@ int archive_main(int argc, char **argv)
 	struct error *err = parse_options(&request, argc, argv);
 
 	if (!err && request.help)
-		return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+		return fputs(archive_syntax.help, stdout) < 0 ? EXIT_TROUBLE : 0;
 	err = err ?: make_archive(&request);
 	return err ? console_fail(err, EXIT_TROUBLE) : 0;
 }

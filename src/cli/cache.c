@@ -4,29 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "locate/cache_upkeep.h"
-
-enum {
-	OPTION_MAX_SIZE = 0x100,
-	OPTION_BUILDID_DIR,
-};
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec cache list                  each build id and its path\n"
-	"  offcpu-rec cache add app app.debug     keep these for recordings of a stripped copy\n"
-	"  offcpu-rec cache prune --max-size 1G   drop what was needed longest ago\n"
-	"\n"
-	"Usage: offcpu-rec cache list | add FILE... | prune --max-size SIZE\n"
-	"\n"
-	"The cache keeps the files that recordings touched, so that their names outlast a rebuild,\n"
-	"an upgrade or a reboot. perf reads it too.\n"
-	"\n"
-	"Options:\n"
-	"      --max-size SIZE    for prune: how much to keep, such as 500M; 0 keeps nothing\n"
-	"      --buildid-dir DIR  the cache (default $PERF_BUILDID_DIR, else ~/.debug)\n"
-	"  -q, --quiet            warnings and errors only\n"
-	"  -v, --verbose          for list: with each entry's size\n"
-	"  -h, --help             show this\n";
+#include "options.h"
 
 struct request {
 	const char *action, *directory, *max_size;
@@ -36,16 +14,8 @@ struct request {
 
 static struct error *parse_options(struct request *request, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
-		{ "buildid-dir", required_argument, NULL, OPTION_BUILDID_DIR },
-		{ "quiet", no_argument, NULL, 'q' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 
-	for (int option; (option = getopt_long(argc, argv, ":qvh", options, NULL)) >= 0;) {
+	for (int option; (option = syntax_next(&cache_syntax, argc, argv)) >= 0;) {
 		switch (option) {
 		case OPTION_MAX_SIZE:
 			request->max_size = optarg;
@@ -63,7 +33,7 @@ static struct error *parse_options(struct request *request, int argc, char **arg
 			request->help = true;
 			return NULL;
 		default:
-			return console_option_error("cache", option, argv, options);
+			return syntax_error(&cache_syntax, option, argv);
 		}
 	}
 	if (optind == argc)
@@ -172,7 +142,7 @@ int cache_main(int argc, char **argv)
 	struct error *err = parse_options(&request, argc, argv);
 
 	if (!err && request.help)
-		return fputs(help, stdout) < 0 ? EXIT_TROUBLE : 0;
+		return fputs(cache_syntax.help, stdout) < 0 ? EXIT_TROUBLE : 0;
 	err = err ?: run(&request);
 	return err ? console_fail(err, EXIT_TROUBLE) : 0;
 }

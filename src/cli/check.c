@@ -4,53 +4,8 @@
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
+#include "options.h"
 #include "output/judgment_format.h"
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec check --max 'fsync=500ms' --max 'lock_journal=50ms each'\n"
-	"  offcpu-rec check --baseline main.data\n"
-	"  offcpu-rec check --budget waits.budget -f junit -o waits.xml\n"
-	"\n"
-	"Usage: offcpu-rec check [-i FILE] [OPTIONS]\n"
-	"\n"
-	"Fails where a recording waits longer than its budgets allow, or than a baseline did.\n"
-	"\n"
-	"What to check:\n"
-	"  -i, --input FILE       the recording (default perf.data); several are merged\n"
-	"      --max PATTERN=DUR  waits whose thread name, reason or a frame matches may total\n"
-	"                         DUR; add 'each' to limit the longest, 'busy' to skip idle ones\n"
-	"      --budget FILE      such limits, one a line\n"
-	"      --baseline FILE    an earlier recording of the same work\n"
-	"      --noise N%+DUR     how much a wait may outgrow the baseline (default " NOISE_DEFAULT
-	")\n"
-	"\n"
-	"Output:\n"
-	"  -f, --format FORMAT    text (default), json, markdown or junit\n"
-	"  -o, --output FILE      default standard output; .json, .md and .xml choose the format\n"
-	"  -h, --help             show this\n"
-	"\n" FILTER_HELP "\n" INPUT_HELP "\n"
-	"The exit status is 0 for a pass, 1 for a failure or a recording too incomplete to judge,\n"
-	"and 2 for trouble.\n";
-
-enum {
-	OPTION_MAX = INPUT_OPTION_END,
-	OPTION_BUDGET,
-	OPTION_BASELINE,
-	OPTION_NOISE
-};
-
-static const struct option options[] = {
-	{ "max", required_argument, NULL, OPTION_MAX },
-	{ "budget", required_argument, NULL, OPTION_BUDGET },
-	{ "baseline", required_argument, NULL, OPTION_BASELINE },
-	{ "noise", required_argument, NULL, OPTION_NOISE },
-	{ "format", required_argument, NULL, 'f' },
-	{ "help", no_argument, NULL, 'h' },
-	INPUT_LONG_OPTIONS,
-	FILTER_LONG_OPTIONS,
-	{ 0 },
-};
 
 static const char *const format_names[] = { "text", "json", "markdown", "junit", NULL };
 static struct error *(*const writers[])(const struct judgment *, const struct format_options *,
@@ -107,7 +62,7 @@ static struct error *take_option(struct job *job, int option, char **argv)
 		job->help = true;
 		return NULL;
 	default:
-		return input_option(&job->input, "check", option, argv, options);
+		return input_option(&job->input, &check_syntax, option, argv);
 	}
 }
 
@@ -115,7 +70,7 @@ static struct error *parse(struct job *job, int argc, char **argv)
 {
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) != -1)
+	while ((option = syntax_next(&check_syntax, argc, argv)) != -1)
 		TRY(take_option(job, option, argv));
 	if (job->help)
 		return NULL;
@@ -185,7 +140,7 @@ static struct error *run(struct job *job, int argc, char **argv)
 {
 	TRY(parse(job, argc, argv));
 	if (job->help) {
-		fputs(help, stdout);
+		fputs(check_syntax.help, stdout);
 		return NULL;
 	}
 	TRY(judge(job));

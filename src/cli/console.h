@@ -1,7 +1,6 @@
 /* All that the program says on standard error. Names in a message are made printable here. */
 #pragma once
 
-#include <getopt.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -18,7 +17,3 @@ int console_fail(struct error *err, int status);
 /* A progress bar, on a terminal and for long work only. context is its label. */
 void console_progress(void *context, uint64_t done, uint64_t total);
 void console_progress_end(void);
-
-/* For a '?' or ':' from getopt_long, whose option string has a leading ':'. */
-struct error *console_option_error(const char *command, int result, char *const *argv,
-				   const struct option *options);

@@ -4,34 +4,8 @@
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
+#include "options.h"
 #include "output/page.h"
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec diff perf.data.old perf.data\n"
-	"  offcpu-rec diff main.data branch.data -o diff.html\n"
-	"  offcpu-rec diff main.data branch.data -f markdown >>\"$GITHUB_STEP_SUMMARY\"\n"
-	"\n"
-	"Usage: offcpu-rec diff [OPTIONS] BEFORE AFTER\n"
-	"\n"
-	"Shows which waits grew and which shrank, matched by the names of threads and functions.\n"
-	"\n"
-	"Output:\n"
-	"  -f, --format FORMAT    text (default), json, markdown, or html for a flame graph\n"
-	"  -o, --output FILE      default standard output; .json, .md and .html choose the format\n"
-	"      --top N            list N waits that grew, and N that shrank (default 8)\n"
-	"      --title TEXT       a heading\n"
-	"  -h, --help             show this\n"
-	"\n" FILTER_HELP "\n" INPUT_HELP;
-
-static const struct option options[] = {
-	{ "format", required_argument, NULL, 'f' },
-	VIEW_LONG_OPTIONS,
-	{ "help", no_argument, NULL, 'h' },
-	INPUT_LONG_OPTIONS,
-	FILTER_LONG_OPTIONS,
-	{ 0 },
-};
 
 static const char *const format_names[] = { "text", "json", "markdown", "html", NULL };
 static struct error *(*const writers[])(const struct profile *, const struct profile *,
@@ -55,14 +29,13 @@ static struct error *parse(int argc, char **argv, struct input *input, struct jo
 {
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) !=
-	       -1) {
+	while ((option = syntax_next(&diff_syntax, argc, argv)) != -1) {
 		if (option == 'f')
 			job->format_name = optarg;
 		else if (option == 'h')
 			job->help = true;
 		else
-			TRY(input_option(input, "diff", option, argv, options));
+			TRY(input_option(input, &diff_syntax, option, argv));
 	}
 	return input_operands(input, argc, argv);
 }
@@ -83,7 +56,7 @@ static struct error *run(int argc, char **argv)
 
 	TRY(parse(argc, argv, &input, &job));
 	if (job.help) {
-		fputs(help, stdout);
+		fputs(diff_syntax.help, stdout);
 		return NULL;
 	}
 	if (input.paths.count != 2)

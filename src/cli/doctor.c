@@ -4,29 +4,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "options.h"
 #include "output/json_writer.h"
 #include "record/recorder.h"
-
-enum {
-	OPTION_BTF = 256,
-	OPTION_RUNG
-};
-
-static const char help[] =
-	"Examples:\n"
-	"  sudo offcpu-rec doctor                 can this machine record, and how?\n"
-	"  sudo offcpu-rec doctor --rung kprobe   would this fallback work?\n"
-	"\n"
-	"Usage: offcpu-rec doctor [-f FORMAT] [OPTIONS]\n"
-	"\n"
-	"Tries all that a recording needs, and lists what the kernel offers. Exits 1 where\n"
-	"recording cannot work.\n"
-	"\n"
-	"  -f, --format FORMAT   text (default) or json\n"
-	"      --btf FILE        the types of a kernel that has no BTF\n"
-	"      --rung NAME,...   sched_exit_tp, fentry, kprobe or switch-out; task-storage or hash\n"
-	"  -v, --verbose         say why the kernel refused\n"
-	"  -h, --help            show this\n";
 
 struct examination {
 	struct recorder_options options;
@@ -39,16 +19,8 @@ struct examination {
 
 static struct error *parse_options(struct examination *exam, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		{ "btf", required_argument, NULL, OPTION_BTF },
-		{ "rung", required_argument, NULL, OPTION_RUNG },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 
-	for (int option; (option = getopt_long(argc, argv, ":f:vh", options, NULL)) >= 0;) {
+	for (int option; (option = syntax_next(&doctor_syntax, argc, argv)) >= 0;) {
 		switch (option) {
 		case 'f':
 			exam->as_json = strcmp(optarg, "json") == 0;
@@ -68,7 +40,7 @@ static struct error *parse_options(struct examination *exam, int argc, char **ar
 			exam->help = true;
 			return NULL;
 		default:
-			return console_option_error("doctor", option, argv, options);
+			return syntax_error(&doctor_syntax, option, argv);
 		}
 	}
 	if (optind < argc)
@@ -139,7 +111,7 @@ static struct error *run(struct examination *exam, int argc, char **argv)
 {
 	TRY(parse_options(exam, argc, argv));
 	if (exam->help) {
-		fputs(help, stdout);
+		fputs(doctor_syntax.help, stdout);
 		return NULL;
 	}
 	TRY(examine(exam));

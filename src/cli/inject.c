@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/inject_options.h"
+#include "options.h"
 
 static bool has_data(int fd)
 {
@@ -58,7 +59,7 @@ static struct error *run(int argc, char **argv, bool short_form)
 
 	TRY(inject_parse(argc, argv, &request));
 	if (request.wants_help) {
-		fputs(inject_help, stdout);
+		fputs(inject_syntax.help, stdout);
 		return NULL;
 	}
 	TRY(choose_files(&request, short_form));

@@ -2,92 +2,8 @@
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "options.h"
 #include "perfdata/zstd.h"
-
-const char inject_help[] =
-	"Examples:\n"
-	"  offcpu-rec --inject-buildid                     add build ids to perf.data, in place\n"
-	"  offcpu-rec inject -b -i perf.data -o ids.data   the same, into another file\n"
-	"  offcpu-rec inject -b --convert-callchain -z -i dwarf.data -o small.data\n"
-	"  perf record -o - -- make | offcpu-rec inject -b | perf report -i -\n"
-	"\n"
-	"Usage: offcpu-rec inject [OPTIONS]\n"
-	"       offcpu-rec --inject-buildid[=STYLE] [OPTIONS]\n"
-	"\n"
-	"Rewrites a recording of any perf, in one pass. A drop-in for 'perf inject'.\n"
-	"The second form reads perf.data by default, and without -o replaces its input.\n"
-	"\n"
-	"Files:\n"
-	"  -i, --input FILE            default standard input\n"
-	"  -o, --output FILE           default standard output; an existing one becomes FILE.old\n"
-	"  -f, --force                 write even to a terminal\n"
-	"\n"
-	"Build ids:\n"
-	"  -b, --build-ids             for the files that samples hit (lazy)\n"
-	"      --buildid-all           for every mapped file (all)\n"
-	"  -B, --mmap2-buildids        in the mmap records, keeping those that were hit (mmap2)\n"
-	"      --mmap2-buildid-all     in every mmap record (mmap2-all)\n"
-	"      --inject-buildid[=STYLE]  lazy, all, mmap2, mmap2-all or none\n"
-	"      --known-build-ids LIST  'ID PATH,ID PATH', or file://FILE; these win over the disk\n"
-	"      --symfs DIR             a root to find files under\n"
-	"      --buildid-dir DIR       the cache (default $PERF_BUILDID_DIR, else ~/.debug)\n"
-	"  -N, --no-buildid-cache      add nothing to the cache\n"
-	"\n"
-	"Other rewrites:\n"
-	"      --convert-callchain     unwind DWARF stack dumps into callchains, and drop them\n"
-	"  -s, --sched-stat            join sched_stat_* samples to sched_switch stacks\n"
-	"  -j, --jit                   name JIT code from jitdump files\n"
-	"  -z, --compression-level[=LEVEL]  compress with zstd, at 1 (default) to 22\n"
-	"\n"
-	"Messages:\n"
-	"  -q, --quiet                 warnings and errors only\n"
-	"  -v, --verbose               say more\n"
-	"  -h, --help                  show this\n";
-
-enum {
-	OPTION_ALL = 0x100,
-	OPTION_MMAP2_ALL,
-	OPTION_STYLE,
-	OPTION_KNOWN_IDS,
-	OPTION_SYMFS,
-	OPTION_BUILDID_DIR,
-	OPTION_CONVERT,
-	OPTION_LACKING,
-};
-
-static const struct option long_options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "force", no_argument, NULL, 'f' },
-	{ "build-ids", no_argument, NULL, 'b' },
-	{ "buildid-all", no_argument, NULL, OPTION_ALL },
-	{ "mmap2-buildids", no_argument, NULL, 'B' },
-	{ "mmap2-buildid-all", no_argument, NULL, OPTION_MMAP2_ALL },
-	{ "inject-buildid", optional_argument, NULL, OPTION_STYLE },
-	{ "known-build-ids", required_argument, NULL, OPTION_KNOWN_IDS },
-	{ "symfs", required_argument, NULL, OPTION_SYMFS },
-	{ "buildid-dir", required_argument, NULL, OPTION_BUILDID_DIR },
-	{ "no-buildid-cache", no_argument, NULL, 'N' },
-	{ "convert-callchain", no_argument, NULL, OPTION_CONVERT },
-	{ "sched-stat", no_argument, NULL, 's' },
-	{ "jit", no_argument, NULL, 'j' },
-	{ "compression-level", optional_argument, NULL, 'z' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "help", no_argument, NULL, 'h' },
-	/* perf inject has these. */
-	{ "aslr", optional_argument, NULL, OPTION_LACKING },
-	{ "guest-data", optional_argument, NULL, OPTION_LACKING },
-	{ "guestmount", optional_argument, NULL, OPTION_LACKING },
-	{ "ignore-vmlinux", optional_argument, NULL, OPTION_LACKING },
-	{ "itrace", optional_argument, NULL, OPTION_LACKING },
-	{ "kallsyms", optional_argument, NULL, OPTION_LACKING },
-	{ "strip", optional_argument, NULL, OPTION_LACKING },
-	{ "unwind-style", optional_argument, NULL, OPTION_LACKING },
-	{ "vm-time-correlation", optional_argument, NULL, OPTION_LACKING },
-	{ "vmlinux", optional_argument, NULL, OPTION_LACKING },
-	{ 0 },
-};
 
 static struct error *lacking(const char *dashes, const char *name)
 {
@@ -148,16 +64,16 @@ static bool take_setting(struct inject_request *request, int option)
 	case 'b':
 		choose_style(request, BUILDID_LAZY);
 		break;
-	case OPTION_ALL:
+	case OPTION_BUILDID_ALL:
 		choose_style(request, BUILDID_ALL);
 		break;
 	case 'B':
 		choose_style(request, BUILDID_MMAP2);
 		break;
-	case OPTION_MMAP2_ALL:
+	case OPTION_MMAP2_BUILDID_ALL:
 		choose_style(request, BUILDID_MMAP2_ALL);
 		break;
-	case OPTION_KNOWN_IDS:
+	case OPTION_KNOWN_BUILD_IDS:
 		tools->known_ids = optarg;
 		break;
 	case OPTION_SYMFS:
@@ -169,7 +85,7 @@ static bool take_setting(struct inject_request *request, int option)
 	case 'N':
 		request->job.files.read_only_cache = true;
 		break;
-	case OPTION_CONVERT:
+	case OPTION_CONVERT_CALLCHAIN:
 		tools->convert_callchain = true;
 		break;
 	case 's':
@@ -191,22 +107,22 @@ static bool take_setting(struct inject_request *request, int option)
 	return true;
 }
 
-static struct error *take_option(struct inject_request *request, int option, int index,
-				 char *const *argv)
+static struct error *take_option(struct inject_request *request, int option, char *const *argv)
 {
 	if (take_setting(request, option))
 		return NULL;
 	switch (option) {
-	case OPTION_STYLE:
+	case OPTION_INJECT_BUILDID:
 		return take_style(request, optarg);
 	case 'z':
 		return take_level(request, optarg);
 	case 'k':
 		return lacking("-k or --", "vmlinux");
-	case OPTION_LACKING:
-		return lacking("--", long_options[index].name);
+	case '?':
+	case ':':
+		return syntax_error(&inject_syntax, option, argv);
 	default:
-		return console_option_error("inject", option, argv, long_options);
+		return lacking("--", syntax_name(&inject_syntax, option));
 	}
 }
 
@@ -221,7 +137,7 @@ static struct error *stray_argument(const struct inject_request *request, const 
 
 struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 {
-	int option, index = 0;
+	int option;
 
 	*out = (struct inject_request){ .job = { .tools.log = &console_log,
 						 .files.log = &console_log,
@@ -230,8 +146,8 @@ struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 						 .progress = console_progress,
 						 .progress_context = (void *)"injecting" } };
 	optind = 0; /* the recorder's parser may have been here */
-	while ((option = getopt_long(argc, argv, ":i:o:fbBNsjz::qvhk", long_options, &index)) != -1)
-		TRY(take_option(out, option, index, argv));
+	while ((option = syntax_next(&inject_syntax, argc, argv)) != -1)
+		TRY(take_option(out, option, argv));
 	if (optind < argc && !out->wants_help)
 		return stray_argument(out, argv[optind]);
 	if (out->job.tools.style == BUILDID_NONE && (out->wants_ids || out->job.tools.known_ids))

@@ -8,6 +8,4 @@ struct inject_request {
 	bool force, wants_ids, wants_help;
 };
 
-extern const char inject_help[];
-
 struct error *inject_parse(int argc, char **argv, struct inject_request *out);

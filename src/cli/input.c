@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "options.h"
 
 #define OUTPUT_PERMISSIONS 0666
 
@@ -28,25 +29,25 @@ static const char **text_option(struct input *input, int option)
 	switch (option) {
 	case 'o':
 		return &input->output;
-	case INPUT_OPTION_SYMFS:
+	case OPTION_SYMFS:
 		return &input->options.symfs;
-	case INPUT_OPTION_BUILDID_DIR:
+	case OPTION_BUILDID_DIR:
 		return &input->options.cache_dir;
-	case INPUT_OPTION_COMM:
+	case OPTION_COMM:
 		return &filter->comms;
-	case INPUT_OPTION_PID:
+	case OPTION_PID:
 		return &filter->pids;
-	case INPUT_OPTION_TID:
+	case OPTION_TID:
 		return &filter->tids;
-	case INPUT_OPTION_STATE:
+	case OPTION_STATE:
 		return &filter->states;
-	case INPUT_OPTION_TIME:
+	case OPTION_TIME:
 		return &filter->time;
-	case INPUT_OPTION_MATCH:
+	case OPTION_MATCH:
 		return &filter->match;
-	case INPUT_OPTION_EXCLUDE:
+	case OPTION_EXCLUDE:
 		return &filter->exclude;
-	case INPUT_OPTION_IDLE:
+	case OPTION_IDLE:
 		return &filter->idle;
 	default:
 		return NULL;
@@ -56,9 +57,11 @@ static const char **text_option(struct input *input, int option)
 /* What joins the values of a filter that is given twice; 0 where the later one wins. */
 static char joiner_of(int option)
 {
-	if (option >= INPUT_OPTION_COMM && option <= INPUT_OPTION_STATE)
+	if (option == OPTION_COMM || option == OPTION_PID || option == OPTION_TID ||
+	    option == OPTION_STATE)
 		return ',';
-	return option >= INPUT_OPTION_MATCH && option <= INPUT_OPTION_IDLE ? '|' : 0;
+	return option == OPTION_MATCH || option == OPTION_EXCLUDE || option == OPTION_IDLE ? '|'
+											   : 0;
 }
 
 static struct error *set_text(struct input *input, const char **field, char joiner)
@@ -94,8 +97,8 @@ static struct error *set_title(struct input *input)
 	return buffer_check(&input->title);
 }
 
-struct error *input_option(struct input *input, const char *command, int option, char *const *argv,
-			   const struct option *options)
+struct error *input_option(struct input *input, const struct syntax *syntax, int option,
+			   char *const *argv)
 {
 	const char **field = text_option(input, option);
 
@@ -110,15 +113,15 @@ struct error *input_option(struct input *input, const char *command, int option,
 	case 'v':
 		console_set_level(LOG_DETAIL);
 		return NULL;
-	case INPUT_OPTION_TOP:
+	case OPTION_TOP:
 		return set_rows(input);
-	case INPUT_OPTION_TITLE:
+	case OPTION_TITLE:
 		return set_title(input);
-	case INPUT_OPTION_INLINE:
+	case OPTION_INLINE:
 		input->options.inlines = true;
 		return NULL;
 	default:
-		return console_option_error(command, option, argv, options);
+		return syntax_error(syntax, option, argv);
 	}
 }
 

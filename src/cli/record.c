@@ -12,6 +12,7 @@
 #include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/record_signals.h"
+#include "options.h"
 #include "output/summary.h"
 #include "record/events/fallback.h"
 #include "record/host/proc.h"
@@ -244,7 +245,7 @@ int record_main(int argc, char **argv)
 	if (err)
 		return console_fail(err, EXIT_RECORDER_FAILED);
 	if (run.options.action == ACTION_HELP)
-		return fputs(record_help, stdout) < 0 ? EXIT_RECORDER_FAILED : 0;
+		return fputs(record_syntax.help, stdout) < 0 ? EXIT_RECORDER_FAILED : 0;
 	if (run.options.action == ACTION_VERSION)
 		return puts("offcpu-rec " OFFCPU_VERSION) < 0 ? EXIT_RECORDER_FAILED : 0;
 	if (run.options.action == ACTION_INJECT)

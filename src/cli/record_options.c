@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "options.h"
 #include "perfdata/offcpu.h"
 #include "perfdata/zstd.h"
 
@@ -11,59 +12,6 @@
 #define MAX_RING_SIZE (UINT64_C(1) << 32)
 #define MAX_THRESHOLD_NS (3600 * NS_PER_S)
 #define SHORTEST_PIECE_NS (100 * NS_PER_MS)
-
-enum {
-	OPTION_DURATION = 256,
-	OPTION_THRESHOLD,
-	OPTION_STATE,
-	OPTION_CALL_GRAPH,
-	OPTION_ON_CPU,
-	OPTION_BEST_EFFORT,
-	OPTION_BTF,
-	OPTION_RUNG,
-	OPTION_INJECT,
-	OPTION_KNOWN_IDS,
-	OPTION_CACHE,
-	OPTION_SWITCH_OUTPUT,
-	OPTION_MAX_FILES,
-	OPTION_FLIGHT,
-	OPTION_TRIGGER,
-};
-
-/* '+' stops at the command. -g is perf's habit, and asks for what we do anyway. */
-#define SHORT_OPTIONS "+:ap:t:G:u:C:o:z::m:qvNghV"
-static const struct option long_options[] = {
-	{ "all-cpus", no_argument, NULL, 'a' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tid", required_argument, NULL, 't' },
-	{ "cgroup", required_argument, NULL, 'G' },
-	{ "uid", required_argument, NULL, 'u' },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "duration", required_argument, NULL, OPTION_DURATION },
-	{ "state", required_argument, NULL, OPTION_STATE },
-	{ "on-cpu", optional_argument, NULL, OPTION_ON_CPU },
-	{ "off-cpu-thresh", required_argument, NULL, OPTION_THRESHOLD },
-	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
-	{ "mmap-pages", required_argument, NULL, 'm' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "compression-level", optional_argument, NULL, 'z' },
-	{ "switch-output", required_argument, NULL, OPTION_SWITCH_OUTPUT },
-	{ "switch-max-files", required_argument, NULL, OPTION_MAX_FILES },
-	{ "flight", required_argument, NULL, OPTION_FLIGHT },
-	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "inject-buildid", optional_argument, NULL, OPTION_INJECT },
-	{ "known-build-ids", required_argument, NULL, OPTION_KNOWN_IDS },
-	{ "buildid-dir", required_argument, NULL, OPTION_CACHE },
-	{ "no-buildid-cache", no_argument, NULL, 'N' },
-	{ "best-effort", no_argument, NULL, OPTION_BEST_EFFORT },
-	{ "btf", required_argument, NULL, OPTION_BTF },
-	{ "rung", required_argument, NULL, OPTION_RUNG },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },
-	{ 0 },
-};
 
 /* A recording ends with its waits. Which files got an id is for -v, or for --inject-buildid. */
 static void emit_as_detail(UNUSED void *context, enum log_level level, const char *message)
@@ -151,7 +99,7 @@ static struct error *take_output_option(struct recording_options *recording, int
 		return NULL;
 	case OPTION_SWITCH_OUTPUT:
 		return parse_rotation(value, &recording->rotation);
-	case OPTION_MAX_FILES:
+	case OPTION_SWITCH_MAX_FILES:
 		TRY(number_parse(value, 1, INT32_MAX, &number));
 		recording->max_pieces = number;
 		return NULL;
@@ -159,13 +107,13 @@ static struct error *take_output_option(struct recording_options *recording, int
 		return parse_time(value, SHORTEST_PIECE_NS, &recording->flight_ns);
 	case OPTION_TRIGGER:
 		return parse_time(value, NS_PER_US, &recording->trigger_ns);
-	case OPTION_INJECT:
+	case OPTION_INJECT_BUILDID:
 		recording->build_ids.log = &console_log;
 		return value ? buildid_style_parse(value, &recording->build_ids.style) : NULL;
-	case OPTION_KNOWN_IDS:
+	case OPTION_KNOWN_BUILD_IDS:
 		recording->build_ids.known_ids = value;
 		return NULL;
-	case OPTION_CACHE:
+	case OPTION_BUILDID_DIR:
 		recording->locator.cache_dir = value;
 		return NULL;
 	case 'N':
@@ -204,7 +152,7 @@ static struct error *take_option(struct record_options *options, int option, con
 			TRY(number_parse(value, 1, MAX_TICK_HZ, &hertz));
 		recorder->tick_ns = NS_PER_S / hertz;
 		return NULL;
-	case OPTION_THRESHOLD:
+	case OPTION_OFF_CPU_THRESH:
 		return parse_threshold(value, recorder);
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(value, &recorder->max_dump_size);
@@ -230,25 +178,23 @@ static struct error *take_option(struct record_options *options, int option, con
 
 static struct error *name_option(struct error *err, int option)
 {
-	const struct option *entry = long_options;
-
-	if (option < OPTION_DURATION)
-		return error_wrap(err, "-%c", option);
-	while (entry->val != option)
-		entry++;
-	return error_wrap(err, "--%s", entry->name);
+	return option < OPTION_FIRST_LONG
+		       ? error_wrap(err, "-%c", option)
+		       : error_wrap(err, "--%s", syntax_name(&record_syntax, option));
 }
 
 /* Looks without judging, since the options of an injection are not ours to refuse. */
 static bool is_injection(int argc, char **argv)
 {
 	bool asked = false, has_target = false;
+	char letters[128];
 	int option;
 
+	snprintf(letters, sizeof(letters), "%si:", record_syntax.letters);
 	optind = 0;
-	while ((option = getopt_long(argc, argv, SHORT_OPTIONS "i:", long_options, NULL)) >= 0) {
-		asked |= option == OPTION_INJECT;
-		has_target |= option < OPTION_DURATION && strchr("aptGuC", option);
+	while ((option = getopt_long(argc, argv, letters, record_syntax.options, NULL)) >= 0) {
+		asked |= option == OPTION_INJECT_BUILDID;
+		has_target |= option < OPTION_FIRST_LONG && strchr("aptGuC", option);
 		/* The value of an option that we do not know would pass for a command. */
 		if (option == '?' && optind < argc && (argv[optind][0] != '-' || !argv[optind][1]))
 			optind++;
@@ -303,9 +249,9 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		options->action = ACTION_INJECT;
 		return NULL;
 	}
-	while ((option = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) >= 0) {
+	while ((option = syntax_next(&record_syntax, argc, argv)) >= 0) {
 		if (option == '?' || option == ':')
-			return console_option_error("record", option, argv, long_options);
+			return syntax_error(&record_syntax, option, argv);
 		if (option == 'h' || option == 'V') {
 			options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
 			return NULL;

@@ -18,7 +18,5 @@ struct record_options {
 	} action;
 };
 
-extern const char record_help[];
-
 struct error *record_options_parse(struct record_options *options, int argc, char **argv);
 void record_options_release(struct record_options *options);

@@ -2,27 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec report                          the waits that matter, on one screen\n"
-	"  offcpu-rec report -o report.html           a flame graph and a timeline\n"
-	"  offcpu-rec report --match fsync --top 30   more of one kind\n"
-	"  offcpu-rec report -i a.data -i b.data -f json\n"
-	"\n"
-	"Usage: offcpu-rec report [-i FILE]... [-f FORMAT] [-o OUT] [FILTERS]\n"
-	"\n"
-	"Shows where threads waited, for how long, and who woke them.\n"
-	"\n"
-	"Input and output:\n"
-	"  -i, --input FILE       a recording or an archive (default perf.data); several are merged\n"
-	"  -f, --format FORMAT    text, json, folded, markdown, html, svg, pprof, speedscope or\n"
-	"                         trace (default: by the extension of OUT, else text)\n"
-	"  -o, --output OUT       write to a file\n"
-	"      --top N            list N rows of each kind in text and markdown\n"
-	"      --title TEXT       a heading\n"
-	"  -h, --help             show this\n"
-	"\n" FILTER_HELP "\n" INPUT_HELP;
+#include "options.h"
 
 struct report {
 	struct input input;
@@ -33,17 +13,9 @@ struct report {
 
 static struct error *parse_options(struct report *report, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		VIEW_LONG_OPTIONS,
-		{ "help", no_argument, NULL, 'h' },
-		INPUT_LONG_OPTIONS,
-		FILTER_LONG_OPTIONS,
-		{ 0 },
-	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":f:h" INPUT_SHORT_OPTIONS, options, NULL)) >= 0) {
+	while ((option = syntax_next(&report_syntax, argc, argv)) >= 0) {
 		switch (option) {
 		case 'f':
 			TRY(format_find(optarg, &report->format));
@@ -52,7 +24,7 @@ static struct error *parse_options(struct report *report, int argc, char **argv)
 			report->help = true;
 			return NULL;
 		default:
-			TRY(input_option(&report->input, "report", option, argv, options));
+			TRY(input_option(&report->input, &report_syntax, option, argv));
 		}
 	}
 	return input_operands(&report->input, argc, argv);
@@ -73,7 +45,7 @@ static struct error *run(struct report *report, int argc, char **argv)
 
 	TRY(parse_options(report, argc, argv));
 	if (report->help) {
-		fputs(help, stdout);
+		fputs(report_syntax.help, stdout);
 		return NULL;
 	}
 	if (!report->format)

@@ -5,10 +5,7 @@
 #include "cli/console.h"
 #include "cli/format_choice.h"
 #include "cli/input.h"
-
-enum {
-	OPTION_TOP = INPUT_OPTION_END,
-};
+#include "options.h"
 
 enum {
 	WHY_TEXT,
@@ -16,26 +13,6 @@ enum {
 };
 
 static const char *const formats[] = { [WHY_TEXT] = "text", [WHY_JSON] = "json", NULL };
-
-static const char help[] =
-	"Examples:\n"
-	"  offcpu-rec -- make -j2 && offcpu-rec why   what set the build's wall time\n"
-	"  offcpu-rec why -p 4242                     the same for one process of a recording\n"
-	"  offcpu-rec why -f json | jq '.path[0]'\n"
-	"\n"
-	"Usage: offcpu-rec why [-i FILE] [-p PID] [-f text|json]\n"
-	"\n"
-	"Follows the critical path back from the command's exit, through wakers, forks and exits.\n"
-	"Work that ran beside it and held nothing up is left out.\n"
-	"\n"
-	"Input and output:\n"
-	"  -i, --input FILE       a recording or an archive (default perf.data)\n"
-	"  -p, --pid PID          the process to explain (default: the recorded command)\n"
-	"  -f, --format FORMAT    text (default) or json\n"
-	"  -o, --output OUT       write to a file\n"
-	"      --top N            list N steps\n"
-	"  -h, --help             show this\n"
-	"\n" INPUT_HELP;
 
 struct why {
 	struct input input;
@@ -55,18 +32,9 @@ static struct error *parse_count(const char *option, uint64_t *value)
 
 static struct error *parse_options(struct why *why, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "top", required_argument, NULL, OPTION_TOP },
-		{ "help", no_argument, NULL, 'h' },
-		INPUT_LONG_OPTIONS,
-		{ 0 },
-	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":p:f:h" INPUT_SHORT_OPTIONS, options, NULL)) >=
-	       0) {
+	while ((option = syntax_next(&why_syntax, argc, argv)) >= 0) {
 		switch (option) {
 		case 'p':
 			TRY(parse_count("-p", &why->pid));
@@ -81,7 +49,7 @@ static struct error *parse_options(struct why *why, int argc, char **argv)
 			why->help = true;
 			return NULL;
 		default:
-			TRY(input_option(&why->input, "why", option, argv, options));
+			TRY(input_option(&why->input, &why_syntax, option, argv));
 		}
 	}
 	TRY(input_operands(&why->input, argc, argv));
@@ -108,7 +76,7 @@ static struct error *run(struct why *why, int argc, char **argv)
 
 	TRY(parse_options(why, argc, argv));
 	if (why->help) {
-		fputs(help, stdout);
+		fputs(why_syntax.help, stdout);
 		return NULL;
 	}
 	why->input.options.running = true;

@@ -35,7 +35,7 @@ assert_offers_options() {
 	local command
 	for command in $(subcommands); do
 		diff -u --label "$command --help" <(help_options "$command") \
-			--label packaging/completions/options.txt <("$1" "offcpu-rec $command -")
+			--label completions <("$1" "offcpu-rec $command -")
 	done
 	diff -u <(help_options record) <("$1" 'offcpu-rec -')
 }
