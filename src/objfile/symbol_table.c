@@ -1,13 +1,12 @@
 #include "objfile/symbol_table.h"
 
 #include "base/search.h"
-#include "unwind/arch.h"
+#include "objfile/plt.h"
 
 /* How many symbols that end before an address may lie between it and the one that holds it. */
 #define MAX_NESTED 32
 /* What a sort costs. Most files are asked about only a few addresses. */
 #define SCANS_PER_SORT 64
-#define PLT_ENTRY_SIZE 16
 
 /* A section of symbols, with their names. */
 struct symbol_section {
@@ -142,14 +141,12 @@ static struct error *read_imports(const struct elf_file *file, struct imports *o
 static struct error *add_stubs(struct symbol_table *table, const struct elf_file *file,
 			       const char *section_name, const struct imports *imports)
 {
-	const struct arch *arch = arch_of_elf(file->machine);
 	GElf_Shdr header;
 	struct span code = elf_section_bytes(elf_file_section(file, section_name, &header));
 
 	/* Entries are 16 or 24 bytes long, so one may begin at any multiple of 8. */
-	for (uint64_t at = 0; arch && at + PLT_ENTRY_SIZE <= code.size; at += PLT_ENTRY_SIZE / 2) {
-		struct span entry = { code.data + at, PLT_ENTRY_SIZE };
-		uint64_t slot = arch->plt_slot(entry, header.sh_addr + at);
+	for (uint64_t at = 0; at + PLT_ENTRY_SIZE <= code.size; at += PLT_ENTRY_SIZE / 2) {
+		uint64_t slot = plt_slot(file->machine, code.data + at, header.sh_addr + at);
 		size_t past = COUNT_UP_TO(imports->list, slot, slot);
 
 		if (!past || imports->list.items[past - 1].slot != slot)
