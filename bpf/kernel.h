@@ -19,6 +19,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 
+#define UNUSED __attribute__((unused))
 #define RELOCATED __attribute__((preserve_access_index))
 
 struct pt_regs {

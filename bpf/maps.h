@@ -22,6 +22,7 @@ struct thread {
 	struct wire_waker waker;
 	__u64 judged_cgroups; /* the css_set that in_cgroup is the answer for */
 	__u64 in_cgroup;
+	struct wire_python_thread python;
 };
 
 struct saved_frames {
@@ -42,17 +43,26 @@ struct cpu_state {
 	__u64 last_wake_ns, last_waker_id, wakers_written;
 };
 
-/* An interrupt can come while a wait is being written, so waits have a slot of their own. */
+/* Hooks that can interrupt each other build their records in different slots. */
 enum slot_kind {
 	SLOT_WAIT,
-	SLOT_OTHER,
+	SLOT_OTHER, /* with interrupts off */
+	SLOT_EXEC,
+	SLOT_LISTING, /* one for all CPUs */
 };
-_Static_assert(SLOT_OTHER + 1 == WIRE_SLOTS_PER_CPU, "each kind has a slot");
+_Static_assert(SLOT_LISTING == WIRE_SLOTS_PER_CPU, "each kind has a slot");
 
-#define SLOT_MAX_HEAD ((WIRE_MAX_KERNEL_FRAMES + WIRE_MAX_USER_FRAMES + WIRE_MAX_REGS) * 8)
+#define SLOT_MAX_STACKS ((WIRE_MAX_KERNEL_FRAMES + WIRE_MAX_USER_FRAMES + WIRE_MAX_REGS) * 8)
+#define SLOT_MAX_HEAD (SLOT_MAX_STACKS + WIRE_MAX_SECTIONS_SIZE)
 #define SLOT_MAX_DATA (SLOT_MAX_HEAD + WIRE_PART_SIZE)
 
+_Static_assert(sizeof(struct wire_record) + SLOT_MAX_DATA + 16 < 65536, "a perf record holds it");
+
 struct slot {
+	/* Whose sections are being gathered. Only the current task's user memory can be read. */
+	struct task_struct *task;
+	__u64 task_is_current;
+	__u8 sections[WIRE_MAX_SECTIONS_SIZE + sizeof(struct wire_section) + WIRE_MAX_SECTION_SIZE];
 	struct wire_record record;
 	__u8 data[SLOT_MAX_DATA +
 		  PAGE_STEP]; /* the verifier cannot see that a last step is short */
@@ -64,7 +74,7 @@ const volatile struct wire_settings settings = { 0 };
 __u64 started_ns, stopped_ns;
 struct wire_loss loss;
 __u64 threads_seeded;
-struct wire_listing listing;
+struct wire_listed listed;
 struct wire_seat seats[WIRE_SEATS];
 /* learn_layout sets these. */
 __u64 pid_namespace, regs_offset;
@@ -141,7 +151,9 @@ static __always_inline struct cpu_state *this_cpu_state(void)
 
 static __always_inline struct slot *this_cpu_slot(enum slot_kind kind)
 {
-	__u32 index = bpf_get_smp_processor_id() * WIRE_SLOTS_PER_CPU + kind;
+	__u32 index = kind == SLOT_LISTING
+			      ? 0
+			      : 1 + bpf_get_smp_processor_id() * WIRE_SLOTS_PER_CPU + kind;
 
 	return bpf_map_lookup_elem(&slots, &index);
 }

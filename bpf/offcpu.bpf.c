@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause)
 /* The hooks. The loader picks those that the kernel can run; docs/architecture.md has the why. */
+#include "commands.h"
 #include "waits.h"
 #include "wakers.h"
 
@@ -23,14 +24,23 @@ static __always_inline void on_new_task(bool typed, struct task_struct *task)
 		waker_note(typed, parent, &thread->waker);
 }
 
-static __always_inline void on_exec(bool typed, struct task_struct *task)
+static __always_inline void on_exec(bool typed, void *ctx, struct task_struct *task)
 {
 	struct thread *thread = thread_find(typed, task);
+	struct slot *slot = this_cpu_slot(SLOT_EXEC);
 
-	if (thread) /* a thread that execs takes its leader's id */
-		thread->tid = thread->pid;
-	else if (settings.command_pid && task_visible_tid(task) == settings.command_pid)
-		thread_adopt(typed, task, 0, 0);
+	if (!thread && settings.command_pid && task_visible_tid(task) == settings.command_pid)
+		thread = thread_adopt(typed, task, 0, 0);
+	if (!thread || !slot)
+		return;
+	thread->tid = thread->pid; /* a thread that execs takes its leader's id */
+	thread->python = (struct wire_python_thread){ 0 };
+	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
+		return;
+	record_begin(&slot->record, WIRE_FACT, bpf_ktime_get_ns(), thread->pid, thread->tid);
+	slot->task = task;
+	slot->task_is_current = true;
+	commands_on_exec(ctx);
 }
 
 static __always_inline void on_tick(bool typed, void *ctx)
@@ -44,6 +54,7 @@ static __always_inline void on_tick(bool typed, void *ctx)
 		return;
 	record_begin(&slot->record, WIRE_TICK, bpf_ktime_get_ns(), thread->pid, thread->tid);
 	slot->record.tick_ns = settings.tick_ns;
+	capture(ctx, SLOT_OTHER, slot, thread, task);
 	if (!write_with_stacks(ctx, slot, true))
 		count_lost(settings.tick_ns);
 }
@@ -54,7 +65,22 @@ static __always_inline void on_seed(bool typed, struct task_struct *task)
 		thread_adopt_old(typed, task);
 }
 
-/* Fills `listing`, but for the kernel frames. False where the task is not followed. */
+static __noinline void list_sections(struct thread *thread, struct task_struct *task)
+{
+	struct slot *slot = this_cpu_slot(SLOT_LISTING);
+	if (!slot)
+		return;
+
+	slot->record = listed.thread.record;
+	capture(NULL, SLOT_LISTING, slot, thread, task);
+	__u64 size = slot->record.sections_size;
+	OPAQUE(size);
+	if (size <= sizeof(listed.sections) &&
+	    !bpf_probe_read_kernel(listed.sections, size, slot->sections))
+		listed.thread.record.sections_size = size;
+}
+
+/* Fills `listed`, but for the kernel frames. False where the task is not followed. */
 static __always_inline bool list_thread(bool typed, struct task_struct *task)
 {
 	struct thread *thread = thread_find(typed, task);
@@ -63,19 +89,21 @@ static __always_inline bool list_thread(bool typed, struct task_struct *task)
 
 	__u64 begin =
 		task_is_on_cpu(task) && thread->flags & WIRE_CLIPPED_BEGIN ? 0 : thread->left_ns;
-	wait_describe(thread, begin, bpf_ktime_get_ns(), &listing.record);
-	thread_totals(thread, task, &listing.totals);
-	listing.threshold_ns = thread->strata.threshold_ns;
-	listing.stack_size = 0;
+	wait_describe(thread, begin, bpf_ktime_get_ns(), &listed.thread.record);
+	thread_totals(thread, task, &listed.thread.totals);
+	listed.thread.threshold_ns = thread->strata.threshold_ns;
+	listed.thread.stack_size = 0;
 	if (stopped_ns)
 		thread->totals_sent = true;
 	if (begin && task_has_user_stack(task)) {
 		struct pt_regs *regs = user_regs_of(task);
 
-		listing.record.regs_size = REG_COUNT * 8;
-		bpf_probe_read_kernel(listing.regs, REG_COUNT * 8, regs);
-		listing.stack_address = listing.regs[REG_SP];
-		listing.stack_size = task_stack_in_use(task, listing.stack_address);
+		listed.thread.record.regs_size = REG_COUNT * 8;
+		bpf_probe_read_kernel(listed.thread.regs, REG_COUNT * 8, regs);
+		listed.thread.stack_address = listed.thread.regs[REG_SP];
+		listed.thread.stack_size = task_stack_in_use(task, listed.thread.stack_address);
+		listed.thread.thread_pointer = thread_pointer(task);
+		list_sections(thread, task);
 	}
 	return true;
 }
@@ -86,13 +114,17 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 
 	if (!task || !list_thread(typed, task))
 		return;
-	if (listing.record.wait.begin_ns) {
-		long size = bpf_get_task_stack(task, listing.kernel_frames,
-					       sizeof(listing.kernel_frames), 0);
+	if (listed.thread.record.wait.begin_ns) {
+		long size = bpf_get_task_stack(task, listed.thread.kernel_frames,
+					       sizeof(listed.thread.kernel_frames), 0);
 
-		listing.record.kernel_size = size > 0 ? size : 0;
+		listed.thread.record.kernel_size = size > 0 ? size : 0;
 	}
-	bpf_seq_write(ctx->meta->seq, &listing, sizeof(listing));
+
+	__u64 size = sizeof(listed.thread) + listed.thread.record.sections_size;
+	OPAQUE(size);
+	if (size <= sizeof(listed))
+		bpf_seq_write(ctx->meta->seq, &listed, size);
 }
 
 #define TASK_ARGUMENT(n) ((struct task_struct *)ctx[n])
@@ -114,7 +146,7 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 TRACEPOINT("sched_switch", switch, on_switch, ctx, ctx[0], TASK_ARGUMENT(1), TASK_ARGUMENT(2))
 TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
 TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
-TRACEPOINT("sched_process_exec", exec, on_exec, TASK_ARGUMENT(0))
+TRACEPOINT("sched_process_exec", exec, on_exec, ctx, TASK_ARGUMENT(0))
 
 PROGRAM("raw_tp/sched_exit_tp", exit_tp, __u64 *, on_resume, ctx, ctx[0])
 PROGRAM("fentry", fentry, void *, on_resume, ctx, true)

@@ -1,7 +1,7 @@
 /* Writes a slot's record to this CPU's ring, with the stacks of the task that is running. */
 #pragma once
 
-#include "task.h"
+#include "capture.h"
 
 static __always_inline void record_begin(struct wire_record *record, enum wire_kind kind,
 					 __u64 time_ns, __u32 pid, __u32 tid)
@@ -15,7 +15,7 @@ static __always_inline void record_begin(struct wire_record *record, enum wire_k
 	record->tid = tid;
 	record->cpu = cpu;
 	record->dump_size = 0;
-	record->kernel_size = record->user_size = record->regs_size = 0;
+	record->kernel_size = record->user_size = record->regs_size = record->sections_size = 0;
 	record->kind = kind;
 	record->dump_lost = false;
 }
@@ -24,11 +24,26 @@ static __noinline bool slot_write(void *ctx, struct slot *slot)
 {
 	const struct wire_record *record = &slot->record;
 	__u64 size = (__u64)record->kernel_size + record->user_size + record->regs_size +
-		     record->dump_size;
+		     record->sections_size + record->dump_size;
 
 	OPAQUE(size);
 	return size <= SLOT_MAX_DATA &&
-	       !bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, slot, sizeof(*record) + size);
+	       !bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, &slot->record,
+				      sizeof(*record) + size);
+}
+
+/* Puts the sections after the frames and registers, and gives the place of the dump. */
+static __noinline __u64 place_sections(struct slot *slot)
+{
+	const struct wire_record *record = &slot->record;
+	__u64 at = (__u64)record->kernel_size + record->user_size + record->regs_size;
+	__u64 size = record->sections_size;
+
+	OPAQUE(at);
+	OPAQUE(size);
+	if (size && at <= SLOT_MAX_STACKS && size <= WIRE_MAX_SECTIONS_SIZE)
+		bpf_probe_read_kernel(slot->data + at, size, slot->sections);
+	return at + size;
 }
 
 /*
@@ -67,7 +82,9 @@ static __noinline void write_later_parts(void *ctx, struct slot *slot, __u64 sp,
 {
 	struct wire_record *record = &slot->record;
 	__u8 kind = record->kind;
+	__u16 sections_size = record->sections_size;
 
+	record->sections_size = 0;
 	record->kind = kind == WIRE_WAIT ? WIRE_WAIT_PART : WIRE_OTHER_PART;
 	for (__u64 at = WIRE_PART_SIZE; at < WIRE_MAX_DUMP_SIZE && at < size;
 	     at += WIRE_PART_SIZE) {
@@ -81,6 +98,7 @@ static __noinline void write_later_parts(void *ctx, struct slot *slot, __u64 sp,
 		}
 	}
 	record->kind = kind;
+	record->sections_size = sections_size;
 	record->dump_size = 0;
 }
 
@@ -109,13 +127,12 @@ static __noinline void add_user_stack(void *ctx, struct slot *slot, struct pt_re
 					       BPF_F_USER_STACK);
 	at += record->user_size;
 	OPAQUE(at);
-	if (!settings.max_dump_size || at > SLOT_MAX_HEAD - REG_COUNT * 8)
-		return;
-
-	record->regs_size = REG_COUNT * 8;
-	bpf_probe_read_kernel(slot->data + at, REG_COUNT * 8, regs);
+	if (settings.max_dump_size && at <= SLOT_MAX_STACKS - REG_COUNT * 8) {
+		record->regs_size = REG_COUNT * 8;
+		bpf_probe_read_kernel(slot->data + at, REG_COUNT * 8, regs);
+	}
 	record->dump_size = copy_user_stack(
-		record->kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, at + REG_COUNT * 8,
+		record->kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, place_sections(slot),
 		user_reg(regs, REG_SP), dump_size < WIRE_PART_SIZE ? dump_size : WIRE_PART_SIZE);
 	if (dump_size > WIRE_PART_SIZE)
 		record->dump_size = WIRE_PART_SIZE;
@@ -143,6 +160,8 @@ static __noinline __u32 write_with_stacks(void *ctx, struct slot *slot, bool use
 		add_user_stack(ctx, slot, regs, dump_size,
 			       dump_size < GUESSED_STACK_SIZE &&
 				       dump_size < settings.max_dump_size);
+	else
+		place_sections(slot);
 	if (slot_write(ctx, slot))
 		return 1 + dump_size / RATE_BYTES_PER_SAMPLE;
 	if (!regs || !dump_size)
@@ -189,6 +208,7 @@ static __noinline __u32 write_with_saved_frames(void *ctx, struct slot *slot,
 		slot->record.kernel_size = at;
 		slot->record.user_size = saved->user_size;
 	}
+	place_sections(slot);
 	return slot_write(ctx, slot);
 }
 

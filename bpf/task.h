@@ -9,6 +9,8 @@
 #define LARGEST_THREAD_STACK (8 * 1024 * 1024ULL)
 /* For a stack whose top is unknown: a coroutine's, or a signal handler's own. */
 #define GUESSED_STACK_SIZE 16384
+/* For a thread's stack that no dump could hold. */
+#define OVERSIZED_STACK_DUMP (56 * 1024)
 
 static __always_inline struct task_struct *current_task(bool typed)
 {
@@ -97,7 +99,7 @@ static __noinline __u64 task_stack_in_use(struct task_struct *task, __u64 sp)
 	__u64 to_thread_top = thread_pointer(task) - sp;
 
 	if (to_thread_top < to_main_top && to_thread_top <= LARGEST_THREAD_STACK)
-		return to_thread_top <= WIRE_MAX_DUMP_SIZE ? to_thread_top : WIRE_PART_SIZE;
+		return to_thread_top <= WIRE_MAX_DUMP_SIZE ? to_thread_top : OVERSIZED_STACK_DUMP;
 	return to_main_top <= LARGEST_STACK ? to_main_top : GUESSED_STACK_SIZE;
 }
 

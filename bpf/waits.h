@@ -99,6 +99,7 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 			&cpu->rate, thread->totals.off_cpu_ns, settings.threshold_ns);
 	}
 
+	capture(ctx, SLOT_WAIT, slot, thread, task);
 	__u32 cost = settings.stacks_at_switch_out ? write_with_saved_frames(ctx, slot, task)
 						   : write_with_stacks(ctx, slot, true);
 	if (!cost)

@@ -37,7 +37,8 @@ static __always_inline void waker_note(bool typed, struct task_struct *current,
 }
 
 /* Sets the waker's id. A broadcast wakes many with interrupts off, so they share one stack. */
-static __noinline void waker_write(void *ctx, struct thread *woken, __u64 now, __u64 blocked_ns)
+static __noinline void waker_write(void *ctx, struct thread *woken, struct thread *waking,
+				   __u64 now, __u64 blocked_ns)
 {
 	struct wire_waker *waker = &woken->waker;
 	struct cpu_state *cpu = this_cpu_state();
@@ -56,6 +57,8 @@ static __noinline void waker_write(void *ctx, struct thread *woken, __u64 now, _
 		record_begin(&slot->record, WIRE_WAKER, now, woken->pid, woken->tid);
 		waker->id = (__u64)slot->record.cpu << WIRE_WAKER_CPU_SHIFT | ++cpu->wakers_written;
 		slot->record.waker = *waker;
+		if (waking && waker->flags & WIRE_WAKER_RECORDED)
+			capture(ctx, SLOT_OTHER, slot, waking, current_task(false));
 
 		__u32 cost = write_with_stacks(ctx, slot, waker->flags & WIRE_WAKER_RECORDED);
 		charge_rate(cpu, cost, blocked_ns);
@@ -88,5 +91,5 @@ static __always_inline void on_waking(bool typed, void *ctx, struct task_struct 
 		thread->waker.flags |= WIRE_WAKER_IN_INTERRUPT;
 	if (left_ns && now > left_ns && strata_will_write(&thread->strata, now - left_ns) &&
 	    !stopped_ns)
-		waker_write(ctx, thread, now, now - left_ns);
+		waker_write(ctx, thread, thread_find(typed, current), now, now - left_ns);
 }

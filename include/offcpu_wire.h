@@ -6,17 +6,24 @@
 
 #include <linux/types.h>
 
+#include "offcpu_wire_commands.h"
+#include "offcpu_wire_objects.h"
+#include "offcpu_wire_python.h"
+
 #define WIRE_MAX_KERNEL_FRAMES 128
 #define WIRE_MAX_USER_FRAMES 256
 #define WIRE_MAX_REGS 34
 /* A perf record ends at 64 KiB, so a larger dump travels in parts. */
-#define WIRE_PART_SIZE (56 * 1024)
-#define WIRE_MAX_PARTS 4
-#define WIRE_MAX_DUMP_SIZE (WIRE_MAX_PARTS * WIRE_PART_SIZE)
+#define WIRE_PART_SIZE (40 * 1024)
+#define WIRE_MAX_DUMP_SIZE (224 * 1024)
+/* One section, all those of a record with their headers, and the one section of a WIRE_FACT. */
+#define WIRE_MAX_SECTION_SIZE (16 * 1024 + 64)
+#define WIRE_MAX_SECTIONS_SIZE (20 * 1024)
+#define WIRE_MAX_FACT_SIZE (48 * 1024)
 /* A waker's id is its CPU above this bit, and a count below it. */
 #define WIRE_WAKER_CPU_SHIFT 48
-/* Entries of the map `slots` for each CPU, which the loader sizes. */
-#define WIRE_SLOTS_PER_CPU 2
+/* Entries of the map `slots` for each CPU. The loader sizes it, with one more for listings. */
+#define WIRE_SLOTS_PER_CPU 3
 #define WIRE_SEAT_BITS 12
 #define WIRE_SEATS (1 << WIRE_SEAT_BITS)
 
@@ -38,6 +45,9 @@ struct wire_settings {
 	__u8 cgroup_is_v1;
 	__u8 stacks_at_switch_out;
 	__u8 adopt_at_switch; /* where no iterator can find what already runs */
+	struct wire_commands_settings commands;
+	struct wire_objects_settings objects;
+	struct wire_python_settings python;
 };
 
 struct wire_cpu {
@@ -52,7 +62,7 @@ struct wire_seat {
 };
 
 struct wire_loss {
-	__u64 samples, ns, threads;
+	__u64 samples, ns, threads, facts;
 };
 
 enum wire_state {
@@ -104,14 +114,22 @@ enum wire_kind {
 	/* The second or a later part of a dump. These come in order, before their record. */
 	WIRE_WAIT_PART,
 	WIRE_OTHER_PART,
+	WIRE_FACT, /* one section, and nothing else */
 };
 
-/* Is followed by kernel frames, user frames, the kernel's pt_regs and the dump, in that order. */
+/* Is followed by `size` bytes, and padding to a multiple of 8. Each wire header has its kinds. */
+struct wire_section {
+	__u32 kind, size;
+};
+
+#define WIRE_SECTION_SPAN(size) (sizeof(struct wire_section) + (((__u64)(size) + 7) & ~7ULL))
+
+/* Is followed by kernel frames, user frames, the kernel's pt_regs, sections and the dump. */
 struct wire_record {
 	__u64 time_ns, sample_id;
 	__u32 pid, tid, cpu;
 	__u32 dump_size;
-	__u16 kernel_size, user_size, regs_size;
+	__u16 kernel_size, user_size, regs_size, sections_size;
 	__u8 kind;
 	__u8 dump_lost; /* the ring had no room for it, or for a part of it */
 	union {
@@ -127,7 +145,13 @@ struct wire_listing {
 	struct wire_record record;
 	struct wire_totals totals;
 	__u64 threshold_ns;
-	__u64 stack_address, stack_size;
+	__u64 stack_address, stack_size, thread_pointer;
 	__u64 kernel_frames[WIRE_MAX_KERNEL_FRAMES];
 	__u64 regs[WIRE_MAX_REGS];
+	/* record.sections_size bytes follow. */
+};
+
+struct wire_listed {
+	struct wire_listing thread;
+	__u8 sections[WIRE_MAX_SECTIONS_SIZE];
 };

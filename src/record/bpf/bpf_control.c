@@ -7,7 +7,7 @@
 
 /* Each pass finds the threads that those of the last one had made meanwhile. */
 #define MAX_SEED_PASSES 16
-#define LISTINGS_PER_READ 16
+#define LISTINGS_PER_READ 2
 
 struct rungs tracer_rungs(const struct tracer *tracer)
 {
@@ -50,13 +50,14 @@ static struct error *iterate(struct bpf_program *program, tracer_visitor *visit,
 {
 	AUTO(bpf_link__destroy) struct bpf_link *link = bpf_program__attach_iter(program, NULL);
 	AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	struct wire_listing threads[LISTINGS_PER_READ];
+	struct wire_listed room[LISTINGS_PER_READ];
+	char *bytes = (char *)room;
 	size_t filled = 0;
 
 	if (fd < 0)
 		return error_os(errno, "cannot list the kernel's tasks");
 	for (;;) {
-		ssize_t size = read(fd, (char *)threads + filled, sizeof(threads) - filled);
+		ssize_t size = read(fd, bytes + filled, sizeof(room) - filled);
 
 		if (size == 0)
 			return NULL;
@@ -64,11 +65,18 @@ static struct error *iterate(struct bpf_program *program, tracer_visitor *visit,
 			return error_os(errno, "cannot list the kernel's tasks");
 		filled += MAX(size, 0);
 
-		size_t whole = filled / sizeof(*threads);
-		for (size_t i = 0; visit && i < whole; i++)
-			TRY(visit(context, &threads[i]));
-		filled -= whole * sizeof(*threads);
-		memmove(threads, threads + whole, filled);
+		size_t used = 0;
+		while (visit && filled - used >= sizeof(struct wire_listing)) {
+			const struct wire_listing *thread = (const void *)(bytes + used);
+			size_t end = used + sizeof(*thread) + thread->record.sections_size;
+
+			if (end > filled)
+				break;
+			TRY(visit(context, thread));
+			used = end;
+		}
+		filled -= used;
+		memmove(bytes, bytes + used, filled);
 	}
 }
 
@@ -100,7 +108,7 @@ struct wire_loss tracer_loss(const struct tracer *tracer)
 {
 	const volatile struct wire_loss *loss = &tracer->skeleton->bss->loss;
 
-	return (struct wire_loss){ loss->samples, loss->ns, loss->threads };
+	return (struct wire_loss){ loss->samples, loss->ns, loss->threads, loss->facts };
 }
 
 static struct error *list_one(struct tracer *tracer, uint64_t task, tracer_visitor *visit,
@@ -110,7 +118,7 @@ static struct error *list_one(struct tracer *tracer, uint64_t task, tracer_visit
 
 	if (bpf_prog_test_run_opts(bpf_program__fd(tracer->list), &run) < 0)
 		return error_os(errno, "cannot list the kernel's tasks");
-	return run.retval ? visit(context, &tracer->skeleton->bss->listing) : NULL;
+	return run.retval ? visit(context, &tracer->skeleton->bss->listed.thread) : NULL;
 }
 
 /* Without BTF there is no iterator, but the seats and the hash have the tasks' addresses. */

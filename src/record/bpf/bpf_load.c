@@ -54,7 +54,7 @@ static struct error *size_maps(struct tracer *tracer, const struct tracer_option
 	bpf_map__set_max_entries(maps->targets, MAX(options->target_count, 1));
 	bpf_map__set_max_entries(maps->cpus, cpu_end);
 	bpf_map__set_max_entries(maps->rings, cpu_end);
-	bpf_map__set_max_entries(maps->slots, cpu_end * WIRE_SLOTS_PER_CPU);
+	bpf_map__set_max_entries(maps->slots, 1 + cpu_end * WIRE_SLOTS_PER_CPU);
 	return NULL;
 }
 

@@ -26,14 +26,15 @@ static struct error *take_wire(struct drain *drain, struct wire_record *wire)
 {
 	size_t backlog = queue_backlog(drain->queue);
 	bool has_time = wire->kind == WIRE_WAIT || wire->kind == WIRE_TICK;
+	bool is_sample = wire->kind != WIRE_TOTALS && wire->kind != WIRE_FACT;
 
 	if (wire->kind == WIRE_WAIT && !open_waits_clip(&drain->open_waits, wire))
 		return NULL;
 	if (drain->stopped_ns)
 		wire->time_ns = MIN(wire->time_ns, drain->stopped_ns);
 
-	if (backlog >
-	    (wire->kind == WIRE_TOTALS ? BACKLOG_WITHOUT_ANYTHING : BACKLOG_WITHOUT_SAMPLES)) {
+	if (backlog > (is_sample ? BACKLOG_WITHOUT_SAMPLES : BACKLOG_WITHOUT_ANYTHING)) {
+		drain->loss.loss.sideband_records += wire->kind == WIRE_FACT;
 		if (has_time) {
 			drain->loss.loss.samples++;
 			drain->loss.loss.ns +=
@@ -96,6 +97,7 @@ static struct error *pass_loss(struct drain *drain, uint64_t time_ns)
 	note.loss.samples += bpf.samples - drain->bpf_loss.samples;
 	note.loss.ns += bpf.ns - drain->bpf_loss.ns;
 	note.loss.threads = bpf.threads - drain->bpf_loss.threads;
+	note.loss.sideband_records += bpf.facts - drain->bpf_loss.facts;
 	drain->bpf_loss = bpf;
 	if (!note.loss.samples && !note.loss.ns && !note.loss.threads && !note.loss.stack_dumps &&
 	    !note.loss.sideband_records)

@@ -25,7 +25,41 @@ static inline const struct wire_record *wire_of(const struct record *rec)
 
 static inline size_t wire_size_without_dump(const struct wire_record *wire)
 {
-	return sizeof(*wire) + wire->kernel_size + wire->user_size + wire->regs_size;
+	return sizeof(*wire) + wire->kernel_size + wire->user_size + wire->regs_size +
+	       wire->sections_size;
+}
+
+/* For wire_next_section. */
+static inline struct span wire_sections(const struct wire_record *wire)
+{
+	return (struct span){ (const uint8_t *)wire + wire_size_without_dump(wire) -
+				      wire->sections_size,
+			      wire->sections_size };
+}
+
+/* Takes the first section off `rest`. Its bytes are aligned as the record is. */
+static inline bool wire_next_section(struct span *rest, uint32_t *kind, struct span *bytes)
+{
+	const struct wire_section *section = (const void *)rest->data;
+
+	if (rest->size < sizeof(*section) || WIRE_SECTION_SPAN(section->size) > rest->size)
+		return false;
+	*kind = section->kind;
+	*bytes = (struct span){ (const uint8_t *)(section + 1), section->size };
+	rest->data += WIRE_SECTION_SPAN(section->size);
+	rest->size -= WIRE_SECTION_SPAN(section->size);
+	return true;
+}
+
+/* The first section of a kind. Its data is NULL where there is none. */
+static inline struct span wire_find_section(const struct wire_record *wire, uint32_t wanted)
+{
+	struct span rest = wire_sections(wire), bytes;
+
+	for (uint32_t kind; wire_next_section(&rest, &kind, &bytes);)
+		if (kind == wanted)
+			return bytes;
+	return (struct span){ 0 };
 }
 
 static inline struct error *pass_wire(struct tool *chain, const struct wire_record *wire)

@@ -5,6 +5,7 @@
 struct found_thread {
 	struct wire_listing listing;
 	size_t range; /* of its stack */
+	size_t sections_place;
 	bool still_waits;
 };
 
@@ -52,6 +53,9 @@ static struct error *note_thread(void *context, const struct wire_listing *threa
 		return error_no_memory();
 	found->listing = *thread;
 	found->range = waits->stacks.ranges.count;
+	found->sections_place = waits->sections.size;
+	buffer_put(&waits->sections, thread + 1, thread->record.sections_size);
+	TRY(buffer_check(&waits->sections));
 	if (is_open(waits, thread) &&
 	    !ARRAY_PUSH(
 		    waits->stacks.ranges,
@@ -144,6 +148,9 @@ static struct error *pass_wait(struct open_waits *waits, const struct found_thre
 	buffer_put(scratch, &wire, sizeof(wire));
 	buffer_put(scratch, found->listing.kernel_frames, wire.kernel_size);
 	buffer_put(scratch, found->listing.regs, wire.regs_size);
+	if (wire.sections_size)
+		buffer_put(scratch, waits->sections.data + found->sections_place,
+			   wire.sections_size);
 	if (stack->size)
 		buffer_put(scratch, waits->stacks.bytes.data + stack->place, stack->size);
 	TRY(buffer_check(scratch));
@@ -161,6 +168,7 @@ struct error *open_waits_pass(struct open_waits *waits, struct tool *chain)
 			TRY(pass_wait(waits, found, &scratch, chain));
 	}
 	remote_read_release(&waits->stacks);
+	buffer_release(&waits->sections);
 	if (waits->scope != OPEN_ALL)
 		table_release(&waits->found);
 
@@ -195,5 +203,6 @@ void open_waits_release(struct open_waits *waits)
 {
 	table_release(&waits->found);
 	table_release(&waits->reported);
+	buffer_release(&waits->sections);
 	remote_read_release(&waits->stacks);
 }

@@ -24,6 +24,7 @@ struct open_waits {
 	const struct log *log;
 
 	struct table found; /* by tid, between the two steps */
+	struct buffer sections;
 	struct remote_read stacks;
 	struct table reported; /* by tid: how much of its wait is in the stream already */
 	uint64_t time_ns, previous_time_ns;
