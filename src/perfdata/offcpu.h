@@ -10,7 +10,7 @@
 #define EVENT_NAME_WAIT "offcpu-time"
 /* The stack that ended a wait, at the time of the wake. Its period is 1. */
 #define EVENT_NAME_WAKER "offcpu-waker"
-/* Running time, with --on-cpu. Its period is nanoseconds, and it has no RAW. */
+/* Running time, with --on-cpu. Its period is nanoseconds, and its RAW only has sections. */
 #define EVENT_NAME_CPU "cpu-clock"
 
 #define COMM_SIZE 16
@@ -68,6 +68,9 @@ enum section_kind {
 	SECTION_SCRIPT_FRAMES,
 	SECTION_CPU_TAKERS,
 	SECTION_GIL_HOLDER,
+	/* From here on, never stored: what was captured for a runtime, on its way there. */
+	SECTION_CAPTURED_PYTHON = 0x4000,
+	SECTION_CAPTURED_STACK,
 };
 
 void section_append(struct buffer *sections, enum section_kind kind, const void *bytes,
@@ -85,6 +88,11 @@ bool waker_payload_parse(const struct sample *sample, struct waker_payload *out)
 /* Each appends the bytes of a RAW field. */
 void wait_payload_build(struct buffer *raw, const struct wait_payload *wait);
 void waker_payload_build(struct buffer *raw, const struct waker_payload *waker);
+void tick_payload_build(struct buffer *raw, struct span sections);
+/* Of a wait, a waker or a tick. Empty for any other sample. */
+struct span payload_sections(const struct sample *sample);
+/* Appends the sample's RAW, less the sections that are never stored, and with these. */
+void payload_rebuild(struct buffer *raw, const struct sample *sample, struct span added);
 
 /* A note travels in a record that stock perf passes over in silence, in files and in pipes. */
 enum note_kind {

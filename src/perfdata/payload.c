@@ -7,6 +7,7 @@
 enum payload_kind {
 	PAYLOAD_WAIT = 1,
 	PAYLOAD_WAKER,
+	PAYLOAD_TICK,
 };
 
 /* perf's own off-CPU payload starts with a thread id, which is never this large. */
@@ -184,4 +185,39 @@ void waker_payload_build(struct buffer *raw, const struct waker_payload *waker)
 
 	buffer_varint(raw, waker->id);
 	end_payload(raw, start, waker->sections);
+}
+
+void tick_payload_build(struct buffer *raw, struct span sections)
+{
+	end_payload(raw, begin_payload(raw, PAYLOAD_TICK), sections);
+}
+
+struct span payload_sections(const struct sample *sample)
+{
+	struct wait_payload wait;
+	struct waker_payload waker;
+	struct cursor c;
+
+	if (wait_payload_parse(sample, &wait))
+		return wait.sections;
+	if (waker_payload_parse(sample, &waker))
+		return waker.sections;
+	return open_payload(sample, PAYLOAD_TICK, &c) ? take_sections(&c) : (struct span){ 0 };
+}
+
+void payload_rebuild(struct buffer *raw, const struct sample *sample, struct span added)
+{
+	struct span sections = payload_sections(sample);
+	struct cursor c = cursor_over(sections.data, sections.size, false), section;
+	size_t start = raw->size;
+
+	if (!sections.data) {
+		buffer_put(raw, sample->raw.data, sample->raw.size);
+		return;
+	}
+	buffer_put(raw, sample->raw.data, (size_t)(sections.data - sample->raw.data));
+	for (uint64_t kind; (kind = next_section(&c, &section));)
+		if (kind < SECTION_CAPTURED_PYTHON)
+			section_append(raw, kind, section.data, section.size);
+	end_payload(raw, start, added);
 }
