@@ -1,8 +1,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
-#include "base/cursor.h"
 #include "base/io.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -30,15 +30,6 @@ static size_t decode_utf8(const uint8_t *text, uint32_t *code)
 	return *code < lowest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static void encode_utf8(struct buffer *out, uint32_t code)
-{
-	int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-	buffer_u8(out, (uint8_t)((more ? 0xff80U >> more : 0) | code >> (6 * more)));
-	while (more--)
-		buffer_u8(out, 0x80 | ((code >> (6 * more)) & 0x3f));
-}
-
 static bool is_printable(uint32_t code)
 {
 	bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
@@ -64,49 +55,55 @@ void text_append_printable(struct buffer *out, const char *text)
 	}
 }
 
-static void convert_utf16(const struct buffer *in, bool big_endian, struct buffer *out)
+/* A static program has only the converters that are built in, which lack surrogate pairs. */
+#ifdef OFFCPU_STATIC
+#define UTF16 "UCS-2"
+#else
+#define UTF16 "UTF-16"
+#endif
+
+static struct error *convert(const char *path, const char *encoding, struct buffer *text)
 {
-	struct cursor units =
-		cursor_over(in->data, in->size, big_endian != (__BYTE_ORDER == __BIG_ENDIAN));
+	AUTO_BUFFER struct buffer saved = TAKE_LEAVING(*text, (struct buffer){ 0 });
+	size_t left = saved.size, room = 2 * saved.size;
+	char *from = (char *)saved.data, *to = buffer_extend(text, room);
 
-	while (cursor_left(&units) >= 2) {
-		uint32_t code = cursor_u16(&units);
+	TRY(buffer_check(text));
 
-		if (code >= 0xd800 && code < 0xdc00)
-			code = 0x10000 + ((code & 0x3ff) << 10) + (cursor_u16(&units) & 0x3ff);
-		encode_utf8(out, code);
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	if ((intptr_t)converter != -1) {
+		iconv(converter, &from, &left, &to, &room);
+		iconv_close(converter);
 	}
+	text->size -= room;
+	return left ? error_new("%s cannot be read as %s at byte %zu; save it as UTF-8", path,
+				encoding, saved.size - left)
+		    : NULL;
 }
 
 struct error *text_read_file(const char *path, size_t limit, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer saved = { 0 };
-	AUTO_BUFFER struct buffer converted = { 0 };
-	struct buffer *utf8 = &saved;
 
 	TRY(read_file(path, limit, &saved));
-	if (saved.size >= 2) {
-		const uint8_t *start = saved.data;
-		bool big = (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]);
-		bool little = (start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]);
+	if (starts_with(buffer_string(&saved), "\xff\xfe"))
+		TRY(convert(path, UTF16 "LE", &saved));
+	else if (starts_with(buffer_string(&saved), "\xfe\xff"))
+		TRY(convert(path, UTF16 "BE", &saved));
 
-		if (big || little) {
-			convert_utf16(&saved, big, &converted);
-			utf8 = &converted;
-		}
-	}
-
-	const char *text = buffer_string(utf8);
-	TRY(buffer_check(utf8));
-	if (strlen(text) != utf8->size)
-		return error_new("%s is not a text file; save it as UTF-8", path);
+	const char *text = buffer_string(&saved);
+	TRY(buffer_check(&saved));
+	if (strlen(text) != saved.size)
+		return error_new(
+			"%s is not a text file, or is UTF-16 with no byte-order mark; save it as UTF-8",
+			path);
+	if (strchr(text, '\x1a'))
+		return error_new("%s has a Ctrl-Z, as DOS ends a file; remove it", path);
 	for (; *text; text++) {
 		if (starts_with(text, "\xef\xbb\xbf")) /* joined files have BOMs midway too */
 			text += 2;
-		else if (*text != '\r' && (*text != '\x1a' || text[1])) /* DOS ends with ^Z */
-			buffer_u8(out, (uint8_t)*text);
-		else if (text[1] != '\n')
-			buffer_u8(out, '\n');
+		else if (!starts_with(text, "\r\n"))
+			buffer_u8(out, *text == '\r' ? '\n' : (uint8_t)*text);
 	}
 	buffer_string(out);
 	return buffer_check(out);

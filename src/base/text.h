@@ -17,7 +17,7 @@ static inline bool starts_with(const char *text, const char *prefix)
 void text_append_printable(struct buffer *out, const char *text);
 
 /*
- * Reads a text file as editors save it (a BOM, UTF-16, CRLF or CR) and gives UTF-8 with \n line
+ * Reads a text file as editors save it (a BOM, UTF-16 with one, CRLF) and gives UTF-8 with \n line
  * ends. Refuses one that is binary or larger than limit.
  */
 struct error *text_read_file(const char *path, size_t limit, struct buffer *out);

@@ -63,7 +63,6 @@ static void a_file_reads_the_same_however_it_was_saved(UNUSED void **state)
 	assert_read(BYTES("x\r\U0001f600\r"), clean);
 	assert_read(BYTES("\xff\xfex\0\r\0\n\0\x3d\xd8\x00\xde\n\0"), clean);
 	assert_read(BYTES("\xfe\xff\0x\0\n\xd8\x3d\xde\x00\0\n"), clean);
-	assert_read(BYTES("x\0\n\0\x3d\xd8\x00\xde\n\0"), clean);
 	assert_read(BYTES(""), "");
 }
 
@@ -72,7 +71,13 @@ static void binary_and_oversized_files_are_refused(UNUSED void **state)
 	AUTO_BUFFER struct buffer out = { 0 };
 	AUTO(error_free) struct error *binary = read_saved(BYTES("\177ELF\2\1\1\0\0"), &out);
 	AUTO(error_free) struct error *endless = text_read_file("/dev/zero", 1024, &out);
+	AUTO(error_free) struct error *unmarked = read_saved(BYTES("x\0\n\0"), &out);
+	AUTO(error_free) struct error *torn = read_saved(BYTES("\xff\xfex\0\x3d\xd8"), &out);
+	AUTO(error_free) struct error *dos = read_saved(BYTES("x\r\n\x1a"), &out);
 
+	assert_non_null(strstr(unmarked->message, "UTF-16 with no byte-order mark"));
+	assert_non_null(strstr(torn->message, "cannot be read as UTF-16LE at byte 4"));
+	assert_non_null(strstr(dos->message, "has a Ctrl-Z"));
 	assert_non_null(strstr(binary->message, "is not a text file"));
 	assert_string_equal(endless->message, "/dev/zero: larger than the limit of 1.00 KiB");
 }
