@@ -36,6 +36,14 @@ enum {
 	RECORD_COMPRESSED2 = 83,
 };
 
+/* Marks in a live stream that is cut into files. They are never stored. */
+enum {
+	/* Every wait up to its time has been given, open ones too. A file may end here. */
+	RECORD_CHECKPOINT = 0x20000,
+	/* What a tool has defined once, such as a name, it defines again at the next use. */
+	RECORD_FORGET,
+};
+
 /* Ours, and never stored: see sample_run.h. */
 #define RECORD_SAMPLE_RUN UINT32_MAX
 

@@ -245,7 +245,8 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 			      recorder->chain));
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
-	TRY(drain_thread_new(&recorder->drain, recorder->locator, &recorder->runner));
+	TRY(drain_thread_new(&recorder->drain, recorder->locator, options->forget_interval_ns,
+			     &recorder->runner));
 	TRY(check_spare_descriptors()); /* better now than once the command has run */
 	TRY(choose_tasks(recorder));
 

@@ -20,6 +20,8 @@ struct recorder_options {
 	size_t max_dump_size; /* 0: frame pointers alone */
 	uint64_t tick_ns;     /* 0: no running time */
 	size_t ring_pages;    /* 0: by the number of CPUs */
+	/* A RECORD_FORGET follows a checkpoint, where the last one is this long ago. */
+	uint64_t forget_interval_ns;
 	struct rungs rungs;
 	const char *btf_path;
 	struct open_fallback fallback; /* zero: the default one */

@@ -92,6 +92,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 
 	recording->options = *options;
 	recording->options.locator.live = true;
+	recording->options.recorder.forget_interval_ns = options->flight_ns;
 	recording->pieces = (struct pieces){ .path = options->path,
 					     .zstd_level = options->zstd_level,
 					     .max_kept = options->max_pieces,
@@ -100,7 +101,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 	TRY(locator_new(&recording->options.locator, &recording->locator));
 
 	AUTO(tool_destroy) struct tool *chain = NULL;
-	TRY(recorder_open(&options->recorder, recording->locator, &recording->recorder));
+	TRY(recorder_open(&recording->options.recorder, recording->locator, &recording->recorder));
 	TRY(make_chain(recording, &chain));
 	TRY(recorder_start(recording->recorder, TAKE(chain)));
 	recording->began_ns = monotonic_ns();

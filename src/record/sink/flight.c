@@ -66,11 +66,14 @@ static struct error *forget_before(struct flight *flight, uint64_t now_ns)
 static struct error *write_window(struct flight *flight, struct output_file *file, uint64_t end_ns)
 {
 	AUTO(tool_destroy) struct tool *writer = NULL;
+	struct record rec;
 
 	TRY(pieces_writer(flight->options.pieces, file, false, &writer));
 	TRY(history_retell(&flight->history, flight->segments.items[0].begin_ns, writer));
 	ARRAY_FOR_EACH(segment, flight->segments)
-		TRY(record_buffer_replay(&segment->records, writer));
+		for (size_t at = 0; record_buffer_next(&segment->records, &at, &rec);)
+			if (rec.type != RECORD_FORGET)
+				TRY(writer->record(writer, &rec));
 	TRY(pass_note(writer, flight->history.event,
 		      &(struct note){ .kind = NOTE_END, .time = end_ns }));
 	TRY(writer->finish(writer));

@@ -1,16 +1,15 @@
 /* What a stream has said that still holds, so that a later part of it can stand alone. */
 #pragma once
 
-#include "base/table.h"
-#include "machine/machine.h"
 #include "perfdata/offcpu.h"
+#include "record/sink/standing_notes.h"
 
 /* Zeroed is empty. */
 struct history {
 	struct machine *machine;
 	struct buffer preamble; /* events and features */
 	struct buffer begin;	/* the NOTE_BEGIN */
-	struct table jit_maps;	/* a store of notes for each pid */
+	struct standing_notes notes;
 	const struct event *event;
 };
 

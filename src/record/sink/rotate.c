@@ -49,9 +49,11 @@ static struct error *rotate_record(struct tool *self, const struct record *rec)
 		TRY(pass_note(rotation->writer, rotation->history.event,
 			      &(struct note){ .kind = NOTE_END, .time = rec->time }));
 		TRY(close_piece(rotation));
+		/* The tools are about to be told so. */
+		TRY(history_update(&rotation->history, &(struct record){ .type = RECORD_FORGET }));
 		return open_piece(rotation, rec->time);
 	}
-	if (history_is_of_the_whole(rec))
+	if (rec->type == RECORD_FORGET || history_is_of_the_whole(rec))
 		return NULL;
 	TRY(history_update(&rotation->history, rec));
 	TRY(rotation->writer->record(rotation->writer, rec));

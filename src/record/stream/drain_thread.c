@@ -23,6 +23,7 @@ struct drain_thread {
 	struct drain *drain;
 	const struct locator *locator;
 	uint64_t new_files, last_novelty_ns;
+	uint64_t forget_interval_ns, forgot_ns;
 	ARRAY(struct pollfd) fds; /* the doorbell, the sample rings, the side-band rings */
 	size_t first_sideband;
 	int doorbell, failure_fd;
@@ -60,6 +61,17 @@ static int pause_ms(struct drain_thread *runner, uint64_t now_ns)
 	return now_ns - runner->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
 }
 
+static struct error *checkpoint(struct drain_thread *runner, enum checkpoint why)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	TRY(drain_checkpoint(runner->drain, why));
+	if (now_ns - runner->forgot_ns < runner->forget_interval_ns)
+		return NULL;
+	runner->forgot_ns = now_ns;
+	return pass_mark(runner->drain->chain, RECORD_FORGET, 0, 0);
+}
+
 static struct error *run_until_stopped(struct drain_thread *runner, unsigned orders)
 {
 	uint64_t round_end_ns = monotonic_ns() + ROUND_NS;
@@ -67,9 +79,9 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 
 	for (; !(orders & DRAIN_STOP); orders = take_orders(runner)) {
 		if (orders & DRAIN_REQUESTED_CHECKPOINT)
-			TRY(drain_checkpoint(runner->drain, CHECKPOINT_REQUESTED));
+			TRY(checkpoint(runner, CHECKPOINT_REQUESTED));
 		else if (orders & DRAIN_TIMED_CHECKPOINT)
-			TRY(drain_checkpoint(runner->drain, CHECKPOINT_TIMED));
+			TRY(checkpoint(runner, CHECKPOINT_TIMED));
 		TRY(drain_rings(runner->drain));
 
 		uint64_t now_ns = monotonic_ns();
@@ -91,7 +103,7 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 			return error_os(errno, "cannot wait for the rings");
 	}
 	if (orders & DRAIN_REQUESTED_CHECKPOINT)
-		TRY(drain_checkpoint(runner->drain, CHECKPOINT_REQUESTED));
+		TRY(checkpoint(runner, CHECKPOINT_REQUESTED));
 	return NULL;
 }
 
@@ -125,7 +137,7 @@ static struct error *watch(struct drain_thread *runner, int fd)
 }
 
 struct error *drain_thread_new(struct drain *drain, const struct locator *locator,
-			       struct drain_thread **out)
+			       uint64_t forget_interval_ns, struct drain_thread **out)
 {
 	AUTO(drain_thread_free) struct drain_thread *runner = calloc(1, sizeof(*runner));
 	if (!runner)
@@ -133,6 +145,7 @@ struct error *drain_thread_new(struct drain *drain, const struct locator *locato
 
 	runner->drain = drain;
 	runner->locator = locator;
+	runner->forget_interval_ns = forget_interval_ns;
 	sem_init(&runner->has_id, 0, 0);
 	runner->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	runner->failure_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -9,10 +9,9 @@
 enum {
 	/* `data` is a wire_record, with no perf header. The translate tool makes samples of it. */
 	RECORD_WIRE = 0x10000,
-	/* Every wait up to its time has been given, open ones too. misc is an enum checkpoint. */
-	RECORD_CHECKPOINT,
 };
 
+/* The misc of a RECORD_CHECKPOINT. */
 enum checkpoint {
 	CHECKPOINT_TIMED,
 	CHECKPOINT_REQUESTED
