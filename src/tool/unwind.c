@@ -1,7 +1,8 @@
 #include "tool/unwind.h"
 
 #include "base/array.h"
-#include "unwind/unwinder.h"
+#include "runtime/runtimes.h"
+#include "runtime/script_writer.h"
 
 #define DUMP_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 #define WORD sizeof(uint64_t)
@@ -22,6 +23,11 @@ struct unwind {
 	ARRAY(uint64_t) callchain;
 	struct buffer scratch;
 	struct unwound_stack stack;
+	/* Of a live stream. */
+	struct runtimes *runtimes;
+	struct script_writer script_writer;
+	struct script_stack script, holder_script;
+	struct buffer sections, raw;
 };
 
 static struct error *convert_event(const struct event *event, struct event **out)
@@ -114,12 +120,13 @@ static bool has_user_stack(struct unwind *unwind, const struct thread *thread,
 }
 
 /* False where the task has no user stack just now. */
-static bool walk_stack(struct unwind *unwind, const struct event *event,
-		       const struct sample *sample, size_t user)
+static bool make_input(struct unwind *unwind, const struct event *event,
+		       const struct sample *sample, size_t user, struct unwind_input *input)
 {
 	const struct thread *thread = machine_find_thread(unwind->machine, sample->who.tid);
 	size_t depth = sample_depth(sample);
-	struct unwind_input input = {
+
+	*input = (struct unwind_input){
 		.arch = unwind->arch,
 		.process = thread && thread->process->pid == sample->who.pid
 				   ? thread->process
@@ -127,16 +134,38 @@ static bool walk_stack(struct unwind *unwind, const struct event *event,
 		.kernel_walk = unwind->callchain.items + user + 1,
 		.kernel_walk_depth = user < depth ? depth - user - 1 : 0,
 	};
-
-	read_registers(unwind->arch, event->attr.sample_regs_user, sample, &input.registers);
-	input.dump = (struct stack_dump){ input.registers.values[unwind->arch->sp],
-					  sample->user_stack, sample->swap };
+	read_registers(unwind->arch, event->attr.sample_regs_user, sample, &input->registers);
+	input->dump = (struct stack_dump){ input->registers.values[unwind->arch->sp],
+					   sample->user_stack, sample->swap };
 	if (sample->user_regs_abi != PERF_SAMPLE_REGS_ABI_64) /* only the leaf is sure */
-		registers_forget(&input.registers, unwind->arch->sp);
-	if (!has_user_stack(unwind, thread, &input))
-		return false;
-	unwinder_run(unwind->unwinder, &input, &unwind->stack);
-	return true;
+		registers_forget(&input->registers, unwind->arch->sp);
+	return has_user_stack(unwind, thread, input);
+}
+
+static struct error *walk_stack(struct unwind *unwind, const struct event *converted,
+				const struct sample *sample, const struct unwind_input *input)
+{
+	if (!unwind->runtimes) {
+		unwinder_run(unwind->unwinder, input, &unwind->stack);
+		return NULL;
+	}
+
+	struct wait_payload wait;
+	struct runtime_sample live = { .event = converted,
+				       .who = sample->who,
+				       .wait = wait_payload_parse(sample, &wait) ? &wait : NULL,
+				       .sections = payload_sections(sample),
+				       .input = *input,
+				       .native = &unwind->stack,
+				       .script = &unwind->script,
+				       .holder_script = &unwind->holder_script,
+				       .next = unwind->tool.delegate };
+
+	unwind->script.depth = unwind->holder_script.depth = 0;
+	TRY(runtimes_prepare(unwind->runtimes, &live));
+	unwinder_run(unwind->unwinder, &live.input, &unwind->stack);
+	TRY(runtimes_add_frames(unwind->runtimes, &live));
+	return script_writer_store(&unwind->script_writer, &live, &unwind->sections);
 }
 
 /* Gives the number of entries. */
@@ -155,7 +184,7 @@ static size_t append_user_frames(struct unwind *unwind, uint64_t *entries)
 
 /* Puts the unwound frames in the place of the callchain's user part. */
 static struct error *replace_user_frames(struct unwind *unwind, const struct record *rec,
-					 struct sample *sample)
+					 const struct event *converted, struct sample *sample)
 {
 	enum {
 		MARKS = 4
@@ -167,7 +196,10 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 
 	uint64_t *entries = unwind->callchain.items;
 	size_t depth = copy_callchain(unwind, sample);
-	bool walked = walk_stack(unwind, rec->event, sample, depth);
+	struct unwind_input input;
+	bool walked = make_input(unwind, rec->event, sample, depth, &input);
+	if (walked)
+		TRY(walk_stack(unwind, converted, sample, &input));
 	if (!(rec->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
 	    record_cpumode(rec) == PERF_RECORD_MISC_KERNEL) {
 		entries[depth++] = PERF_CONTEXT_KERNEL;
@@ -182,28 +214,52 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 	return NULL;
 }
 
+/* Puts the script frames in the place of what was captured for them. */
+static struct error *replace_sections(struct unwind *unwind, struct sample *sample)
+{
+	TRY(buffer_check(&unwind->sections));
+	buffer_clear(&unwind->raw);
+	payload_rebuild(&unwind->raw, sample,
+			(struct span){ unwind->sections.data, unwind->sections.size });
+	sample->raw = (struct span){ unwind->raw.data, unwind->raw.size };
+	return buffer_check(&unwind->raw);
+}
+
+static struct error *pass_sample(struct unwind *unwind, const struct record *rec,
+				 const struct event *converted)
+{
+	struct sample sample;
+	struct record changed;
+
+	TRY(sample_parse(rec, &sample));
+	buffer_clear(&unwind->sections);
+	/* A kernel thread has no user registers, and a guest's are those of its host. */
+	if (sample.user_regs_abi && !cpumode_is_guest(record_cpumode(rec)))
+		TRY(replace_user_frames(unwind, rec, converted, &sample));
+	if (unwind->runtimes)
+		TRY(replace_sections(unwind, &sample));
+	TRY(sample_build(&unwind->scratch, converted, rec->misc, &sample, &changed));
+	changed.offset = rec->offset;
+	return tool_pass(&unwind->tool, &changed);
+}
+
 static struct error *unwind_record(struct tool *self, const struct record *rec)
 {
 	struct unwind *unwind = container_of(self, struct unwind, tool);
 	const struct event *converted;
 
 	TRY(find_conversion(unwind, rec->event, &converted));
-	if (!converted)
-		return tool_pass(self, rec);
+	if (converted && rec->type == PERF_RECORD_SAMPLE)
+		return pass_sample(unwind, rec, converted);
 
 	struct record changed = *rec;
-	changed.event = converted;
-	if (rec->type == PERF_RECORD_SAMPLE) {
-		struct sample sample;
-
-		TRY(sample_parse(rec, &sample));
-		/* A kernel thread has no user registers, and a guest's are those of its host. */
-		if (sample.user_regs_abi && !cpumode_is_guest(record_cpumode(rec)))
-			TRY(replace_user_frames(unwind, rec, &sample));
-		TRY(sample_build(&unwind->scratch, converted, rec->misc, &sample, &changed));
-		changed.offset = rec->offset;
-	}
-	return tool_pass(self, &changed);
+	changed.event = converted ?: rec->event;
+	TRY(tool_pass(self, &changed));
+	if (!unwind->runtimes || rec->type == PERF_RECORD_SAMPLE)
+		return NULL;
+	if (rec->type == RECORD_FORGET)
+		script_writer_forget(&unwind->script_writer);
+	return runtimes_update(unwind->runtimes, &changed, self->delegate);
 }
 
 static void unwind_destroy(struct tool *self)
@@ -216,6 +272,10 @@ static void unwind_destroy(struct tool *self)
 	free(unwind->conversions.items);
 	free(unwind->callchain.items);
 	buffer_release(&unwind->scratch);
+	buffer_release(&unwind->sections);
+	buffer_release(&unwind->raw);
+	script_writer_release(&unwind->script_writer);
+	runtimes_free(unwind->runtimes);
 	unwinder_free(unwind->unwinder);
 	free(unwind);
 }
@@ -232,5 +292,16 @@ struct error *unwind_tool_push(struct tool **chain, struct machine *machine,
 	unwind->machine = machine;
 	unwind->counts = counts ? counts : &unwind->unwanted_counts;
 	tool_push(chain, &TAKE(unwind)->tool);
+	return NULL;
+}
+
+struct error *unwind_tool_push_live(struct tool **chain, struct machine *machine,
+				    struct locator *locator, const struct log *log)
+{
+	AUTO(runtimes_free) struct runtimes *runtimes = NULL;
+
+	TRY(runtimes_new(&(struct runtime_context){ machine, locator, log }, &runtimes));
+	TRY(unwind_tool_push(chain, machine, locator, NULL));
+	container_of(*chain, struct unwind, tool)->runtimes = TAKE(runtimes);
 	return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/log.h"
 #include "locate/locator.h"
 
 struct unwind_counts {
@@ -13,3 +14,6 @@ struct unwind_counts {
 /* Goes after the track tool. Borrows all; counts may be NULL. */
 struct error *unwind_tool_push(struct tool **chain, struct machine *machine,
 			       struct locator *locator, struct unwind_counts *counts);
+/* The same for a live stream, whose samples also get their script frames. */
+struct error *unwind_tool_push_live(struct tool **chain, struct machine *machine,
+				    struct locator *locator, const struct log *log);
