@@ -80,12 +80,11 @@ const struct script_stack *script_reader_stack(struct script_reader *reader, str
 			&reader->functions, &stored.function_id, sizeof(stored.function_id));
 
 		native_index = MAX(native_index, stored.native_index);
-		if (function &&
-		    !script_stack_add(&reader->stack,
-				      (struct script_frame){ function->language, function->name,
-							     function->file, stored.line,
-							     native_index, stored.stands_in,
-							     function->owner }))
+		if (function && !script_stack_add(&reader->stack,
+						  (struct script_frame){
+							  function->language, function->name,
+							  function->file, stored.line, native_index,
+							  stored.stands_in, function->owner }))
 			break;
 	}
 	return &reader->stack;

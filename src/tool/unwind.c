@@ -248,6 +248,8 @@ static struct error *unwind_record(struct tool *self, const struct record *rec)
 	struct unwind *unwind = container_of(self, struct unwind, tool);
 	const struct event *converted;
 
+	if (rec->type == RECORD_CAPTURED && unwind->runtimes)
+		return runtimes_update(unwind->runtimes, rec, self->delegate);
 	TRY(find_conversion(unwind, rec->event, &converted));
 	if (converted && rec->type == PERF_RECORD_SAMPLE)
 		return pass_sample(unwind, rec, converted);

@@ -5,6 +5,8 @@
 #include "unwind/unwinder.h"
 
 #define SCRIPT_MAX_FRAMES 1024
+/* Bytes for a runtime's `update`, and for no later tool. It has no header; misc is a wire kind. */
+#define RECORD_CAPTURED 0x30000
 
 /* Whose code a frame is in, from the least to the most worth showing. */
 enum code_owner {
