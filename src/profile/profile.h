@@ -12,8 +12,28 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "perfdata/build_id.h"
+#include "perfdata/object_kind.h"
 #include "perfdata/offcpu.h"
 #include "profile/reason.h"
+
+/* It lasts until the next begins, or the recording ends. */
+struct profile_phase {
+	const char *name;
+	uint64_t begin_ns;
+};
+
+/* From then on, waits shorter than this were sampled. */
+struct profile_threshold {
+	uint64_t since_ns, ns;
+};
+
+/* What the job had to run on. Zero and NULL are unknown, or no limit. */
+struct profile_cpus {
+	unsigned online, allowed; /* the machine's, and those that the job may use */
+	uint64_t quota_ns, period_ns;
+	const char *quota_cgroup;
+	uint64_t stolen_ns; /* that the hypervisor took from the job's threads */
+};
 
 /* One input. Times in a profile count from the beginning of their own source. */
 struct profile_source {
@@ -27,6 +47,10 @@ struct profile_source {
 	bool ours;		/* has wakers, states and exact totals */
 	bool cut_short;		/* the recorder did not end it */
 	bool has_waits, has_running;
+	const struct profile_process *command_process; /* NULL unless a command was recorded */
+	ARRAY(struct profile_phase) phases;	       /* oldest first */
+	ARRAY(struct profile_threshold) thresholds;    /* oldest first */
+	struct profile_cpus cpus;
 	size_t index;
 };
 
@@ -39,16 +63,25 @@ struct profile_file {
 	size_t index;
 };
 
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_SCRIPT, /* of a language's own stack: Python, Java, a goroutine */
+};
+
 struct profile_frame {
 	/* The function; else "[FILE+0xOFFSET]", "[unknown]" or "[cut]". Never with "_[k]". */
 	const char *name;
 	const struct profile_file *file; /* NULL: unmapped, or "[cut]" */
 	/* In the file; the address for kernel and JIT code. Without `addresses`, the first seen. */
 	uint64_t offset;
+	enum frame_kind kind;
+	const char *source_file; /* NULL where unknown */
+	uint32_t line;		 /* 0 where unknown */
 	bool kernel;
 	bool named;
 	bool inlined; /* into the frame before it, whose offset it shares */
 	bool runtime; /* part of the C library or of a language's runtime */
+	bool library; /* somebody else's code, such as an installed package */
 	bool jit;
 	size_t index;
 };
@@ -60,11 +93,45 @@ struct profile_stack {
 	bool cut;	   /* frames[0] is "[cut]" */
 	struct clues clues;
 	/*
-	 * The innermost frame outside the kernel and the runtime, a script's before its
-	 * interpreter's; else the nearest; or NULL.
+	 * The innermost frame that is the user's, else a library's, else the runtime's; or NULL.
+	 * Any script frame comes before all native ones.
 	 */
 	const struct profile_frame *site;
+	const char *source; /* the site's line, as "test_shop.py:42"; or NULL */
+	const char *test;   /* that the frames show, or NULL */
 	const struct profile_frame *const *frames; /* root first */
+};
+
+/* What a process runs. Interned. */
+struct profile_command {
+	const char *label; /* "cc1 lvm.c" */
+	const char *group; /* what like commands share: "cc1" */
+};
+
+struct command_change {
+	uint64_t since_ns;
+	const struct profile_command *command; /* NULL where the recording does not say */
+};
+
+struct profile_process {
+	const struct profile_source *source;
+	uint32_t pid;
+	const struct profile_process *parent;	   /* or NULL; its index is lower */
+	const struct profile_thread *first_thread; /* the main thread, if that was recorded */
+	const struct profile_command *command;	   /* its last, or NULL */
+	ARRAY(struct command_change) commands;	   /* oldest first: its parent's, then each exec */
+	const char *directory;			   /* where it last worked, or NULL */
+	uint64_t begin_ns, end_ns;		   /* of its first and its last thread */
+	bool exited;				   /* all of its threads have */
+	bool of_command;			   /* it is the recorded command, or below it */
+	struct {
+		bool known;
+		int status, signal;		     /* the status counts where the signal is 0 */
+		const char *killer_comm;	     /* who sent the signal, or NULL */
+		const struct profile_thread *killer; /* NULL unless it is a recorded thread */
+		uint64_t killed_ns;		     /* when it was sent */
+	} exit;
+	size_t index;
 };
 
 struct former_name {
@@ -74,6 +141,7 @@ struct former_name {
 
 struct profile_thread {
 	const struct profile_source *source;
+	struct profile_process *process; /* never NULL */
 	uint32_t pid, tid;
 	const char *comm;			/* its last */
 	ARRAY(struct former_name) former_names; /* oldest first */
@@ -82,7 +150,7 @@ struct profile_thread {
 	/* Counted by the recorder, whatever the filters. */
 	struct {
 		bool known;
-		uint64_t waits, off_cpu_ns, runqueue_ns, cpu_ns;
+		uint64_t waits, off_cpu_ns, runqueue_ns, cpu_ns, stolen_ns;
 	} exact;
 	uint64_t begin_ns, end_ns; /* fork and exit, else the ends of the recording */
 	bool forked, exited;	   /* within the recording */
@@ -100,11 +168,35 @@ struct profile_waker {
 	uint64_t count;
 };
 
-/* All the waits of one name, host, state, reason and stack; or such running time. */
+/* What a wait was on. Interned. */
+struct profile_object {
+	enum object_kind kind;
+	const char *name;  /* as it is shown and matched: "tcp 127.0.0.1:5432" */
+	bool outgoing;	   /* a connection that the process made */
+	uint64_t timer_ns; /* the length that was asked for, or 0 */
+	/* Who holds the lock file, or the child that was waited for; NULL unless it is recorded. */
+	const struct profile_process *process;
+	const char *holder; /* the name of a lock file's holder, or NULL */
+};
+
+/* A wait's time on the objects of one name. */
+struct object_share {
+	const struct profile_object *object; /* the first of them */
+	uint64_t ns, count;
+};
+
+/*
+ * All the waits of one name, host, command, test, phase, state, reason and stack; or such running
+ * time.
+ */
 struct profile_wait {
 	const char *comm; /* at the time */
 	const char *host;
-	const struct profile_thread *thread; /* with `by_thread`; else the first of them */
+	const struct profile_command *command; /* at the time, or NULL */
+	const char *test;		       /* or NULL */
+	const char *phase;		       /* that held most of each wait, or NULL */
+	const char *call;		       /* the library call of the first of them, or NULL */
+	const struct profile_thread *thread;   /* with `by_thread`; else the first of them */
 	size_t thread_count;
 	enum wait_state state; /* see profile_wait_state */
 	enum reason reason;    /* REASON_CPU: running time */
@@ -115,7 +207,21 @@ struct profile_wait {
 	uint64_t count; /* estimated where short waits were sampled */
 	uint64_t longest_ns;
 	ARRAY(struct profile_waker) wakers; /* largest first */
+	ARRAY(struct object_share) objects; /* largest first */
 	size_t index;
+};
+
+/* What many spans have in common, interned to keep them small. NULL is unknown, or none. */
+struct span_detail {
+	unsigned flags; /* enum wait_flag */
+	enum waker_kind waker_kind;
+	const char *waker_comm;
+	const struct profile_stack *waker_stack;
+	const struct profile_object *object;
+	const char *call; /* of the library, as the program made it: "getaddrinfo" */
+	/* Who had the CPU while it was runnable; the thread only where that is a recorded one. */
+	const char *cpu_taker_comm;
+	const struct profile_thread *cpu_taker;
 };
 
 /* One sample on the timeline. */
@@ -124,6 +230,7 @@ struct profile_span {
 	const struct profile_wait *wait;
 	/* Blocked until woken_ns, then runnable. woken_ns is end_ns where that is not known. */
 	uint64_t begin_ns, woken_ns, end_ns;
+	const struct span_detail *detail; /* never NULL */
 	uint64_t weight_ns;	/* what it adds to the totals: its length, unless WAIT_SAMPLED */
 	unsigned flags;		/* enum wait_flag */
 	const char *waker_comm; /* NULL where nobody woke it */
@@ -138,8 +245,9 @@ struct profile_loss {
 
 struct profile {
 	ARRAY(struct profile_source *) sources;
-	ARRAY(struct profile_thread *) threads; /* in order of appearance; some have no time */
-	ARRAY(struct profile_wait *) waits;	/* largest first */
+	ARRAY(struct profile_process *) processes; /* in order of appearance */
+	ARRAY(struct profile_thread *) threads;	   /* in order of appearance; some have no time */
+	ARRAY(struct profile_wait *) waits;	   /* largest first */
 	ARRAY(struct profile_stack *) stacks;
 	ARRAY(struct profile_frame *) frames;
 	ARRAY(struct profile_file *) files;
@@ -196,6 +304,27 @@ void profile_free(struct profile *profile);
 /* The name that the thread had at that time, and since when. */
 const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
 				uint64_t *since_ns /* may be NULL */);
+
+/* Whether it was started by that process, or by one below it. */
+bool profile_process_is_below(const struct profile_process *process,
+			      const struct profile_process *ancestor);
+/* What the process ran at that time, or NULL. */
+const struct profile_command *profile_command_at(const struct profile_process *process,
+						 uint64_t at_ns);
+/* The phase at that time, or NULL before the first. */
+const struct profile_phase *profile_phase_at(const struct profile_source *source, uint64_t at_ns);
+uint64_t profile_phase_end(const struct profile_source *source, const struct profile_phase *phase);
+
+/* Its command's label, else its thread's name. */
+static inline const char *profile_wait_label(const struct profile_wait *wait)
+{
+	return wait->command ? wait->command->label : wait->comm;
+}
+
+static inline const char *profile_process_label(const struct profile_process *process)
+{
+	return process->command ? process->command->label : process->first_thread->comm;
+}
 
 /* Whether a name needs its host to be told apart. */
 bool profile_has_several_hosts(const struct profile *profile);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define BRIEF_MAX_ENTRIES 40000
+#define MAX_GENERATIONS 256
 #define FIRST_WAKERS 4 /* are searched without a hash */
 
 struct recent_wait {
@@ -35,6 +36,10 @@ static void store_free(struct profile_store *store)
 	table_release(&store->stacks);
 	table_release(&store->waits);
 	table_release(&store->wakers);
+	table_release(&store->commands);
+	table_release(&store->objects);
+	table_release(&store->object_shares);
+	table_release(&store->details);
 	table_release(&store->wait_threads);
 	free(store->recent_waits.items);
 	buffer_release(&store->scratch);
@@ -45,14 +50,24 @@ void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	ARRAY_FOR_EACH(source, profile->sources)
+	ARRAY_FOR_EACH(source, profile->sources) {
+		free((*source)->phases.items);
+		free((*source)->thresholds.items);
 		free(*source);
+	}
+	ARRAY_FOR_EACH(process, profile->processes) {
+		free((*process)->commands.items);
+		free(*process);
+	}
 	ARRAY_FOR_EACH(thread, profile->threads) {
 		free((*thread)->former_names.items);
 		free(*thread);
 	}
-	ARRAY_FOR_EACH(wait, profile->waits)
+	ARRAY_FOR_EACH(wait, profile->waits) {
 		free((*wait)->wakers.items);
+		free((*wait)->objects.items);
+	}
+	free(profile->processes.items);
 	free(profile->sources.items);
 	free(profile->threads.items);
 	free(profile->waits.items);
@@ -79,6 +94,13 @@ static int compare_wakers(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->pid, b->pid);
 }
 
+static int compare_objects(const void *left, const void *right)
+{
+	const struct object_share *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: strcmp(a->object->name, b->object->name);
+}
+
 static int compare_spans(const void *left, const void *right)
 {
 	const struct profile_span *a = left, *b = right;
@@ -94,6 +116,7 @@ void profile_sort(struct profile *profile)
 	for (size_t i = 0; i < profile->waits.count; i++) {
 		profile->waits.items[i]->index = i;
 		ARRAY_SORT(profile->waits.items[i]->wakers, compare_wakers);
+		ARRAY_SORT(profile->waits.items[i]->objects, compare_objects);
 	}
 	ARRAY_SORT(profile->spans, compare_spans);
 }
@@ -107,6 +130,39 @@ const char *profile_thread_name(const struct profile_thread *thread, uint64_t at
 		*since_ns = past ? thread->former_names.items[past - 1].until_ns : 0;
 	return past < thread->former_names.count ? thread->former_names.items[past].comm
 						 : thread->comm;
+}
+
+bool profile_process_is_below(const struct profile_process *process,
+			      const struct profile_process *ancestor)
+{
+	for (int i = 0; process && process->index > ancestor->index && i < MAX_GENERATIONS; i++) {
+		process = process->parent;
+		if (process == ancestor)
+			return true;
+	}
+	return false;
+}
+
+const struct profile_command *profile_command_at(const struct profile_process *process,
+						 uint64_t at_ns)
+{
+	size_t past = COUNT_UP_TO(process->commands, since_ns, at_ns);
+
+	return past ? process->commands.items[past - 1].command : NULL;
+}
+
+const struct profile_phase *profile_phase_at(const struct profile_source *source, uint64_t at_ns)
+{
+	size_t past = COUNT_UP_TO(source->phases, begin_ns, at_ns);
+
+	return past ? &source->phases.items[past - 1] : NULL;
+}
+
+uint64_t profile_phase_end(const struct profile_source *source, const struct profile_phase *phase)
+{
+	return phase + 1 < source->phases.items + source->phases.count
+		       ? phase[1].begin_ns
+		       : MAX(source->duration_ns, phase->begin_ns);
 }
 
 bool profile_has_several_hosts(const struct profile *profile)
@@ -175,13 +231,59 @@ struct profile_file *store_file(struct profile *profile, const char *path,
 	return file;
 }
 
+static const void *intern_copy(struct table *table, const void *key, size_t key_size,
+			       const void *model, size_t size)
+{
+	bool added;
+	void *copy = table_intern(table, key, key_size, size, &added);
+
+	return copy && added ? memcpy(copy, model, size) : copy;
+}
+
+const struct profile_command *store_command(struct profile *profile, const char *label,
+					    const char *group)
+{
+	struct profile_command model = { store_string(profile, label),
+					 store_string(profile, group ?: label) };
+
+	if (!model.label || !model.group)
+		return NULL;
+	return intern_copy(&profile->store->commands, &model, sizeof(model), &model, sizeof(model));
+}
+
+const struct profile_object *store_object(struct profile *profile,
+					  const struct profile_object *model)
+{
+	const uint64_t key[] = {
+		model->kind << 1 | model->outgoing, (uintptr_t)model->name,   model->timer_ns,
+		(uintptr_t)model->process,	    (uintptr_t)model->holder,
+	};
+
+	return intern_copy(&profile->store->objects, key, sizeof(key), model, sizeof(*model));
+}
+
+/* A detail has no padding, so it is its own key. */
+const struct span_detail *store_detail(struct profile *profile, const struct span_detail *model)
+{
+	struct profile_store *store = profile->store;
+
+	if (!store->last_detail || memcmp(store->last_detail, model, sizeof(*model)) != 0) {
+		void *entry = table_intern(&store->details, model, sizeof(*model), 0, NULL);
+
+		store->last_detail = entry ? table_key(entry, NULL) : NULL;
+	}
+	return store->last_detail;
+}
+
 const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model)
 {
 	const uint64_t key[] = {
 		(uintptr_t)model->name,
 		(uintptr_t)model->file,
 		profile->store->addresses ? model->offset : 0,
-		(unsigned)(model->kernel | model->inlined << 1 | model->named << 2),
+		(uintptr_t)model->source_file,
+		(uint64_t)model->line << 32 | model->kind << 3 |
+			(unsigned)(model->kernel | model->inlined << 1 | model->named << 2),
 	};
 	bool added;
 
@@ -203,25 +305,34 @@ const struct profile_frame *store_frame(struct profile *profile, const struct pr
 	return frame;
 }
 
+/* How well a frame names the place that a person would change. 0: not at all. */
+static unsigned site_rank(const struct profile_frame *frame)
+{
+	unsigned owner = frame->runtime ? 0 : frame->library ? 1 : 2;
+
+	if (frame->kind == FRAME_SCRIPT)
+		return 7 + owner;
+	if (!frame->named && !frame->file)
+		return 0;
+	if (frame->runtime)
+		return 1 + frame->named;
+	return (frame->jit && frame->named ? 4 : 2) + owner;
+}
+
 static const struct profile_frame *find_site(const struct profile_stack *stack)
 {
-	const struct profile_frame *nearest = NULL;
+	const struct profile_frame *site = NULL;
+	unsigned best = 0;
 
-	for (size_t i = stack->user_depth; i > 0; i--) {
-		const struct profile_frame *frame = stack->frames[i - 1];
-
-		if (frame->jit && frame->named && !frame->runtime)
-			return frame;
-	}
 	for (size_t i = stack->user_depth; i > (size_t)stack->cut; i--) {
-		const struct profile_frame *frame = stack->frames[i - 1];
+		unsigned rank = site_rank(stack->frames[i - 1]);
 
-		if (!frame->runtime && (frame->named || frame->file))
-			return frame;
-		if (frame->named ? !nearest || !nearest->named : !nearest && frame->file)
-			nearest = frame;
+		if (rank > best) {
+			best = rank;
+			site = stack->frames[i - 1];
+		}
 	}
-	return nearest;
+	return site;
 }
 
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model)
@@ -233,6 +344,8 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 	buffer_clear(key);
 	buffer_put(key, model->frames, model->depth * sizeof(struct profile_frame *));
 	buffer_put(key, &model->clues, sizeof(model->clues));
+	buffer_put(key, &model->source, sizeof(model->source));
+	buffer_put(key, &model->test, sizeof(model->test));
 	buffer_u8(key, model->cut);
 	if (key->failed || !ARRAY_RESERVE(profile->stacks, profile->stacks.count + 1) ||
 	    !ARRAY_RESERVE(profile->store->recent_waits, profile->stacks.count + 1))
@@ -244,7 +357,7 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 		return stack;
 	*stack = *model;
 	stack->frames = table_key(stack, NULL);
-	stack->site = find_site(stack);
+	stack->site = model->site ?: find_site(stack);
 	stack->index = profile->stacks.count++;
 	profile->stacks.items[stack->index] = stack;
 	profile->store->recent_waits.items[stack->index] = (struct recent_wait){ 0 };
@@ -277,7 +390,8 @@ static struct profile_wait *intern_wait(struct profile *profile, const struct pr
 	const uint64_t key[] = {
 		(uintptr_t)model->comm,	 (uintptr_t)model->host,
 		(uintptr_t)model->stack, by_thread ? (uintptr_t)model->thread : 0,
-		kind_of(model),
+		kind_of(model),		 (uintptr_t)model->command,
+		(uintptr_t)model->test,	 (uintptr_t)model->phase,
 	};
 	bool added;
 
@@ -302,7 +416,9 @@ struct profile_wait *store_wait(struct profile *profile, const struct profile_wa
 	const struct profile_wait *wait = recent->wait;
 
 	if (!wait || wait->comm != model->comm || wait->host != model->host ||
-	    kind_of(wait) != kind_of(model) || (by_thread && wait->thread != model->thread))
+	    wait->command != model->command || wait->test != model->test ||
+	    wait->phase != model->phase || kind_of(wait) != kind_of(model) ||
+	    (by_thread && wait->thread != model->thread))
 		*recent = (struct recent_wait){ .wait = intern_wait(profile, model, by_thread) };
 	return recent->wait && count_thread(profile->store, recent, model->thread) ? recent->wait
 										   : NULL;
@@ -334,4 +450,26 @@ struct profile_waker *store_waker(struct profile *profile, struct profile_wait *
 		wait->wakers.items[*place] = *model;
 	}
 	return &wait->wakers.items[*place];
+}
+
+struct object_share *store_object_share(struct profile *profile, struct profile_wait *wait,
+					const struct profile_object *object)
+{
+	const void *key[] = { wait, object->name };
+	bool added;
+
+	if (wait->objects.count && wait->objects.items[0].object->name == object->name)
+		return &wait->objects.items[0];
+	if (!ARRAY_RESERVE(wait->objects, wait->objects.count + 1))
+		return NULL;
+
+	size_t *place = table_intern(&profile->store->object_shares, key, sizeof(key),
+				     sizeof(*place), &added);
+	if (!place)
+		return NULL;
+	if (added) {
+		*place = wait->objects.count++;
+		wait->objects.items[*place] = (struct object_share){ .object = object };
+	}
+	return &wait->objects.items[*place];
 }

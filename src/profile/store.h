@@ -5,6 +5,8 @@
 
 struct profile_store {
 	struct table strings, files, frames, stacks, waits, wakers;
+	struct table commands, objects, object_shares, details;
+	const struct span_detail *last_detail;
 	struct table wait_threads; /* which thread has been counted in which wait */
 	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
 	ARRAY(struct recent_wait) recent_waits;
@@ -25,9 +27,15 @@ const char *store_string(struct profile *profile, const char *text);
 struct profile_source *store_source(struct profile *profile, const char *path);
 struct profile_file *store_file(struct profile *profile, const char *path,
 				const struct build_id *id, bool kernel);
-/* model's name must be interned. */
+/* group may be NULL, for the label itself. */
+const struct profile_command *store_command(struct profile *profile, const char *label,
+					    const char *group);
+/* The strings of each model from here on must be interned. */
+const struct profile_object *store_object(struct profile *profile,
+					  const struct profile_object *model);
+const struct span_detail *store_detail(struct profile *profile, const struct span_detail *model);
 const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model);
-/* Takes depth, user_depth, cut, clues and frames from the model. */
+/* Takes all but the index from the model, and copies its frames. */
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model);
 /* The wait that differs from the model in its sums at most. */
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
@@ -35,3 +43,6 @@ struct profile_wait *store_wait(struct profile *profile, const struct profile_wa
 /* The same among a wait's wakers. It moves when another is added. */
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
 				  const struct profile_waker *model);
+/* The same among its objects. */
+struct object_share *store_object_share(struct profile *profile, struct profile_wait *wait,
+					const struct profile_object *object);

@@ -228,29 +228,6 @@ static void recordings_merge_by_name_and_host(UNUSED void **state)
 	assert_int_equal(profile->waits.items[0]->thread_count, 2);
 }
 
-static void a_brief_profile_is_bounded_and_keeps_its_totals(UNUSED void **state)
-{
-	enum {
-		MANY = 30000
-	};
-
-	story_begin(&story, "host");
-	for (uint32_t i = 0; i < MANY; i++) {
-		char name[16];
-
-		snprintf(name, sizeof(name), "p%u", i);
-		story_start(&story, SH, A + i, name, 10 * i);
-		WAIT(&story, A + i, 10 * i, 0, 10 * i + 5);
-		story_exit(&story, A + i, 10 * i + 5);
-	}
-
-	PROFILE *profile =
-		story_read(&story, 10 * MANY, &(struct profile_options){ .brief = true });
-	assert_int_equal(profile->off_cpu_ns, MANY * 5 * NS_PER_US);
-	assert_int_equal(profile->threads.count, 0);
-	assert_in_range(profile->waits.count, 1, MANY / 2);
-}
-
 static void losses_and_a_missing_end_are_shown(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -339,7 +316,6 @@ int main(void)
 		cmocka_unit_test(sleeps_do_not_hide_a_lock),
 		cmocka_unit_test(names_that_come_last_still_count),
 		cmocka_unit_test(recordings_merge_by_name_and_host),
-		cmocka_unit_test(a_brief_profile_is_bounded_and_keeps_its_totals),
 		cmocka_unit_test(losses_and_a_missing_end_are_shown),
 		cmocka_unit_test(nothing_lost_is_said_only_of_a_whole_recording),
 		cmocka_unit_test(a_filter_does_not_magnify_a_loss),

@@ -94,7 +94,29 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 	wait->runqueue_ns += runqueue_ns;
 	wait->count += count;
 	wait->longest_ns = MAX(wait->longest_ns, length);
+	if (resolved->object) {
+		struct object_share *share = store_object_share(profile, wait, resolved->object);
+
+		if (!share)
+			return error_no_memory();
+		share->ns += span->weight_ns;
+		share->count += count;
+	}
 	return add_waker(profile, wait, resolved, span->weight_ns - runqueue_ns, count);
+}
+
+/* A phase that holds most of a span holds its middle. */
+static const char *phase_of(const struct profile_source *source, const struct profile_span *span)
+{
+	uint64_t half = (span->end_ns - span->begin_ns) / 2;
+	const struct profile_phase *phase = profile_phase_at(source, span->begin_ns + half);
+
+	if (!phase)
+		return NULL;
+
+	bool last = phase == &source->phases.items[source->phases.count - 1];
+	uint64_t end = last ? span->end_ns : MIN(phase[1].begin_ns, span->end_ns);
+	return end - MAX(phase->begin_ns, span->begin_ns) >= half ? phase->name : NULL;
 }
 
 struct error *aggregator_add(const struct aggregator *aggregator,
@@ -104,6 +126,9 @@ struct error *aggregator_add(const struct aggregator *aggregator,
 	struct profile_wait model = {
 		.comm = resolved->comm,
 		.host = aggregator->info->source->host,
+		.command = resolved->command,
+		.test = resolved->test,
+		.call = resolved->call,
 		.thread = resolved->thread,
 		.state = resolved->wait.state,
 		.reason = resolved_sample_reason(resolved),
@@ -116,6 +141,7 @@ struct error *aggregator_add(const struct aggregator *aggregator,
 
 	if (!place_span(aggregator, resolved, &span, &runqueue_ns))
 		return NULL;
+	model.phase = phase_of(aggregator->info->source, &span);
 	TRY(filter_judge(aggregator->filter, &model, &verdict));
 	if (!verdict.keep)
 		return NULL;
@@ -133,5 +159,17 @@ struct error *aggregator_add(const struct aggregator *aggregator,
 	TRY(add_to_wait(profile, wait, resolved, &span, runqueue_ns));
 	if (!aggregator->options->max_spans || resolved->undated)
 		return NULL;
+	span.detail = store_detail(profile, &(struct span_detail){
+						    .flags = span.flags,
+						    .waker_kind = resolved->wait.waker_kind,
+						    .waker_comm = resolved->waker.comm,
+						    .waker_stack = resolved->waker.stack,
+						    .object = resolved->object,
+						    .call = resolved->call,
+						    .cpu_taker_comm = resolved->cpu_taker_comm,
+						    .cpu_taker = resolved->cpu_taker,
+					    });
+	if (!span.detail)
+		return error_no_memory();
 	return timeline_add(profile, aggregator->options->max_spans, &span);
 }

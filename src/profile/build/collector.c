@@ -1,11 +1,16 @@
 #include "profile/build/collector.h"
 
 #include "profile/build/aggregator.h"
+#include "profile/build/fact_reader.h"
 #include "profile/build/recent_wakers.h"
 #include "profile/build/resolver.h"
 #include "profile/build/sample_role.h"
 #include "profile/build/thread_table.h"
 #include "profile/store.h"
+
+static const struct fact_reader *const readers[] = {
+	&command_reader, &object_reader, &exit_reader, &cpu_reader, &phase_reader, &test_reader,
+};
 
 struct collector {
 	struct profile *profile;
@@ -14,9 +19,11 @@ struct collector {
 	struct thread_table thread_table;
 	struct event_roles roles;
 	struct stream_info info;
-	struct table open_waits; /* from a tid to a struct stretch */
+	struct table open_waits; /* from a tid to a struct resolved_sample */
 	struct stall_length stall;
 	struct recent_wakers wakers;
+	struct fact_context facts[COUNT_OF(readers)];
+	size_t reader_count; /* that have a state */
 };
 
 struct error *collector_new(const struct collector_setup *setup, struct collector **out)
@@ -34,7 +41,16 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	c->thread_table = (struct thread_table){ .profile = c->profile,
 						 .source = c->info.source,
 						 .machine = setup->machine,
+						 .info = &c->info,
 						 .first_wait = c->profile->waits.count };
+	for (size_t i = 0; i < COUNT_OF(readers) && !setup->options->brief; i++) {
+		c->facts[i] = (struct fact_context){ c->profile, c->info.source, &c->info,
+						     &c->thread_table,
+						     calloc(1, readers[i]->state_size ?: 1) };
+		if (!c->facts[i].state)
+			return error_no_memory();
+		c->reader_count++;
+	}
 	TRY(resolver_new(setup, &c->resolver));
 	*out = TAKE(c);
 	return NULL;
@@ -44,6 +60,11 @@ void collector_free(struct collector *c)
 {
 	if (!c)
 		return;
+	for (size_t i = 0; i < c->reader_count; i++) {
+		if (readers[i]->release)
+			readers[i]->release(c->facts[i].state);
+		free(c->facts[i].state);
+	}
 	resolver_free(c->resolver);
 	thread_table_release(&c->thread_table);
 	event_roles_release(&c->roles);
@@ -66,8 +87,8 @@ static struct error *find_waker(struct collector *c, struct resolved_sample *res
 	if (wait->waker_kind == WAKER_NONE)
 		return NULL;
 	resolved->waker.thread = waker ? waker->thread : NULL;
-	resolved->waker.is_child = resolved_sample_reason(resolved) == REASON_PIPE &&
-				   thread_table_descends(&c->thread_table, waker, resolved->pid);
+	resolved->waker.is_child = waker && profile_process_is_below(waker->thread->process,
+								     resolved->thread->process);
 	resolved->waker.stack = recent_wakers_stack(&c->wakers, wait->waker_id);
 	resolved->waker.comm = recent_wakers_name(&c->wakers, c->profile, wait);
 	return resolved->waker.comm ? NULL : error_no_memory();
@@ -122,6 +143,7 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 		.pid = task->pid,
 		.tid = task->tid,
 		.comm = task->comm,
+		.command = task->thread->process->command,
 		.bystander = thread_table_is_bystander(&c->thread_table, task),
 		.running = role->kind == SAMPLE_IS_RUNNING,
 		.undated = role->undated,
@@ -135,10 +157,15 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 		TRY(resolver_blank_stack(c->resolver, sample, &resolved.stack));
 	else
 		TRY(resolver_stack(c->resolver, sample, cpumode, &resolved.stack));
+	resolved.test = resolved.stack->test;
+	if (!resolved.running)
+		TRY(find_waker(c, &resolved));
+	for (size_t i = 0; i < c->reader_count; i++)
+		if (readers[i]->sample)
+			TRY(readers[i]->sample(&c->facts[i], sample, &resolved));
 	if (resolved.running)
 		return aggregator_add(&c->aggregator, &resolved,
 				      c->aggregator.options->running || !c->roles.has_waits);
-	TRY(find_waker(c, &resolved));
 	return add_wait(c, &resolved);
 }
 
@@ -166,7 +193,11 @@ struct error *collector_record(struct collector *c, const struct record *rec)
 		return event_roles_add(&c->roles, rec->event);
 	TRY(resolver_update(c->resolver, rec));
 	TRY(stream_info_update(&c->info, rec));
-	return thread_table_update(&c->thread_table, rec);
+	TRY(thread_table_update(&c->thread_table, rec));
+	for (size_t i = 0; i < c->reader_count; i++)
+		if (readers[i]->record)
+			TRY(readers[i]->record(&c->facts[i], rec));
+	return NULL;
 }
 
 struct error *collector_finish(struct collector *c)
@@ -183,5 +214,8 @@ struct error *collector_finish(struct collector *c)
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
 	c->profile->duration_ns += time_window_clamp(window, source->duration_ns) - window.from_ns;
+	for (size_t i = 0; i < c->reader_count; i++)
+		if (readers[i]->finish)
+			TRY(readers[i]->finish(&c->facts[i]));
 	return NULL;
 }

@@ -4,6 +4,8 @@
 
 enum reason resolved_sample_reason(const struct resolved_sample *resolved)
 {
+	if (resolved->reason_recorded)
+		return resolved->reason;
 	return resolved->running ? REASON_CPU
 				 : reason_of_wait(resolved->stack->clues, resolved->wait.state,
 						  resolved->wait.flags);
@@ -13,7 +15,7 @@ bool resolved_sample_is_idle(const struct resolved_sample *resolved)
 {
 	return wait_is_idle(&(struct idle_facts){
 		.reason = resolved_sample_reason(resolved),
-		.marks = resolved->stack->clues.marks,
+		.marks = resolved->stack->clues.marks | resolved->marks,
 		.waker_marks = resolved->waker.stack ? resolved->waker.stack->clues.marks : 0,
 		.flags = resolved->wait.flags,
 		.waker_kind = resolved->wait.waker_kind,
@@ -46,6 +48,20 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	if (first.wait.waker_kind == WAKER_NONE)
 		*whole = *next;
 	whole->stack = is_better_stack(next->stack, first.stack) ? next->stack : first.stack;
+	/* The part that ended the wait knows best, but it may be only the time in the run queue. */
+	const struct resolved_sample *other = first.wait.waker_kind == WAKER_NONE ? &first : next;
+	if (!whole->reason_recorded) {
+		whole->reason_recorded = other->reason_recorded;
+		whole->reason = other->reason;
+	}
+	whole->marks |= other->marks;
+	whole->object = whole->object ?: other->object;
+	whole->call = whole->call ?: other->call;
+	whole->test = whole->test ?: other->test;
+	if (next->cpu_taker_comm) {
+		whole->cpu_taker_comm = next->cpu_taker_comm;
+		whole->cpu_taker = next->cpu_taker;
+	}
 	whole->end_ns = next->end_ns;
 	whole->period_ns = first.period_ns + next->period_ns;
 	whole->wait.begin_ns = first.wait.begin_ns;

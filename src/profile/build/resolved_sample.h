@@ -8,7 +8,7 @@ struct resolved_sample {
 	uint32_t pid, tid;
 	const char *comm;
 	bool bystander;
-	bool running, undated; /* see struct meaning */
+	bool running, undated; /* see struct sample_role */
 	const struct profile_stack *stack;
 	uint64_t end_ns, period_ns; /* times are the stream's */
 	struct wait_payload wait;
@@ -18,6 +18,15 @@ struct resolved_sample {
 		const struct profile_stack *stack;
 		bool is_child;
 	} waker;
+	const struct profile_command *command;
+	/* What fact readers add. Strings are interned; NULL is unknown. */
+	bool reason_recorded; /* else it is guessed from the stack */
+	enum reason reason;
+	unsigned marks; /* enum mark, beside those of the stack */
+	const struct profile_object *object;
+	const char *call, *test;
+	const char *cpu_taker_comm;
+	const struct profile_thread *cpu_taker;
 };
 
 enum reason resolved_sample_reason(const struct resolved_sample *resolved);

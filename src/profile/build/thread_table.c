@@ -2,13 +2,10 @@
 
 #include "profile/store.h"
 
-#define MAX_GENERATIONS 64
-#define MAX_FORMER_NAMES 16
-#define FIRST_PRUNE 16384
-
 void thread_table_release(struct thread_table *thread_table)
 {
 	table_release(&thread_table->tasks);
+	table_release(&thread_table->processes);
 }
 
 struct task *thread_table_find(struct thread_table *thread_table, uint32_t tid)
@@ -36,38 +33,67 @@ static bool rename_task(struct thread_table *thread_table, struct task *task)
 	return task->comm != NULL;
 }
 
-static struct profile_thread *new_thread(struct thread_table *thread_table, uint32_t pid,
-					 uint32_t tid)
+static struct profile_process *new_process(struct thread_table *thread_table, uint32_t pid)
 {
 	struct profile *profile = thread_table->profile;
+	AUTO_FREE struct profile_process *process = malloc(sizeof(*process));
 
-	if (profile->store->brief)
-		return &thread_table->nobody;
+	if (!process)
+		return NULL;
+	*process = (struct profile_process){ .source = thread_table->source,
+					     .pid = pid,
+					     .index = profile->processes.count };
+	return ARRAY_PUSH(profile->processes, process) ? TAKE(process) : NULL;
+}
+
+/* `born` says that a process of this id is a new one. */
+static struct profile_thread *new_thread(struct thread_table *thread_table, uint32_t pid,
+					 uint32_t tid, bool born)
+{
+	struct profile *profile = thread_table->profile;
+	struct profile_process **process =
+		table_intern(&thread_table->processes, &pid, sizeof(pid), sizeof(*process), NULL);
+
+	if (process && (!*process || (born && pid == tid)))
+		*process = new_process(thread_table, pid);
+	if (!process || !*process)
+		return NULL;
 
 	AUTO_FREE struct profile_thread *thread = malloc(sizeof(*thread));
-	if (!thread)
+	if (!thread || !ARRAY_PUSH(profile->threads, thread))
 		return NULL;
 	*thread = (struct profile_thread){ .source = thread_table->source,
+					   .process = *process,
 					   .pid = pid,
 					   .tid = tid,
-					   .index = profile->threads.count };
-	return ARRAY_PUSH(profile->threads, thread) ? TAKE(thread) : NULL;
+					   .index = profile->threads.count - 1 };
+	if (!(*process)->first_thread || pid == tid)
+		(*process)->first_thread = thread;
+	return TAKE(thread);
+}
+
+/* The one definition of belonging to the command. Parents must be judged first. */
+static void judge_process(struct thread_table *thread_table, struct profile_process *process)
+{
+	struct profile_source *source = thread_table->source;
+
+	if (!source->command_process && process->pid && process->pid == source->command_pid)
+		source->command_process = process;
+	process->of_command = process == source->command_process ||
+			      (process->parent && process->parent->of_command);
 }
 
 /* Takes the tid over from any earlier task. */
-static struct task *add_task(struct thread_table *thread_table, uint32_t pid, uint32_t tid)
+static struct task *add_task(struct thread_table *thread_table, uint32_t pid, uint32_t tid,
+			     bool born)
 {
-	const struct task *leader = pid != tid ? thread_table_find(thread_table, pid) : NULL;
-	struct task model = {
-		.thread = new_thread(thread_table, pid, tid),
-		.pid = pid,
-		.tid = tid,
-		.parent_pid = leader ? leader->parent_pid : 0,
-		.of_command = leader && leader->of_command,
-	};
+	struct task model = { .thread = new_thread(thread_table, pid, tid, born),
+			      .pid = pid,
+			      .tid = tid };
 
 	if (!model.thread || !rename_task(thread_table, &model))
 		return NULL;
+	judge_process(thread_table, model.thread->process);
 
 	struct task *task =
 		table_intern(&thread_table->tasks, &tid, sizeof(tid), sizeof(*task), NULL);
@@ -76,33 +102,52 @@ static struct task *add_task(struct thread_table *thread_table, uint32_t pid, ui
 	return task;
 }
 
-static void recognise_command(struct thread_table *thread_table, struct task *task)
-{
-	if (!thread_table->command_recorded && task->pid &&
-	    task->pid == thread_table->source->command_pid)
-		task->of_command = thread_table->command_recorded = true;
-	task->thread->bystander = !task->of_command;
-}
-
 struct task *thread_table_intern(struct thread_table *thread_table, uint32_t pid, uint32_t tid)
 {
 	struct task *task = thread_table_find(thread_table, tid);
 
-	if (!task || task->pid != pid)
-		task = add_task(thread_table, pid, tid);
-	if (task)
-		recognise_command(thread_table, task);
-	return task;
+	return task && task->pid == pid ? task : add_task(thread_table, pid, tid, false);
 }
 
-static void prune(struct thread_table *thread_table)
+struct profile_process *thread_table_process(struct thread_table *thread_table, uint32_t pid)
 {
-	if (table_count(&thread_table->tasks) < MAX(thread_table->prune_at, FIRST_PRUNE))
-		return;
-	TABLE_FOR_EACH(struct task, task, &thread_table->tasks)
-		if (!machine_find_thread(thread_table->machine, task->tid))
-			table_remove(&thread_table->tasks, task);
-	thread_table->prune_at = 2 * table_count(&thread_table->tasks);
+	struct profile_process **process = table_find(&thread_table->processes, &pid, sizeof(pid));
+
+	return process ? *process : NULL;
+}
+
+struct error *thread_table_set_command(struct thread_table *thread_table,
+				       struct profile_process *process,
+				       const struct profile_command *command, uint64_t time)
+{
+	struct command_change change = { stream_info_elapsed(thread_table->info, time), command };
+	struct command_change *last =
+		process->commands.count ? &process->commands.items[process->commands.count - 1]
+					: NULL;
+
+	if (command == process->command)
+		return NULL;
+	process->command = command;
+	/* An exec is seen a moment before its label. */
+	if (last && (!last->command || last->since_ns >= change.since_ns))
+		last->command = command;
+	else if (!ARRAY_PUSH(process->commands, change))
+		return error_no_memory();
+	return NULL;
+}
+
+static struct error *adopt(struct thread_table *thread_table, struct profile_process *child,
+			   const struct profile_process *parent, bool born)
+{
+	/* Parents come first in the profile, so no file can make a circle of them. */
+	if (!parent || parent->index >= child->index)
+		return NULL;
+	child->parent = parent;
+	judge_process(thread_table, child);
+	if (!born)
+		return NULL;
+	child->directory = parent->directory;
+	return thread_table_set_command(thread_table, child, parent->command, 0);
 }
 
 static struct error *on_fork(struct thread_table *thread_table, const struct record *rec)
@@ -111,26 +156,22 @@ static struct error *on_fork(struct thread_table *thread_table, const struct rec
 	TRY(task_parse(rec, &fields));
 
 	bool born = !fields.made_up && (rec->time || fields.time);
-	prune(thread_table);
-
 	const struct task *found = thread_table_find(thread_table, fields.parent_tid);
-	struct task parent = found ? *found : (struct task){ 0 };
-	struct task *child = born ? add_task(thread_table, fields.pid, fields.tid)
+	const struct profile_thread *parent = found ? found->thread : NULL;
+	struct task *child = born ? add_task(thread_table, fields.pid, fields.tid, true)
 				  : thread_table_intern(thread_table, fields.pid, fields.tid);
 	if (!child)
 		return error_no_memory();
-	if (fields.pid == fields.tid)
-		child->parent_pid = fields.parent_pid;
-	child->of_command |= parent.of_command;
-	recognise_command(thread_table, child);
-	/* Parents come first in the profile, so no file can make a circle of them. */
-	if (parent.thread && parent.thread->index < child->thread->index)
-		child->thread->parent = parent.thread;
+	if (parent && parent->index < child->thread->index)
+		child->thread->parent = parent;
 	if (born) {
 		child->thread->forked = true;
 		child->thread->begin_ns = rec->time ?: fields.time;
 	}
-	return NULL;
+	if (fields.pid != fields.tid)
+		return NULL;
+	return adopt(thread_table, child->thread->process,
+		     thread_table_process(thread_table, fields.parent_pid), born);
 }
 
 static struct error *on_exit_record(struct thread_table *thread_table, const struct record *rec)
@@ -155,9 +196,7 @@ static struct error *on_comm(struct thread_table *thread_table, const struct rec
 	struct former_name former = { task ? task->comm : NULL, rec->time };
 	if (!task || !rename_task(thread_table, task))
 		return error_no_memory();
-	if (former.comm != task->comm && task->thread != &thread_table->nobody &&
-	    task->thread->former_names.count < MAX_FORMER_NAMES &&
-	    !ARRAY_PUSH(task->thread->former_names, former))
+	if (former.comm != task->comm && !ARRAY_PUSH(task->thread->former_names, former))
 		return error_no_memory();
 	if (!fields.exec)
 		return NULL;
@@ -166,19 +205,21 @@ static struct error *on_comm(struct thread_table *thread_table, const struct rec
 		task->thread->begin_ns = rec->time;
 	task->ran_exec = true;
 	task->thread->exited = false; /* where another thread has taken the leader's place */
-	return NULL;
+
+	/* The old label is wrong from here on, even if the new one was lost. */
+	struct profile_process *process = task->thread->process;
+	if (!process->command || process->commands.items[process->commands.count - 1].since_ns >=
+					 stream_info_elapsed(thread_table->info, rec->time))
+		return NULL;
+	return thread_table_set_command(thread_table, process, NULL, rec->time);
 }
 
 /* Among the tasks that came before the note that says which is the command. */
 static void find_command(struct thread_table *thread_table)
 {
-	uint32_t pid = thread_table->source->command_pid;
-
-	TABLE_FOR_EACH(struct task, task, &thread_table->tasks) {
-		task->of_command =
-			pid && (task->pid == pid || thread_table_descends(thread_table, task, pid));
-		recognise_command(thread_table, task);
-	}
+	ARRAY_FOR_EACH(process, thread_table->profile->processes)
+		if ((*process)->source == thread_table->source)
+			judge_process(thread_table, *process);
 }
 
 static struct error *on_thread_note(struct thread_table *thread_table, const struct note *note)
@@ -219,36 +260,36 @@ struct error *thread_table_update(struct thread_table *thread_table, const struc
 
 void thread_table_finish(struct thread_table *thread_table, const struct stream_info *info)
 {
+	bool has_command = thread_table->source->command_process != NULL;
+
 	/* A command that the filters left out, as in `-G CGROUP -- sleep 5`, sets nobody apart. */
 	for (size_t i = thread_table->first_wait; i < thread_table->profile->waits.count; i++)
-		thread_table->profile->waits.items[i]->bystander &= thread_table->command_recorded;
+		thread_table->profile->waits.items[i]->bystander &= has_command;
+	ARRAY_FOR_EACH(process, thread_table->profile->processes) {
+		if ((*process)->source != thread_table->source)
+			continue;
+		(*process)->begin_ns = UINT64_MAX;
+		(*process)->exited = true;
+	}
 	ARRAY_FOR_EACH(entry, thread_table->profile->threads) {
 		struct profile_thread *thread = *entry;
 
 		if (thread->source != thread_table->source)
 			continue;
-		thread->bystander &= thread_table->command_recorded;
+		thread->bystander = has_command && !thread->process->of_command;
 		ARRAY_FOR_EACH(name, thread->former_names)
 			name->until_ns = stream_info_elapsed(info, name->until_ns);
 		thread->begin_ns = stream_info_elapsed(info, thread->begin_ns);
 		thread->end_ns =
 			stream_info_elapsed(info, thread->exited ? thread->end_ns : info->last_ns);
 		thread->end_ns = MAX(thread->end_ns, thread->begin_ns);
+		thread->process->begin_ns = MIN(thread->process->begin_ns, thread->begin_ns);
+		thread->process->end_ns = MAX(thread->process->end_ns, thread->end_ns);
+		thread->process->exited &= thread->exited;
 	}
-}
-
-bool thread_table_descends(struct thread_table *thread_table, const struct task *task,
-			   uint32_t ancestor_pid)
-{
-	for (int i = 0; task && task->parent_pid && i < MAX_GENERATIONS; i++) {
-		if (task->parent_pid == ancestor_pid)
-			return true;
-		task = thread_table_find(thread_table, task->parent_pid);
-	}
-	return false;
 }
 
 bool thread_table_is_bystander(const struct thread_table *thread_table, const struct task *task)
 {
-	return thread_table->source->command_pid && !task->of_command;
+	return thread_table->source->command_pid && !task->thread->process->of_command;
 }

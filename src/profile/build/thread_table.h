@@ -5,11 +5,9 @@
 #include "profile/build/stream_info.h"
 
 struct task {
-	/* Its times are the stream's until that ends. In a brief profile all share one. */
+	/* Its times are the stream's until that ends. */
 	struct profile_thread *thread;
 	uint32_t pid, tid;
-	uint32_t parent_pid; /* of its process; 0 if unknown */
-	bool of_command;
 	bool ran_exec;
 	const char *comm; /* interned */
 };
@@ -19,11 +17,10 @@ struct thread_table {
 	struct profile *profile;
 	struct profile_source *source;
 	struct machine *machine;
-	size_t first_wait; /* of the profile's, the first that this source added */
-	bool command_recorded;
-	struct table tasks; /* by tid: the latest to have it */
-	size_t prune_at;
-	struct profile_thread nobody;
+	const struct stream_info *info;
+	size_t first_wait;	/* of the profile's, the first that this source added */
+	struct table tasks;	/* by tid: the latest to have it */
+	struct table processes; /* the same by pid */
 };
 
 void thread_table_release(struct thread_table *thread_table);
@@ -35,8 +32,11 @@ void thread_table_finish(struct thread_table *thread_table, const struct stream_
 struct task *thread_table_find(struct thread_table *thread_table, uint32_t tid);
 /* Adds the task if it is new. NULL where memory ran out. */
 struct task *thread_table_intern(struct thread_table *thread_table, uint32_t pid, uint32_t tid);
-/* Whether the task's process was started by that process, or by one below it. */
-bool thread_table_descends(struct thread_table *thread_table, const struct task *task,
-			   uint32_t ancestor_pid);
+/* The latest to have the id, or NULL. */
+struct profile_process *thread_table_process(struct thread_table *thread_table, uint32_t pid);
+/* From that time of the stream's clock on, the process runs this. Its later children inherit it. */
+struct error *thread_table_set_command(struct thread_table *thread_table,
+				       struct profile_process *process,
+				       const struct profile_command *command, uint64_t time);
 /* Until the finish, it is taken that the command will turn up. */
 bool thread_table_is_bystander(const struct thread_table *thread_table, const struct task *task);
