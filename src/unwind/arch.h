@@ -63,8 +63,6 @@ struct arch {
 	bool (*follows_clone)(struct span before, struct span code);
 	/* The rule of a Go function that has moved the stack pointer by this much. */
 	void (*go_rule)(int64_t frame_size, struct frame_rule *out);
-	/* The slot of the global offset table that a PLT entry jumps through, or 0. */
-	uint64_t (*plt_slot)(struct span code, uint64_t address);
 };
 
 extern const struct arch arch_x86_64, arch_arm64;

@@ -224,19 +224,6 @@ static void go_rule(int64_t frame_size, struct frame_rule *out)
 	frame_rule_save(out, FP, SP, -WORD);
 }
 
-static uint64_t plt_slot(struct span code, uint64_t address)
-{
-	size_t at = word_at(code, 0) == BTI_C;
-	uint32_t adrp = word_at(code, at), load = word_at(code, at + 1);
-
-	if ((adrp & 0x9f00001f) != (0x90000000 | IP0) || (load & 0xffc00000) != 0xf9400000)
-		return 0;
-
-	int64_t pages = signed_field(adrp, 5, 19) * 4 + field(adrp, 29, 2);
-	return ((address + at * INSTRUCTION_SIZE) & ~UINT64_C(0xfff)) + (uint64_t)(pages * 4096) +
-	       field(load, 10, 12) * WORD;
-}
-
 static const uint8_t from_perf[] = { 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10,
 				     11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 				     22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC };
@@ -258,5 +245,4 @@ const struct arch arch_arm64 = {
 	.may_be_new_thread = may_be_new_thread,
 	.follows_clone = follows_clone,
 	.go_rule = go_rule,
-	.plt_slot = plt_slot,
 };

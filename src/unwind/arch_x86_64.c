@@ -329,18 +329,6 @@ static void go_rule(int64_t frame_size, struct frame_rule *out)
 		frame_rule_save(out, RBP, BASE_CFA, -2 * WORD);
 }
 
-static uint64_t plt_slot(struct span code, uint64_t address)
-{
-	struct cursor c = cursor_over(code.data, code.size, false);
-	struct encoding jump = { 0 };
-
-	if (CODE_STARTS_WITH(code, "\xf3\x0f\x1e\xfa")) /* endbr64 */
-		cursor_take(&c, 4);
-	if (!take_encoding(&c, &jump) || jump.opcode != 0xff || jump.reg != 4 || !jump.from_ip)
-		return 0;
-	return address + c.at + (uint64_t)jump.displacement;
-}
-
 /* The flags and six segment registers come after the instruction pointer. */
 static const uint8_t from_perf[] = {
 	RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [9 ... 15] = NO_REGISTER,
@@ -365,5 +353,4 @@ const struct arch arch_x86_64 = {
 	.may_be_new_thread = may_be_new_thread,
 	.follows_clone = follows_clone,
 	.go_rule = go_rule,
-	.plt_slot = plt_slot,
 };

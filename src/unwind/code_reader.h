@@ -1,7 +1,7 @@
 /* A file's machine code, read a block at a time when it is first wanted. */
 #pragma once
 
-#include "objfile/elf_file.h"
+#include "locate/elf_source.h"
 
 /* How many bytes a read gives, where the code has as many. */
 #define CODE_SPAN_SIZE 32

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "objfile/elf_file.h"
+#include "locate/elf_source.h"
 #include "objfile/load_budget.h"
 #include "unwind/arch.h"
 

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 
+#include "locate/elf_source.h"
 #include "unwind/cfi.h"
 #include "unwind/code_walk.h"
 
