@@ -10,7 +10,8 @@
 #define ALL_RINGS_SIZE (32 * MIB)
 #define SMALLEST_DEFAULT_RING MIB
 #define LARGEST_DEFAULT_RING (8 * MIB)
-#define SIDEBAND_RING_SIZE (MIB / 2)
+#define SMALLEST_SIDEBAND_RING (MIB / 2)
+#define SIDEBAND_RINGS_PER_SAMPLE_RING 4
 /* Older perf refuses a larger attr. */
 #define FILE_ATTR_SIZE 128
 #define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -57,7 +58,8 @@ static void make_requests(const struct events_options *options, size_t cpu_count
 	requests[LIVE_SIDEBAND] = (struct event_request){
 		.name = "dummy",
 		.attr = with_sideband(software_event(PERF_COUNT_SW_DUMMY, TRAILER)),
-		.ring_pages = MIN(pages, SIDEBAND_RING_SIZE / (size_t)getpagesize()),
+		.ring_pages = MIN(pages, MAX(pages / SIDEBAND_RINGS_PER_SAMPLE_RING,
+					     SMALLEST_SIDEBAND_RING / (size_t)getpagesize())),
 	};
 	requests[LIVE_CLOCK] = (struct event_request){
 		.name = EVENT_NAME_CPU,

@@ -16,6 +16,8 @@
  */
 #define SHORT_PAUSE_MS 2
 #define LONG_PAUSE_MS 15
+/* No pause lets a ring fill at this rate, which a JIT that flips its pages comes near. */
+#define MOST_SIDEBAND_BYTES_PER_MS (128 * 1024)
 #define NOVELTY_NS (200 * NS_PER_MS)
 #define HIGHEST_PRIORITY (-20)
 
@@ -26,6 +28,7 @@ struct drain_thread {
 	uint64_t forget_interval_ns, forgot_ns;
 	ARRAY(struct pollfd) fds; /* the doorbell, the sample rings, the side-band rings */
 	size_t first_sideband;
+	int long_pause_ms;
 	int doorbell, failure_fd;
 	atomic_uint orders;
 	pthread_t thread;
@@ -58,7 +61,8 @@ static int pause_ms(struct drain_thread *runner, uint64_t now_ns)
 
 	if (TAKE_LEAVING(runner->new_files, new_files) != new_files)
 		runner->last_novelty_ns = now_ns;
-	return now_ns - runner->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
+	return now_ns - runner->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS
+							     : runner->long_pause_ms;
 }
 
 static struct error *checkpoint(struct drain_thread *runner, enum checkpoint why)
@@ -156,8 +160,12 @@ struct error *drain_thread_new(struct drain *drain, const struct locator *locato
 	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_OUTPUT)
 		TRY(watch(runner, event->fd));
 	runner->first_sideband = runner->fds.count;
-	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_SIDEBAND)
+	EVLIST_FOR_EACH(event, &drain->events->evlist, LIVE_SIDEBAND) {
 		TRY(watch(runner, event->fd));
+		runner->long_pause_ms =
+			(int)MIN(LONG_PAUSE_MS, MAX(SHORT_PAUSE_MS,
+						    event->ring.size / MOST_SIDEBAND_BYTES_PER_MS));
+	}
 
 	TRY(thread_start(&runner->thread, "offcpu-drain", run, runner));
 	runner->thread_runs = true;

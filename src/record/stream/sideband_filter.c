@@ -1,9 +1,24 @@
 #include "record/stream/sideband_filter.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/table.h"
 #include "record/host/proc.h"
 #include "record/stream/live_record.h"
 #include "record/stream/synthesize.h"
+
+#define CODE_RANGES_KEPT 4096
+
+struct member {
+	uint32_t thread_count; /* in the table of threads */
+	uint64_t layout;       /* new whenever it maps a file, as each exec does */
+};
+
+/* Executable memory of no file that the chain has been told of. */
+struct code_range {
+	uint64_t layout, start, size;
+};
 
 struct sideband_filter {
 	struct tool tool;
@@ -12,7 +27,9 @@ struct sideband_filter {
 	bool everyone;
 	uint32_t own_pid;
 	struct table threads;	/* to the pid */
-	struct table processes; /* to the number of its threads in the other table */
+	struct table processes; /* to a struct member */
+	uint64_t layouts;
+	struct code_range *code_ranges; /* by their hash; NULL until there is one */
 	struct buffer copy;
 };
 
@@ -27,9 +44,9 @@ static void remove_thread(struct sideband_filter *sideband, uint32_t tid)
 	if (!pid)
 		return;
 
-	uint32_t *count = table_find(&sideband->processes, pid, sizeof(*pid));
-	if (count && --*count == 0)
-		table_remove(&sideband->processes, count);
+	struct member *process = table_find(&sideband->processes, pid, sizeof(*pid));
+	if (process && --process->thread_count == 0)
+		table_remove(&sideband->processes, process);
 	table_remove(&sideband->threads, pid);
 }
 
@@ -40,13 +57,14 @@ static struct error *add_thread(struct sideband_filter *sideband, uint32_t pid, 
 		return NULL;
 
 	remove_thread(sideband, tid);
-	uint32_t *count =
-		table_intern(&sideband->processes, &pid, sizeof(pid), sizeof(*count), NULL);
+	struct member *process =
+		table_intern(&sideband->processes, &pid, sizeof(pid), sizeof(*process), NULL);
 	its_pid = table_intern(&sideband->threads, &tid, sizeof(tid), sizeof(*its_pid), NULL);
-	if (!count || !its_pid)
+	if (!process || !its_pid)
 		return error_no_memory();
 	*its_pid = pid;
-	++*count;
+	process->thread_count++;
+	process->layout = ++sideband->layouts;
 	return NULL;
 }
 
@@ -127,6 +145,34 @@ static struct error *take_comm(struct sideband_filter *sideband, const struct re
 	return has_id(&sideband->processes, comm.pid) ? tool_pass(&sideband->tool, rec) : NULL;
 }
 
+/* A JIT that keeps to W^X makes the same pages executable again, a million times a second. */
+static struct error *take_mmap(struct sideband_filter *sideband, const struct record *rec)
+{
+	struct mmap_fields mmap;
+
+	TRY(mmap_parse(rec, &mmap));
+
+	struct member *process = table_find(&sideband->processes, &mmap.pid, sizeof(mmap.pid));
+	if (!process)
+		return NULL;
+	if (strcmp(mmap.path, "//anon") != 0) {
+		process->layout = ++sideband->layouts;
+		return pass_wanted(&sideband->inlet, rec);
+	}
+
+	if (!sideband->code_ranges &&
+	    !(sideband->code_ranges = calloc(CODE_RANGES_KEPT, sizeof(struct code_range))))
+		return error_no_memory();
+
+	struct code_range range = { process->layout, mmap.start, mmap.size };
+	struct code_range *known =
+		&sideband->code_ranges[XXH3_64bits(&range, sizeof(range)) % CODE_RANGES_KEPT];
+	if (memcmp(known, &range, sizeof(range)) == 0)
+		return NULL;
+	*known = range;
+	return pass_wanted(&sideband->inlet, rec);
+}
+
 /* A task's last waits come after its exit record, so it is its totals that end its membership. */
 static struct error *take_wire(struct sideband_filter *sideband, const struct record *rec)
 {
@@ -155,6 +201,7 @@ static struct error *sideband_filter_record(struct tool *self, const struct reco
 	case PERF_RECORD_COMM:
 		return take_comm(sideband, rec);
 	case PERF_RECORD_MMAP2:
+		return take_mmap(sideband, rec);
 	case PERF_RECORD_EXIT:
 		return has_id(&sideband->processes, cursor_u32(&body))
 			       ? pass_wanted(&sideband->inlet, rec)
@@ -187,6 +234,7 @@ static void sideband_filter_destroy(struct tool *self)
 {
 	struct sideband_filter *sideband = container_of(self, struct sideband_filter, tool);
 
+	free(sideband->code_ranges);
 	table_release(&sideband->threads);
 	table_release(&sideband->processes);
 	buffer_release(&sideband->copy);
