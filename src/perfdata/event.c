@@ -4,8 +4,6 @@
 static const uint8_t field_widths[] = { 4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
 					8, 8, 4, 4, 8, 4, 2, 2, 4, 4 };
 
-#define FLAGS_OFFSET 40
-
 static void reverse_bytes(uint8_t *bytes, size_t count)
 {
 	for (size_t i = 0; i < count / 2; i++) {
@@ -33,7 +31,7 @@ static void swap_attr(struct perf_event_attr *attr)
 	for (size_t at = 0, field = 0; at < sizeof(*attr); field++) {
 		size_t width = field < COUNT_OF(field_widths) ? field_widths[field] : 8;
 
-		if (at == FLAGS_OFFSET)
+		if (at == ATTR_FLAGS_OFFSET)
 			for (size_t i = 0; i < width; i++)
 				bytes[at + i] = reverse_bits(bytes[at + i]);
 		else
@@ -137,6 +135,20 @@ struct record event_record(const struct event *event)
 		.data = no_bytes,
 		.event = event,
 	};
+}
+
+uint32_t event_size_in_file(const struct event *event)
+{
+	const uint8_t *known = (const uint8_t *)&event->attr;
+	uint32_t size = event->attr.size;
+
+	if (!event->from_pipe)
+		return size;
+	for (; size > PERF_ATTR_SIZE_VER5; size--)
+		if (size > sizeof(event->attr) ? event->attr_tail[size - 1 - sizeof(event->attr)]
+					       : known[size - 1])
+			break;
+	return MIN(ALIGN_UP(size, (uint32_t)sizeof(uint64_t)), event->attr.size);
 }
 
 void event_append_attr(struct buffer *out, const struct event *event, uint32_t size)

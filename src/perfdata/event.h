@@ -4,6 +4,7 @@
 #include "perfdata/record.h"
 
 #define EVENT_MAX_ATTR_SIZE 4096
+#define ATTR_FLAGS_OFFSET 40 /* of the bit fields */
 
 struct event {
 	/* In our byte order. What a larger attr has beyond this is kept, and written back. */
@@ -11,7 +12,8 @@ struct event {
 	char *name; /* NULL until the stream gives one */
 	uint64_t *ids;
 	size_t id_count;
-	bool swap;    /* its records are in the other byte order */
+	bool swap; /* its records are in the other byte order */
+	bool from_pipe;
 	size_t index; /* its place among the stream's events; a clone has the same */
 	uint8_t *attr_tail;
 	size_t attr_tail_size;
@@ -29,7 +31,12 @@ void event_free(struct event *event);
 /* The RECORD_ATTR that announces the event. */
 struct record event_record(const struct event *event);
 
-/* Appends the attr in the buffer's byte order, as one of `size` bytes: attr.size or more. */
+/*
+ * The size to give the attr in a file. An older perf reads a pipe's attr of any size, but refuses a
+ * file's that is larger than its own, so a pipe's loses the zeros at its end.
+ */
+uint32_t event_size_in_file(const struct event *event);
+/* Appends the attr in the buffer's byte order, as one of `size` bytes: that or more. */
 void event_append_attr(struct buffer *out, const struct event *event, uint32_t size);
 void event_append_ids(struct buffer *out, const struct event *event);
 

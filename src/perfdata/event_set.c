@@ -84,7 +84,9 @@ struct error *event_set_add_record(struct event_set *set, const struct record *r
 	const void *attr = cursor_take(&body, size);
 	if (!attr)
 		return error_new("an event's attr of %zu bytes does not fit its record", size);
-	return event_set_add(set, cursor_over(attr, size, rec->swap), body);
+	TRY(event_set_add(set, cursor_over(attr, size, rec->swap), body));
+	set->layouts.items[set->layouts.count - 1].event->from_pipe = true;
+	return NULL;
 }
 
 void event_set_release(struct event_set *set)

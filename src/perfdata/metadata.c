@@ -62,7 +62,7 @@ uint32_t metadata_attr_size(const struct metadata *meta)
 	uint32_t size = PERF_ATTR_SIZE_VER0;
 
 	for (size_t i = 0; i < meta->events.count; i++)
-		size = MAX(size, meta->events.items[i]->attr.size);
+		size = MAX(size, event_size_in_file(meta->events.items[i]));
 	return size;
 }
 

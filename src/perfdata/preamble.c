@@ -6,6 +6,8 @@
 #include "perfdata/build_id.h"
 #include "perfdata/limits.h"
 
+#define PERF_6_12_PADDING 36
+
 static struct error *keep(struct buffer *kept, struct cursor section)
 {
 	buffer_clear(kept);
@@ -94,6 +96,17 @@ struct error *preamble_take_record(struct preamble *preamble, const struct recor
 	}
 }
 
+/* perf 6.12 wrote zeros after each entry that its size leaves out. No entry's header is all zeros.
+ */
+static void skip_uncounted_padding(struct cursor *table)
+{
+	static const uint8_t zeros[PERF_6_12_PADDING];
+
+	if (cursor_left(table) >= sizeof(zeros) &&
+	    memcmp(table->data + table->at, zeros, sizeof(zeros)) == 0)
+		cursor_take(table, sizeof(zeros));
+}
+
 /* The table's entries are records with no type and no padding. */
 static struct error *pass_build_id(struct cursor *table, uint64_t offset, struct buffer *scratch,
 				   struct tool *chain)
@@ -109,6 +122,7 @@ static struct error *pass_build_id(struct cursor *table, uint64_t offset, struct
 	if (!rec.data)
 		return error_new("a build id runs past the end of its table");
 	TRY(build_id_entry_parse(&rec, &entry));
+	skip_uncounted_padding(table);
 	TRY(build_id_entry_build(scratch, rec.swap, &entry, &rec));
 	rec.offset = offset;
 	return chain->record(chain, &rec);

@@ -6,6 +6,7 @@ struct stored_record {
 	uint64_t time;
 	uint32_t type, size, payload_size;
 	uint16_t misc;
+	bool swap;
 };
 
 struct error *record_buffer_append(struct buffer *store, const struct record *rec)
@@ -21,7 +22,8 @@ struct error *record_buffer_append(struct buffer *store, const struct record *re
 					.type = rec->type,
 					.size = rec->size,
 					.payload_size = rec->payload_size,
-					.misc = rec->misc };
+					.misc = rec->misc,
+					.swap = rec->swap };
 	if (rec->size)
 		memcpy(head + 1, rec->data, rec->size);
 	if (rec->payload_size)
@@ -40,6 +42,7 @@ bool record_buffer_next(const struct buffer *store, size_t *at, struct record *o
 
 	*out = (struct record){ .type = head->type,
 				.misc = head->misc,
+				.swap = head->swap,
 				.size = head->size,
 				.data = data,
 				.event = head->event,

@@ -4,6 +4,7 @@
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
 #define BRANCH_COUNTERS (1U << 19)
+#define REGS_ABI_SIMD (UINT64_C(1) << 2)
 
 #define WORD sizeof(uint64_t)
 #define TRAILER_FIELDS                                                                 \
@@ -49,6 +50,18 @@ static struct span take_branches(struct cursor *c, uint64_t branch_type)
 	if (branch_type & BRANCH_HW_INDEX)
 		cursor_u64(c);
 	cursor_take_array(c, count, branch_type & BRANCH_COUNTERS ? 4 * WORD : 3 * WORD);
+	return span_since(c, start);
+}
+
+/* The number and the words of vector registers, the same for predicates, and then all of them. */
+static struct span take_simd_registers(struct cursor *c)
+{
+	size_t start = c->at;
+	uint64_t vectors = cursor_u64(c), vector_words = cursor_u64(c);
+	uint64_t predicates = cursor_u64(c), predicate_words = cursor_u64(c);
+
+	cursor_take_array(c, vectors, MIN(vector_words, RECORD_MAX_SIZE) * WORD);
+	cursor_take_array(c, predicates, MIN(predicate_words, RECORD_MAX_SIZE) * WORD);
 	return span_since(c, start);
 }
 
@@ -107,6 +120,10 @@ static inline void take_sized_fields(struct cursor *c, const struct perf_event_a
 		out->user_regs_abi = cursor_u64(c);
 	if (out->user_regs_abi)
 		out->user_regs = take_span(c, count_bits(attr->sample_regs_user), WORD);
+	if (out->user_regs_abi & REGS_ABI_SIMD) {
+		out->user_regs_abi &= ~REGS_ABI_SIMD;
+		out->user_simd_regs = take_simd_registers(c);
+	}
 	if (type & PERF_SAMPLE_STACK_USER)
 		out->user_stack = take_user_stack(c);
 	out->rest = take_span(c, cursor_left(c), 1);
@@ -204,10 +221,14 @@ static void append_sized_fields(struct buffer *b, const struct perf_event_attr *
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		append_padded(b, sample->branches, MAX(sample->branches.size, no_branches));
 	if (type & PERF_SAMPLE_REGS_USER) {
-		buffer_u64(b, sample->user_regs_abi);
+		struct span simd =
+			sample->user_regs_abi ? sample->user_simd_regs : (struct span){ 0 };
+
+		buffer_u64(b, sample->user_regs_abi | (simd.size ? REGS_ABI_SIMD : 0));
 		if (sample->user_regs_abi)
 			append_padded(b, sample->user_regs,
 				      count_bits(attr->sample_regs_user) * WORD);
+		buffer_put(b, simd.data, simd.size);
 	}
 	if (type & PERF_SAMPLE_STACK_USER)
 		append_user_stack(b, sample->user_stack);

@@ -27,9 +27,10 @@ struct sample {
 	struct span raw;
 	struct span branches;
 	uint64_t user_regs_abi;
-	struct span user_regs;	/* one for each bit of attr.sample_regs_user */
-	struct span user_stack; /* only the bytes that were copied */
-	struct span rest;	/* all later fields, unparsed */
+	struct span user_regs;	    /* one for each bit of attr.sample_regs_user */
+	struct span user_simd_regs; /* unparsed; their flag is not in user_regs_abi */
+	struct span user_stack;	    /* only the bytes that were copied */
+	struct span rest;	    /* all later fields, unparsed */
 };
 
 struct error *sample_parse(const struct record *rec, struct sample *out);
