@@ -44,6 +44,17 @@ count_in_stream() {
 	done
 }
 
+@test "what this machine's perf reads of a public pipe, it reads of the file made from it" {
+	[[ -d $CORPUS ]] || skip "there is no $CORPUS"
+	for name in pipe-features-6.12 pipe-arm64-zstd-6.5; do
+		cp "$CORPUS/$name.data" in.data
+		"$OFFCPU" inject -q -b -i in.data -o out.data
+		perf script -i in.data -G -F tid,time >before
+		[ -s before ]
+		perf script -i out.data -G -F tid,time | diff before -
+	done
+}
+
 # survives COMMAND...: a result, or exit 2 with a message, in 5 s of CPU time and 2 GB.
 survives() {
 	local status=0

@@ -145,3 +145,46 @@ joined_samples() {
 	run -0 "$OFFCPU" inject -s -i perf.data -o ours.data
 	assert_contains "$output" 'nothing to join'
 }
+
+@test "a build-id table with perf 6.12's uncounted padding is read, and mended" {
+	perf record -q -N --no-bpf-event -e cpu-clock -o good.data -- ./app 30 spin
+	python3 - <<-'END'
+		import struct
+		data = bytearray(open('good.data', 'rb').read())
+		slot = sum(struct.unpack_from('<QQ', data, 40)) + 16 * bin(data[72] & 3).count('1')
+		at, size = struct.unpack_from('<QQ', data, slot)
+		rest, padded = data[at:at + size], b''
+		while rest:
+		    size, = struct.unpack_from('<H', rest, 6)
+		    rest, padded = rest[size:], padded + rest[:size] + bytes(36)
+		struct.pack_into('<QQ', data, slot, len(data), len(padded))
+		open('padded.data', 'wb').write(data + padded)
+	END
+	"$OFFCPU" inject -q -i padded.data -o mended.data
+	assert_contains "$(ids_in mended.data)" "$(build_id_of app) $PWD/app"
+	diff <(ids_in good.data) <(ids_in mended.data)
+}
+
+@test "deferred callchains keep their user frames, and those frames' files get ids" {
+	gcc -O1 -fno-inline -fno-omit-frame-pointer -static -x c -o reader - <<-'END'
+		#include <fcntl.h>
+		#include <time.h>
+		#include <unistd.h>
+		static char room[1 << 24];
+		int main(void)
+		{
+			for (int fd = open("/dev/zero", O_RDONLY); clock() < 50000;)
+				if (read(fd, room, sizeof(room)) < 0)
+					return 1;
+		}
+	END
+	new_perf record -q -B -N --no-bpf-event -e cpu-clock:k --call-graph fp,defer -- ./reader
+	[[ $(new_perf report --stats) == *CALLCHAIN_DEFERRED* ]] || skip 'this kernel defers no callchain'
+	assert_contains "$(folded | head -n 1)" 'read;'
+	for style in -b -B; do
+		"$OFFCPU" inject -q "$style" -i perf.data -o out.data
+		assert_contains "$(new_perf buildid-list -i out.data)" "$(build_id_of reader)"
+		new_perf script -i out.data -F ip,dso >frames
+		grep -q "$PWD/reader" frames
+	done
+}

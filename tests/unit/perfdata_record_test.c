@@ -65,6 +65,28 @@ static void a_sample_of_any_layout_reads_as_it_was_built(UNUSED void **state)
 }
 
 /* These bytes are in users' files, and docs/format.md promises them. */
+static void the_stack_is_found_after_simd_registers(UNUSED void **state)
+{
+	/* ABI 64 with SIMD, one register; two vectors of two words, one predicate; a stack. */
+	static const uint64_t words[] = { 0, 6, 77, 2, 2, 1, 1, 1, 2, 3, 4, 5, 8, 99, 8 };
+	const struct event event = { .attr = { .sample_type = PERF_SAMPLE_REGS_USER |
+							      PERF_SAMPLE_STACK_USER,
+					       .sample_regs_user = 1 } };
+	struct record rec = { .type = PERF_RECORD_SAMPLE,
+			      .size = sizeof(words),
+			      .data = (const uint8_t *)words,
+			      .event = &event };
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct sample read;
+
+	assert_no_error(sample_parse(&rec, &read));
+	assert_int_equal(read.user_regs_abi, PERF_SAMPLE_REGS_ABI_64);
+	assert_same_span(read.user_stack, (struct span){ (const uint8_t *)(words + 13), 8 }, true);
+	assert_no_error(sample_build(&scratch, &event, 0, &read, &rec));
+	assert_int_equal(rec.size, sizeof(words));
+	assert_memory_equal(rec.data + 8, words + 1, sizeof(words) - 8);
+}
+
 static void a_wait_has_the_documented_bytes_and_may_grow(UNUSED void **state)
 {
 	static const uint8_t bytes[] = { 1, 1, 'o', 'c', 1,   1,   5, 0xac, 0x02, 11,
@@ -144,6 +166,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_of_any_layout_reads_as_it_was_built),
+		cmocka_unit_test(the_stack_is_found_after_simd_registers),
 		cmocka_unit_test(a_wait_has_the_documented_bytes_and_may_grow),
 		cmocka_unit_test(sections_are_found_past_unknown_ones_and_without_the_padding),
 		cmocka_unit_test(a_note_has_the_documented_bytes),
