@@ -80,7 +80,7 @@ static struct error *make_chain(struct recording *recording, struct tool **chain
 		TRY(options->push_tools(options->push_context, chain, machine, locator));
 	TRY(buildid_tool_push(chain, machine, locator, &options->build_ids));
 	TRY(jit_maps_tool_push(chain, machine, locator));
-	TRY(unwind_tool_push(chain, machine, locator, NULL));
+	TRY(unwind_tool_push_live(chain, machine, locator, options->recorder.log));
 	return track_tool_push(chain, machine);
 }
 

@@ -122,7 +122,6 @@ static struct error *make_file_events(const struct events_options *options, stru
 		return NULL;
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	attr.sample_period = options->tick_ns;
-	attr.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
 	return event_new(&attr, EVENT_NAME_CPU, &(uint64_t){ last_id + 2 }, 1, 2, &events->tick);
 }
 
