@@ -23,7 +23,18 @@ struct output_file {
 
 struct error *output_file_open(const char *path, enum output_mode mode, mode_t permissions,
 			       struct output_file **out);
+/* Another, whose name is that of a seekable one and a suffix. Makes its directory if that is gone.
+ */
+struct error *output_file_open_beside(const struct output_file *first, const char *suffix,
+				      enum output_mode mode, struct output_file **out);
 struct error *output_file_commit(struct output_file *file);
+/*
+ * For a complete file that was open for long: gives it its name and the suffix, though it or its
+ * directory was removed or renamed meanwhile. Says if another had taken the name since the commit.
+ */
+struct error *output_file_settle(struct output_file *file, const char *suffix, bool *displaced);
+/* Makes an existing file NAME.old, so that nobody takes it for a new one. */
+struct error *output_file_retire(const char *path);
 void output_file_free(struct output_file *file);
 
 DEFINE_CLEANUP(struct output_file *, output_file_free)

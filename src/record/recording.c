@@ -42,7 +42,7 @@ static struct error *make_sink(struct recording *recording, struct tool **sink)
 		*sink = &discard;
 		return NULL;
 	}
-	TRY(pieces_open(options->path, OUTPUT_KEEP_OLD, &recording->file));
+	TRY(output_file_open(options->path, OUTPUT_KEEP_OLD, 0600, &recording->file));
 	if (!options->flight_ns && !options->rotation.enabled)
 		return pieces_writer(&recording->pieces, recording->file, true, sink);
 	if (!recording->file->seekable)
@@ -112,10 +112,11 @@ struct error *recording_start(const struct recording_options *options, struct re
 
 struct error *recording_commit(struct recording *recording)
 {
-	/* A flight has nothing to show until its end. */
-	if (!recording->file || recording->options.flight_ns)
+	if (!recording->file)
 		return NULL;
-	return output_file_commit(recording->file);
+	/* A flight has nothing to show until its end. */
+	return recording->options.flight_ns ? output_file_retire(recording->options.path)
+					    : output_file_commit(recording->file);
 }
 
 uint64_t recording_began_ns(const struct recording *recording)
@@ -154,7 +155,12 @@ void recording_request_piece(struct recording *recording)
 
 struct error *recording_stop(struct recording *recording)
 {
-	return recorder_stop(recording->recorder);
+	struct error *err = recorder_stop(recording->recorder);
+
+	if (!recording->file || recording->options.rotation.enabled ||
+	    (err && recording->options.flight_ns))
+		return err;
+	return error_first(err, pieces_settle(&recording->pieces, recording->file, ""));
 }
 
 const char *recording_last_path(const struct recording *recording)

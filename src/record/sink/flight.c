@@ -76,20 +76,29 @@ static struct error *write_window(struct flight *flight, struct output_file *fil
 				TRY(writer->record(writer, &rec));
 	TRY(pass_note(writer, flight->history.event,
 		      &(struct note){ .kind = NOTE_END, .time = end_ns }));
-	TRY(writer->finish(writer));
-	return output_file_commit(file);
+	return writer->finish(writer);
 }
 
 static struct error *write_piece(struct flight *flight, uint64_t end_ns)
 {
-	AUTO_FREE char *name = NULL;
+	struct short_text suffix = pieces_next_suffix(flight->options.pieces);
 	AUTO(output_file_free) struct output_file *file = NULL;
 
-	TRY(pieces_next_name(flight->options.pieces, &name));
-	TRY(pieces_open(name, OUTPUT_ATOMIC, &file));
+	TRY(output_file_open_beside(flight->options.last, suffix.text, OUTPUT_ATOMIC, &file));
 	TRY(write_window(flight, file, end_ns));
+	TRY(output_file_commit(file));
 	output_file_free(TAKE(file));
-	return pieces_keep(flight->options.pieces, TAKE(name));
+	return pieces_keep(flight->options.pieces, suffix.text);
+}
+
+static struct error *write_piece_if_room(struct flight *flight, uint64_t end_ns)
+{
+	AUTO(error_free) struct error *err = write_piece(flight, end_ns);
+
+	if (!err || !is_lack_of_space(err))
+		return TAKE(err);
+	log_warning(flight->options.pieces->log, "%s; the recording goes on", err->message);
+	return NULL;
 }
 
 static struct error *take_checkpoint(struct flight *flight, const struct record *rec)
@@ -100,7 +109,7 @@ static struct error *take_checkpoint(struct flight *flight, const struct record 
 	if (!flight->stalled)
 		TRY(forget_before(flight, rec->time));
 	if (triggered || rec->misc == CHECKPOINT_REQUESTED) {
-		TRY(write_piece(flight, rec->time));
+		TRY(write_piece_if_room(flight, rec->time));
 		flight->stalled = false;
 	}
 	if (triggered)

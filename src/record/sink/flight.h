@@ -9,7 +9,7 @@
 
 struct flight_options {
 	struct pieces *pieces;
-	struct output_file *last; /* is written and committed at the finish */
+	struct output_file *last; /* is written at the finish */
 	uint64_t window_ns;
 	uint64_t trigger_ns; /* 0: none */
 	struct machine *machine;

@@ -1,17 +1,12 @@
 #include "record/sink/piece.h"
 
+#include <limits.h>
 #include <time.h>
 
 #include "base/path.h"
-#include "base/units.h"
 #include "perfdata/writer.h"
 
 #define STAMPS_PER_SECOND 100
-
-struct error *pieces_open(const char *path, enum output_mode mode, struct output_file **out)
-{
-	return output_file_open(path, mode, 0600, out);
-}
 
 struct error *pieces_writer(struct pieces *pieces, const struct output_file *file, bool live,
 			    struct tool **out)
@@ -30,31 +25,46 @@ struct error *pieces_writer(struct pieces *pieces, const struct output_file *fil
 	return writer_new(&options, out);
 }
 
-struct error *pieces_next_name(struct pieces *pieces, char **name)
+struct error *pieces_settle(struct pieces *pieces, struct output_file *file, const char *suffix)
 {
-	uint64_t stamp = clock_now_ns(CLOCK_REALTIME) / (NS_PER_S / STAMPS_PER_SECOND);
+	bool displaced;
 
-	for (stamp = MAX(stamp, pieces->last_stamp + 1);; stamp++) {
-		time_t seconds = (time_t)(stamp / STAMPS_PER_SECOND);
-		char date[32];
-		struct tm parts;
-
-		strftime(date, sizeof(date), "%Y%m%d%H%M%S", localtime_r(&seconds, &parts));
-		if (asprintf(name, "%s.%s%02u", pieces->path, date,
-			     (unsigned)(stamp % STAMPS_PER_SECOND)) < 0) {
-			*name = NULL;
-			return error_no_memory();
-		}
-		if (access(*name, F_OK) < 0)
-			break;
-		free(*name);
-	}
-	pieces->last_stamp = stamp;
+	TRY(output_file_settle(file, suffix, &displaced));
+	if (displaced)
+		log_warning(pieces->log,
+			    "another run wrote %s meanwhile, which is now %s.old; give each run "
+			    "its own -o",
+			    file->path, file->path);
 	return NULL;
 }
 
-struct error *pieces_keep(struct pieces *pieces, char *name)
+struct short_text pieces_next_suffix(struct pieces *pieces)
 {
+	uint64_t stamp = clock_now_ns(CLOCK_REALTIME) / (NS_PER_S / STAMPS_PER_SECOND);
+	struct short_text suffix;
+
+	for (stamp = MAX(stamp, pieces->last_stamp + 1);; stamp++) {
+		time_t seconds = (time_t)(stamp / STAMPS_PER_SECOND);
+		char date[16], name[PATH_MAX];
+		struct tm parts;
+
+		strftime(date, sizeof(date), "%Y%m%d%H%M%S", localtime_r(&seconds, &parts));
+		snprintf(suffix.text, sizeof(suffix.text), ".%s%02u", date,
+			 (unsigned)(stamp % STAMPS_PER_SECOND));
+		if (snprintf(name, sizeof(name), "%s%s", pieces->path, suffix.text) >= PATH_MAX ||
+		    access(name, F_OK) < 0)
+			break;
+	}
+	pieces->last_stamp = stamp;
+	return suffix;
+}
+
+struct error *pieces_keep(struct pieces *pieces, const char *suffix)
+{
+	char *name;
+
+	if (asprintf(&name, "%s%s", pieces->path, suffix) < 0)
+		return error_no_memory();
 	log_notice(pieces->log, "wrote %s (%s)", name, size_text(pieces->bytes_written).text);
 	if (!ARRAY_PUSH(pieces->kept, name)) {
 		free(name);

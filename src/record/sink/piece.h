@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/output_file.h"
+#include "base/units.h"
 #include "perfdata/tool.h"
 
 /* Set the first four, and zero the rest. */
@@ -18,12 +19,19 @@ struct pieces {
 	ARRAY(char *) kept;
 };
 
-struct error *pieces_open(const char *path, enum output_mode mode, struct output_file **out);
+/* The disk may have room again soon. */
+static inline bool is_lack_of_space(const struct error *err)
+{
+	return err->os_code == ENOSPC || err->os_code == EDQUOT;
+}
+
 /* Borrows file. A live one is whole at the end of each round. */
 struct error *pieces_writer(struct pieces *pieces, const struct output_file *file, bool live,
 			    struct tool **out);
-/* PATH.YYYYMMDDHHMMSScc, as perf names them, and later than any before. The caller frees it. */
-struct error *pieces_next_name(struct pieces *pieces, char **name);
-/* Takes the name of one that is complete, and removes the oldest where there are too many. */
-struct error *pieces_keep(struct pieces *pieces, char *name);
+/* As output_file_settle, with a warning where runs share the name. */
+struct error *pieces_settle(struct pieces *pieces, struct output_file *file, const char *suffix);
+/* .YYYYMMDDHHMMSScc, as perf names them, and later than any before. */
+struct short_text pieces_next_suffix(struct pieces *pieces);
+/* Notes that one is complete, and removes the oldest where there are too many. */
+struct error *pieces_keep(struct pieces *pieces, const char *suffix);
 void pieces_release(struct pieces *pieces);

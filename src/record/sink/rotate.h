@@ -8,7 +8,7 @@
 struct rotate_options {
 	struct pieces *pieces;
 	/* A piece is written under the plain name, and gets its time stamp once it is complete. */
-	const struct output_file *first;
+	struct output_file *first;
 	uint64_t size_limit;  /* 0: none */
 	atomic_bool *is_full; /* set once for each piece that passes it */
 };
