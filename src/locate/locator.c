@@ -7,30 +7,29 @@
 #include "locate/file_match.h"
 #include "locate/locator_state.h"
 
-/* After the header, pid, tid, address, size, offset, device and inode. */
-#define MMAP2_GENERATION_OFFSET 56
-
 struct error *locator_new(const struct locator_options *options, struct locator **out)
 {
 	AUTO(locator_free) struct locator *locator = malloc(sizeof(*locator));
 	if (!locator)
 		return error_no_memory();
 
-	*locator = (struct locator){ .log = options->log,
-				     .read_only_cache = options->read_only_cache,
-				     .symfs = -1,
-				     .kallsyms.fd = -1,
-				     .debuginfod = { .log = options->log, .off = options->live } };
-	uname(&locator->host);
+	*locator = (struct locator){
+		.store = { .read_only = options->read_only_cache, .log = options->log },
+		.kernel = { .store = &locator->store, .copy.fd = -1 },
+		.disk.symfs = -1,
+		.debuginfod = { .log = options->log, .off = options->live },
+	};
+	uname(&locator->disk.host);
 	if (options->symfs && *options->symfs) {
-		locator->symfs = open(options->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		if (locator->symfs < 0)
+		locator->disk.symfs = open(options->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (locator->disk.symfs < 0)
 			return error_os(errno, "cannot open the --symfs directory %s",
 					options->symfs);
 	}
-	TRY(cache_new(options->cache_dir, &locator->cache));
+	TRY(cache_new(options->cache_dir, &locator->store.cache));
 	if (options->live)
-		TRY(pins_new(locator->cache, &locator->pins));
+		TRY(pins_new(locator->store.cache, &locator->pins));
+	locator->disk.pins = locator->pins;
 	*out = TAKE(locator);
 	return NULL;
 }
@@ -40,18 +39,26 @@ void locator_free(struct locator *locator)
 	if (!locator)
 		return;
 	debuginfod_release(&locator->debuginfod);
-	archive_free(locator->archive);
+	fd_close(&locator->disk.symfs);
+	running_kernel_release(&locator->kernel);
 	pins_free(locator->pins);
-	cache_free(locator->cache);
-	kallsyms_free(locator->running_symbols);
-	fd_close(&locator->kallsyms.fd);
-	fd_close(&locator->symfs);
+	file_store_release(&locator->store);
 	free(locator);
+}
+
+struct pins *locator_pins(struct locator *locator)
+{
+	return locator->pins;
+}
+
+struct running_kernel *locator_kernel(struct locator *locator)
+{
+	return &locator->kernel;
 }
 
 struct cache *locator_cache(struct locator *locator)
 {
-	return locator->read_only_cache ? NULL : locator->cache;
+	return file_store_writable(&locator->store);
 }
 
 /* `perf record --kcore` and `--threads` make a directory. */
@@ -72,14 +79,14 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
 	path = input_name(path);
 	if (input < 0 || fstat(input, &status) < 0)
 		return error_os(errno, "cannot open %s", path);
-	locator->recorded_until_ns = S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : 0;
-	archive_free(TAKE(locator->archive));
+	locator->disk.recorded_until_ns = S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : 0;
+	archive_free(TAKE(locator->store.archive));
 	if (!archive_detect(input)) {
 		*fd = TAKE_FD(input);
 		return NULL;
 	}
 
-	struct error *err = archive_read(input, &locator->archive, fd);
+	struct error *err = archive_read(input, &locator->store.archive, fd);
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
@@ -90,55 +97,12 @@ uint64_t locator_new_files(const struct locator *locator)
 
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)
 {
-	struct perf_event_header header;
-	struct mmap_fields mmap;
-
-	memcpy(&header, record, sizeof(header));
-	if (header.type != PERF_RECORD_MMAP2 || !locator->pins)
-		return;
-
-	struct record rec = {
-		.type = header.type, .misc = header.misc, .size = header.size, .data = record
-	};
-	AUTO(error_free) struct error *err = mmap_parse(&rec, &mmap);
-	uint64_t generation = err ? 0 : pins_take(locator->pins, &mmap, time_ns);
-
-	if (generation)
-		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation,
-		       sizeof(generation));
+	pins_take_record(locator->pins, record, time_ns);
 }
 
 bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out)
 {
 	return locator->pins && pins_process_facts(locator->pins, pid, out);
-}
-
-void locator_sweep(struct locator *locator)
-{
-	if (locator->pins)
-		pins_sweep(locator->pins);
-}
-
-void locator_note_store(struct locator *locator, struct error *err)
-{
-	if (!err)
-		return;
-	log_at(locator->log, locator->warned_of_cache ? LOG_DETAIL : LOG_WARNING,
-	       "%s; names will be lost if such files change (--buildid-dir chooses another cache)",
-	       err->message);
-	locator->warned_of_cache = true;
-	error_free(err);
-}
-
-int locator_open_stored(struct locator *locator, const struct build_id *id, const char *name)
-{
-	AUTO_CLOSE int fd = archive_open_entry(locator->archive, id, name);
-
-	if (elf_has_id(fd, id))
-		return TAKE_FD(fd);
-	fd_close(&fd);
-	fd = cache_open(locator->cache, id, name);
-	return elf_has_id(fd, id) ? TAKE_FD(fd) : -1;
 }
 
 /* Gives -1 where no bytes were caught. Sets an id that *id lacks. */
@@ -160,17 +124,7 @@ static struct error *search_for_id(struct locator *locator, const struct process
 	struct file wanted = *file;
 
 	wanted.id = *id;
-	return locator_search(locator, process, &wanted, out);
-}
-
-/* Only the recorder's stamp makes an inode name one content for good. */
-static int open_unidentified(struct locator *locator, const struct file *file)
-{
-	struct build_id key = file_inode_key(file);
-
-	if (!(file->inode.generation >> GENERATION_BITS))
-		return -1;
-	return cache_open_unidentified(locator->cache, file->path, &key);
+	return disk_search_find(&locator->disk, process, &wanted, out);
 }
 
 static struct error *open_user_file(struct locator *locator, const struct process *process,
@@ -181,8 +135,8 @@ static struct error *open_user_file(struct locator *locator, const struct proces
 
 	*fd = open_pinned(locator, file, &id);
 	if (*fd < 0)
-		*fd = id.size ? locator_open_stored(locator, &id, CACHE_ELF)
-			      : open_unidentified(locator, file);
+		*fd = id.size ? file_store_open(&locator->store, &id, CACHE_ELF)
+			      : file_store_open_unidentified(&locator->store, file);
 	if (*fd >= 0)
 		return NULL;
 
@@ -197,7 +151,7 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 {
 	if (file->kind == FILE_ANONYMOUS)
 		return error_new("not a file");
-	*fd = archive_open_unidentified(locator->archive, file);
+	*fd = archive_open_unidentified(locator->store.archive, file);
 	if (*fd >= 0)
 		return NULL;
 	if (file->kind == FILE_REGULAR)
@@ -208,23 +162,20 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 /* Gives whether the cache has the file now. */
 static bool store(struct locator *locator, const struct cache_item *item)
 {
-	struct error *err = cache_store(locator->cache, item);
-	bool stored = !err;
-
-	locator_note_store(locator, err);
-	return stored;
+	return file_store_note(&locator->store, cache_store(locator->store.cache, item));
 }
 
 static bool keep(struct locator *locator, const struct file *file, const struct build_id *id,
 		 const struct found *found)
 {
 	if (id->size)
-		return (locator->pins ? cache_has_twin(locator->cache, id, found->fd, found->size)
-				      : cache_has(locator->cache, id, found->size)) ||
+		return (locator->pins
+				? cache_has_twin(locator->store.cache, id, found->fd, found->size)
+				: cache_has(locator->store.cache, id, found->size)) ||
 		       store(locator,
 			     &(struct cache_item){ file->path, *id, CACHE_ELF, found->fd });
 
-	AUTO_CLOSE int cached = open_unidentified(locator, file);
+	AUTO_CLOSE int cached = file_store_open_unidentified(&locator->store, file);
 	cache_touch(cached);
 	if (cached >= 0)
 		return true;
@@ -239,7 +190,7 @@ static struct error *identify_user_file(struct locator *locator, const struct pr
 	AUTO_FOUND struct found found = { .fd = open_pinned(locator, file, id) };
 	struct stat status;
 
-	if (id->size && locator->read_only_cache)
+	if (id->size && locator->store.read_only)
 		return NULL;
 	if (found.fd >= 0 && fstat(found.fd, &status) == 0) {
 		found.size = (uint64_t)status.st_size;
@@ -252,7 +203,7 @@ static struct error *identify_user_file(struct locator *locator, const struct pr
 		if (!id->size)
 			*id = found.elf.id;
 	}
-	if (!locator->read_only_cache && keep(locator, file, id, &found) && locator->pins)
+	if (!locator->store.read_only && keep(locator, file, id, &found) && locator->pins)
 		pins_settle(locator->pins, &file->inode);
 	return id->size ? NULL : error_new("it was linked without a build id");
 }
@@ -268,14 +219,25 @@ struct error *locator_identify(struct locator *locator, const struct process *pr
 	return locator_identify_kernel_file(locator, file, id);
 }
 
+int locator_open_debug_file(struct locator *locator, const struct file *file,
+			    const struct build_id *id, const char *debug_link)
+{
+	int fd = file_store_open(&locator->store, id, CACHE_DEBUG);
+
+	if (fd < 0)
+		fd = disk_search_debug_file(&locator->disk, file, id, debug_link);
+	return fd < 0 ? debuginfod_fetch(&locator->debuginfod, id, DEBUGINFOD_DEBUGINFO, file->path)
+		      : fd;
+}
+
 struct error *locator_open_in_root(struct locator *locator, uint32_t pid, const char *path, int *fd)
 {
-	if (locator->archive) { /* its pids are not this machine's */
-		*fd = archive_open_path(locator->archive, path);
+	if (locator->store.archive) { /* its pids are not this machine's */
+		*fd = archive_open_path(locator->store.archive, path);
 		return *fd < 0 ? error_new("the archive has no %s", path) : NULL;
 	}
 
-	AUTO_CLOSE int root = locator_root_of(locator, pid);
+	AUTO_CLOSE int root = disk_search_root_of(&locator->disk, pid);
 	if (root < 0) /* gone, and not known to have had a root of its own */
 		root = open("/", O_PATH | O_CLOEXEC);
 	*fd = open_regular_nofollow_in(root, path);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "locate/process_facts.h"
+#include "locate/pins.h"
 #include "locate/running_kernel.h"
 #include "machine/machine.h"
 #include "objfile/kallsyms.h"
@@ -19,8 +19,11 @@ struct locator;
 
 struct error *locator_new(const struct locator_options *options, struct locator **out);
 void locator_free(struct locator *locator);
-/* Borrowed. NULL where it must be left alone. */
-struct cache *locator_cache(struct locator *locator);
+
+/* Its parts, for those who need no more. They are borrowed. */
+struct pins *locator_pins(struct locator *locator); /* NULL unless live */
+struct running_kernel *locator_kernel(struct locator *locator);
+struct cache *locator_cache(struct locator *locator); /* NULL where it must be left alone */
 
 /*
  * Opens a stored recording for the reader: a perf.data, "-", or an archive, whose files the locator
@@ -29,20 +32,10 @@ struct cache *locator_cache(struct locator *locator);
  */
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd);
 
-/*
- * Gets hold of the file of a live PERF_RECORD_MMAP2, while it still exists; other records are
- * passed over. Where the inode was rewritten during the recording, it changes the record's
- * generation, so that each content is a file of its own. time_ns is CLOCK_MONOTONIC, or 0 in a
- * made-up record. The one call that may come from a second thread; it is cheap for a file already
- * seen.
- */
+/* To be replaced by pins_take_record, pins_new_files and pins_process_facts. */
 void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
-/* For that same thread: how many of those calls met a file for the first time, or too late. */
 uint64_t locator_new_files(const struct locator *locator);
-/* What /proc said of a process when it mapped anonymous code, though it may be gone by now. */
 bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out);
-/* Lets go of what ended processes left behind. Call it now and then. */
-void locator_sweep(struct locator *locator);
 
 /*
  * Opens a regular file, the vdso, or for the kernel its kallsyms, for pread. The caller closes it.

@@ -1,70 +1,38 @@
 /* The kernel, its modules and the vdso: ours stand for the recorded ones only if it ran here. */
-#include "base/path.h"
 #include "base/safe_open.h"
 #include "base/units.h"
 #include "locate/locator_state.h"
 
 #define MAX_KERNEL_SIZE (256 * MIB)
 
-static struct error *read_running_kallsyms(struct locator *locator)
-{
-	return locator->kallsyms.fd < 0 ? running_kallsyms_open(locator->cache, &locator->kallsyms)
-					: NULL;
-}
-
-static void store_running_kallsyms(struct locator *locator)
-{
-	struct error *err = locator->read_only_cache ? NULL : read_running_kallsyms(locator);
-
-	if (!err && !locator->read_only_cache)
-		locator_note_store(locator,
-				   running_kallsyms_store(locator->cache, &locator->kallsyms));
-	error_free(err);
-}
-
-static struct error *open_running_kallsyms(struct locator *locator, int *fd)
-{
-	TRY(read_running_kallsyms(locator));
-	*fd = reopen(locator->kallsyms.fd);
-	return *fd < 0 ? error_os(errno, "cannot open the kernel's symbols") : NULL;
-}
-
 struct error *locator_load_kallsyms(struct locator *locator, const struct file *kernel,
 				    struct kallsyms **out)
 {
 	AUTO_CLOSE int fd = -1;
-	struct stat wanted;
-	struct stat running;
 
-	TRY(kernel ? locator_open(locator, NULL, kernel, &fd)
-		   : open_running_kallsyms(locator, &fd));
-	if (fstat(fd, &wanted) < 0 || fstat(locator->kallsyms.fd, &running) < 0 ||
-	    !is_same_file(&wanted, &running))
-		return kallsyms_load(fd, out);
-	if (!locator->running_symbols)
-		TRY(kallsyms_load(fd, &locator->running_symbols));
-	*out = kallsyms_share(locator->running_symbols);
-	return NULL;
+	if (kernel)
+		TRY(locator_open(locator, NULL, kernel, &fd));
+	return !kernel || running_kernel_is(&locator->kernel, fd)
+		       ? running_kernel_symbols(&locator->kernel, out)
+		       : kallsyms_load(fd, out);
 }
 
 struct kernel_text locator_kernel_text(struct locator *locator)
 {
-	error_free(read_running_kallsyms(locator));
-	if (locator->pins) /* so that the next start is fast, even if no sample comes */
-		store_running_kallsyms(locator);
-	return locator->kallsyms.text;
+	running_kernel_keep(&locator->kernel);
+	return running_kernel_text(&locator->kernel);
 }
 
 static bool has_our_address(struct locator *locator, const struct file *file)
 {
 	return file->kind == FILE_KERNEL && file->code_offset &&
-	       file->code_offset == locator_kernel_text(locator).start;
+	       file->code_offset == running_kernel_text(&locator->kernel).start;
 }
 
 /* For a file with no id. A release has many builds, so the name of one is not enough. */
 static bool ran_on_our_kernel(struct locator *locator, const struct file *file)
 {
-	enum host_relation host = locator_host_of(locator, file);
+	enum host_relation host = disk_search_host_of(&locator->disk, file);
 
 	if (cpumode_is_guest(file->cpumode))
 		return false;
@@ -95,14 +63,14 @@ static struct error *open_kallsyms(struct locator *locator, const struct file *f
 	bool same_build =
 		file->id.size ? build_id_equal(&file->id, &ours) : ran_on_our_kernel(locator, file);
 
-	*fd = archive_open_entry(locator->archive, &file->id, CACHE_KALLSYMS);
+	*fd = archive_open_entry(locator->store.archive, &file->id, CACHE_KALLSYMS);
 	if (*fd < 0 && !(same_build && has_our_address(locator, file)))
-		*fd = cached_kallsyms_open(locator->cache, &file->id, file->code_offset);
-	if (*fd < 0 && locator->symfs >= 0 && !same_build)
-		*fd = open_regular_in(locator->symfs, "/proc/kallsyms");
+		*fd = cached_kallsyms_open(locator->store.cache, &file->id, file->code_offset);
+	if (*fd < 0 && locator->disk.symfs >= 0 && !same_build)
+		*fd = open_regular_in(locator->disk.symfs, "/proc/kallsyms");
 	if (*fd >= 0)
 		return NULL;
-	return same_build ? open_running_kallsyms(locator, fd) : recorded_elsewhere();
+	return same_build ? running_kernel_open(&locator->kernel, fd) : recorded_elsewhere();
 }
 
 static struct error *open_running_vdso(struct locator *locator, const struct file *file, int *fd)
@@ -123,12 +91,12 @@ static struct error *find_module(struct locator *locator, const struct file *fil
 {
 	if (file->path[0] != '/')
 		return error_new("the recording does not name the module's file");
-	if (!file->id.size && locator->symfs < 0 && !ran_on_our_kernel(locator, file))
+	if (!file->id.size && locator->disk.symfs < 0 && !ran_on_our_kernel(locator, file))
 		return recorded_elsewhere();
 
 	struct file unmapped = *file; /* no loader laid it out */
 	unmapped.code_size = 0;
-	return locator_search(locator, NULL, &unmapped, out);
+	return disk_search_find(&locator->disk, NULL, &unmapped, out);
 }
 
 struct error *locator_open_kernel_file(struct locator *locator, const struct file *file, int *fd)
@@ -137,8 +105,8 @@ struct error *locator_open_kernel_file(struct locator *locator, const struct fil
 
 	if (file->kind == FILE_KERNEL)
 		return open_kallsyms(locator, file, fd);
-	*fd = locator_open_stored(locator, &file->id,
-				  file->kind == FILE_VDSO ? CACHE_VDSO : CACHE_ELF);
+	*fd = file_store_open(&locator->store, &file->id,
+			      file->kind == FILE_VDSO ? CACHE_VDSO : CACHE_ELF);
 	if (*fd >= 0)
 		return NULL;
 	if (file->kind == FILE_VDSO)
@@ -158,7 +126,7 @@ static struct error *identify_kernel(struct locator *locator, const struct file 
 	if (!id->size)
 		*id = ours;
 	if (build_id_equal(id, &ours))
-		store_running_kallsyms(locator);
+		running_kernel_keep(&locator->kernel);
 	return id->size ? NULL : error_new("/sys/kernel/notes has no build id");
 }
 
@@ -174,15 +142,16 @@ static struct error *identify_vdso(struct locator *locator, const struct file *f
 	if (!id->size)
 		*id = elf.id;
 
-	AUTO_CLOSE int cached = cache_open(locator->cache, id, CACHE_VDSO);
-	if (locator->read_only_cache)
+	AUTO_CLOSE int cached = cache_open(locator->store.cache, id, CACHE_VDSO);
+	if (locator->store.read_only)
 		return NULL;
 	if (elf_has_id(cached, id))
 		cache_touch(cached);
 	else
-		locator_note_store(locator, cache_store(locator->cache,
-							&(struct cache_item){ VDSO_PATH, *id,
-									      CACHE_VDSO, fd }));
+		file_store_note(
+			&locator->store,
+			cache_store(locator->store.cache,
+				    &(struct cache_item){ VDSO_PATH, *id, CACHE_VDSO, fd }));
 	return NULL;
 }
 

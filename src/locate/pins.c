@@ -17,6 +17,8 @@
 #include "locate/file_match.h"
 #include "locate/roots.h"
 
+/* After the header, pid, tid, address, size, offset, device and inode. */
+#define MMAP2_GENERATION_OFFSET 56
 #define MAX_PINS 16384
 #define MAX_DESCRIPTORS 256
 #define MAX_JITS 4096
@@ -322,7 +324,8 @@ uint64_t pins_new_files(const struct pins *pins)
 	return pins->new_files;
 }
 
-uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
+/* Gives the generation for the record to carry. */
+static uint64_t take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
 {
 	enum file_kind kind = file_kind_of(mmap);
 	struct inode_id key = mmap->inode;
@@ -351,6 +354,26 @@ uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t t
 	pins->new_files++;
 	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
 	return key.generation;
+}
+
+void pins_take_record(struct pins *pins, void *record, uint64_t time_ns)
+{
+	struct perf_event_header header;
+	struct mmap_fields mmap;
+
+	memcpy(&header, record, sizeof(header));
+	if (header.type != PERF_RECORD_MMAP2)
+		return;
+
+	struct record rec = {
+		.type = header.type, .misc = header.misc, .size = header.size, .data = record
+	};
+	AUTO(error_free) struct error *err = mmap_parse(&rec, &mmap);
+	uint64_t generation = err ? 0 : take(pins, &mmap, time_ns);
+
+	if (generation)
+		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation,
+		       sizeof(generation));
 }
 
 int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id)

@@ -12,9 +12,15 @@ struct pins;
 struct error *pins_new(struct cache *cache, struct pins **out);
 void pins_free(struct pins *pins);
 
+/*
+ * Gets hold of the file of a live PERF_RECORD_MMAP2, while it still exists; other records are
+ * passed over. Where the inode was rewritten during the recording, it changes the record's
+ * generation, so that each content is a file of its own. time_ns is CLOCK_MONOTONIC, or 0 in a
+ * made-up record.
+ */
+void pins_take_record(struct pins *pins, void *record, uint64_t time_ns);
+/* How many of those calls met a file for the first time, or too late. */
 uint64_t pins_new_files(const struct pins *pins);
-/* As locator_pin_record. Gives the generation for the record to carry. */
-uint64_t pins_take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns);
 /* The bytes that were caught, or -1. The id may be known without them. */
 int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id);
 /* The cache has the file now, so a copy need not be kept. */
@@ -25,6 +31,7 @@ bool pins_unchanged(const struct pins *pins, const struct stat *status,
 /* As roots_open and roots_open_recent. */
 int pins_open_root(struct pins *pins, uint32_t pid);
 int pins_open_recent_root(struct pins *pins, size_t index);
-/* As locator_process_facts. */
+/* What /proc said of a process when it mapped anonymous code, though it may be gone by now. */
 bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *out);
+/* Lets go of what ended processes left behind. Call it now and then. */
 void pins_sweep(struct pins *pins);

@@ -12,6 +12,8 @@
 
 #include "base/copy.h"
 #include "base/io.h"
+#include "base/path.h"
+#include "base/safe_open.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "machine/file.h"
@@ -136,7 +138,8 @@ static bool open_current(const struct cache *cache, struct kallsyms_copy *out)
 	return true;
 }
 
-struct error *running_kallsyms_open(const struct cache *cache, struct kallsyms_copy *out)
+/* Reading /proc/kallsyms is slow, so this gives the cache's copy if it is current. */
+static struct error *open_copy(const struct cache *cache, struct kallsyms_copy *out)
 {
 	AUTO_BUFFER struct buffer symbols = { 0 };
 
@@ -163,7 +166,7 @@ static struct line_text name_for_boot(uint64_t text_start)
 	return name;
 }
 
-struct error *running_kallsyms_store(struct cache *cache, struct kallsyms_copy *copy)
+static struct error *store_copy(struct cache *cache, struct kallsyms_copy *copy)
 {
 	struct cache_item item = { KERNEL_PATH, running_kernel_id(), CACHE_KALLSYMS, copy->fd };
 	struct line_text boot_name = name_for_boot(copy->text.start);
@@ -190,6 +193,57 @@ struct error *running_kallsyms_store(struct cache *cache, struct kallsyms_copy *
 	item.name = CACHE_KALLSYMS_STAMP;
 	item.fd = stamp_fd;
 	return cache_store(cache, &item);
+}
+
+static struct error *read_once(struct running_kernel *kernel)
+{
+	return kernel->copy.fd < 0 ? open_copy(kernel->store->cache, &kernel->copy) : NULL;
+}
+
+struct kernel_text running_kernel_text(struct running_kernel *kernel)
+{
+	error_free(read_once(kernel));
+	return kernel->copy.text;
+}
+
+void running_kernel_keep(struct running_kernel *kernel)
+{
+	struct cache *cache = file_store_writable(kernel->store);
+	AUTO(error_free) struct error *unreadable = cache ? read_once(kernel) : NULL;
+
+	if (cache && !unreadable)
+		file_store_note(kernel->store, store_copy(cache, &kernel->copy));
+}
+
+struct error *running_kernel_open(struct running_kernel *kernel, int *fd)
+{
+	TRY(read_once(kernel));
+	*fd = reopen(kernel->copy.fd);
+	return *fd < 0 ? error_os(errno, "cannot open the kernel's symbols") : NULL;
+}
+
+bool running_kernel_is(const struct running_kernel *kernel, int fd)
+{
+	struct stat given, ours;
+
+	return fstat(fd, &given) == 0 && fstat(kernel->copy.fd, &ours) == 0 &&
+	       is_same_file(&given, &ours);
+}
+
+struct error *running_kernel_symbols(struct running_kernel *kernel, struct kallsyms **out)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (!kernel->symbols)
+		TRY(running_kernel_open(kernel, &fd) ?: kallsyms_load(fd, &kernel->symbols));
+	*out = kallsyms_share(kernel->symbols);
+	return NULL;
+}
+
+void running_kernel_release(struct running_kernel *kernel)
+{
+	kallsyms_free(kernel->symbols);
+	fd_close(&kernel->copy.fd);
 }
 
 int cached_kallsyms_open(const struct cache *cache, const struct build_id *id, uint64_t text_start)

@@ -303,7 +303,8 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 			self->style = style_for(self->style, rec->event->attr.sample_type);
 		break;
 	case RECORD_FINISHED_ROUND:
-		locator_sweep(self->table.locator);
+		if (locator_pins(self->table.locator))
+			pins_sweep(locator_pins(self->table.locator));
 		break;
 	default:
 		break;

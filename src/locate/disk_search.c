@@ -1,10 +1,10 @@
-/* Looks for a mapped file on disk, and takes one only if nothing shows that it is another. */
+#include "locate/disk_search.h"
+
 #include <sys/sysmacros.h>
 
 #include "base/safe_open.h"
 #include "base/units.h"
 #include "locate/file_match.h"
-#include "locate/locator_state.h"
 #include "locate/roots.h"
 
 /* Some file systems and archivers round a file's time down. */
@@ -18,7 +18,7 @@ enum route {
 };
 
 struct search {
-	struct locator *locator;
+	struct disk_search *disk;
 	const struct file *file;
 	enum host_relation host;
 	struct found *found;
@@ -26,34 +26,33 @@ struct search {
 	int os_code;	       /* of the most telling failure to open one */
 };
 
-enum host_relation locator_host_of(const struct locator *locator, const struct file *file)
+enum host_relation disk_search_host_of(const struct disk_search *disk, const struct file *file)
 {
 	const char *name = file->origin ? file->origin->hostname : "";
 	const char *release = file->origin ? file->origin->release : "";
 
-	if (locator->pins)
+	if (disk->pins)
 		return HOST_SAME;
-	if (*release && strcmp(release, locator->host.release) != 0)
+	if (*release && strcmp(release, disk->host.release) != 0)
 		return HOST_OTHER;
 	if (!*name)
 		return HOST_UNKNOWN;
-	return strcmp(name, locator->host.nodename) == 0 ? HOST_SAME : HOST_ALIKE;
+	return strcmp(name, disk->host.nodename) == 0 ? HOST_SAME : HOST_ALIKE;
 }
 
-int locator_root_of(struct locator *locator, uint32_t pid)
+int disk_search_root_of(const struct disk_search *disk, uint32_t pid)
 {
-	return locator->pins ? pins_open_root(locator->pins, pid)
-			     : roots_open(&(struct roots){ 0 }, pid);
+	return disk->pins ? pins_open_root(disk->pins, pid) : roots_open(&(struct roots){ 0 }, pid);
 }
 
 static bool was_rewritten(const struct search *search, const struct stat *status)
 {
-	const struct locator *locator = search->locator;
+	const struct disk_search *disk = search->disk;
 
-	if (locator->pins)
-		return !pins_unchanged(locator->pins, status, &search->file->inode);
-	return locator->recorded_until_ns &&
-	       file_written_ns(status) > locator->recorded_until_ns + TIME_SLACK_NS;
+	if (disk->pins)
+		return !pins_unchanged(disk->pins, status, &search->file->inode);
+	return disk->recorded_until_ns &&
+	       file_written_ns(status) > disk->recorded_until_ns + TIME_SLACK_NS;
 }
 
 /* A stream that names no host may have made its inodes up. One that is partly right has not. */
@@ -139,7 +138,7 @@ static bool try_root(struct search *search, int root, enum route route)
 
 static bool try_recent_roots(struct search *search)
 {
-	struct pins *pins = search->locator->pins;
+	struct pins *pins = search->disk->pins;
 	int root;
 
 	for (size_t i = 0; pins && (root = pins_open_recent_root(pins, i)) >= 0; i++)
@@ -148,49 +147,49 @@ static bool try_recent_roots(struct search *search)
 	return false;
 }
 
-static bool has_own_root(struct locator *locator, const struct process *process)
+static bool has_own_root(struct disk_search *disk, const struct process *process)
 {
-	if (locator->pins) /* it may be gone, and noted */
+	if (disk->pins) /* it may be gone, and noted */
 		return true;
-	if (locator->last_process.image != process->image) {
-		locator->last_process.image = process->image;
-		locator->last_process.own_root = process_has_own_root(process->pid);
+	if (disk->last_process.image != process->image) {
+		disk->last_process.image = process->image;
+		disk->last_process.own_root = process_has_own_root(process->pid);
 	}
-	return locator->last_process.own_root;
+	return disk->last_process.own_root;
 }
 
 static bool try_this_machine(struct search *search, const struct process *process)
 {
-	struct locator *locator = search->locator;
-	bool apart = process && has_own_root(locator, process);
+	struct disk_search *disk = search->disk;
+	bool apart = process && has_own_root(disk, process);
 
-	return (apart && try_root(search, locator_root_of(locator, process->pid), ROUTE_PATH)) ||
+	return (apart && try_root(search, disk_search_root_of(disk, process->pid), ROUTE_PATH)) ||
 	       consider(search, open_regular(search->file->path), ROUTE_PATH) ||
 	       (process && try_mappings(search, process)) || try_recent_roots(search);
 }
 
-struct error *locator_search(struct locator *locator, const struct process *process,
-			     const struct file *file, struct found *out)
+struct error *disk_search_find(struct disk_search *disk, const struct process *process,
+			       const struct file *file, struct found *out)
 {
-	struct search search = { .locator = locator,
+	struct search search = { .disk = disk,
 				 .file = file,
-				 .host = locator_host_of(locator, file),
+				 .host = disk_search_host_of(disk, file),
 				 .found = out,
 				 .os_code = ENOENT };
 	/* Beside --symfs, a file of this machine must prove itself. */
 	bool provable = file->id.size || (search.host == HOST_SAME && file->inode.number);
 
-	if (locator->symfs >= 0 &&
-	    consider(&search, open_regular_in(locator->symfs, file->path), ROUTE_SYMFS))
+	if (disk->symfs >= 0 &&
+	    consider(&search, open_regular_in(disk->symfs, file->path), ROUTE_SYMFS))
 		return NULL;
 	if (cpumode_is_guest(file->cpumode) && !file->id.size)
 		return error_new("it is a guest's file");
-	if ((locator->symfs < 0 || provable) &&
+	if ((disk->symfs < 0 || provable) &&
 	    try_this_machine(&search, search.host >= HOST_ALIKE ? NULL : process))
 		return NULL;
 	if (search.objection)
 		return error_new("%s", search.objection);
-	if (locator->pins && search.os_code == ENOENT)
+	if (disk->pins && search.os_code == ENOENT)
 		return error_new("it was gone before it could be read");
 	return open_error(search.os_code);
 }
