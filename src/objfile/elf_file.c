@@ -77,26 +77,6 @@ struct elf_file *elf_file_from_memory(void *image, size_t size)
 	return read_headers(file) ? TAKE(file) : NULL;
 }
 
-struct elf_file *elf_file_open(const struct elf_source *source)
-{
-	int fd = -1;
-	AUTO(error_free)
-	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
-
-	errno = err ? err->os_code : 0;
-	return err ? NULL : elf_file_from_fd(fd);
-}
-
-struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file)
-{
-	struct span link = elf_section_bytes(elf_file_section(file, ".gnu_debuglink", NULL));
-	struct cursor c = cursor_over(link.data, link.size, file->swap);
-	const char *name = cursor_string(&c);
-
-	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id,
-							name[0] ? name : NULL));
-}
-
 void elf_file_detach(struct elf_file *file)
 {
 	if (!file || file->fd < 0)

@@ -7,7 +7,7 @@
 #include <gelf.h>
 
 #include "base/array.h"
-#include "locate/locator.h"
+#include "perfdata/build_id.h"
 
 struct elf_segment {
 	uint64_t offset, address, size; /* of the part that is in the file */
@@ -25,19 +25,9 @@ struct elf_file {
 	ARRAY(struct elf_segment) segments;
 };
 
-/* Where a mapped file's bytes can be had again. */
-struct elf_source {
-	struct locator *locator;
-	const struct process *process; /* may be NULL */
-	const struct file *file;
-};
-
-/* These give NULL where there is no such file, or it is not ELF. Each takes what it is given. */
+/* These give NULL where it is not ELF, or fd is -1. Each takes what it is given. */
 struct elf_file *elf_file_from_fd(int fd);
 struct elf_file *elf_file_from_memory(void *image, size_t size);
-struct elf_file *elf_file_open(const struct elf_source *source);
-/* The separate debug file of `file`, which must not be detached yet. */
-struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file);
 /* Closes the descriptor. What has been read stays valid. */
 void elf_file_detach(struct elf_file *file);
 void elf_file_free(struct elf_file *file);

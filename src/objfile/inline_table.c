@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/search.h"
+#include "base/table.h"
 #include "base/text.h"
 
 #define MAX_NESTING 64
@@ -88,21 +89,16 @@ static const char *string_of(const struct inline_table *table, Dwarf_Die *entry,
 }
 
 /* libdw would open the path that the file names, whatever is there. */
-static bool attach_shared(struct inline_table *table, const struct elf_source *source)
+static bool attach_shared(struct inline_table *table)
 {
 	const char *path;
-	const void *bytes;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(table->dwarf, &path, &bytes);
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(table->dwarf, &path, &id);
 
 	if (size <= 0)
 		return size == 0;
-
-	struct build_id id = build_id_from(bytes, (size_t)size);
-	table->shared_file =
-		elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &id, path));
 	if (table->shared_file)
 		table->shared = dwarf_begin_elf(table->shared_file->elf, DWARF_C_READ, NULL);
-	elf_file_detach(table->shared_file);
 	if (table->shared)
 		dwarf_setalt(table->dwarf, table->shared);
 	return table->shared;
@@ -127,7 +123,7 @@ static void index_units(struct inline_table *table)
 	ARRAY_SORT(table->units.list, compare_ranges);
 }
 
-struct inline_table *inline_table_load(const struct elf_source *source, struct elf_file *file)
+struct inline_table *inline_table_load(struct elf_file *file, struct elf_file *shared)
 {
 	if (!file || !elf_file_debug_section(file, "info"))
 		return NULL;
@@ -135,8 +131,9 @@ struct inline_table *inline_table_load(const struct elf_source *source, struct e
 	struct inline_table *table = calloc(1, sizeof(*table));
 	if (!table)
 		return NULL;
+	table->shared_file = shared;
 	table->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!table->dwarf || !attach_shared(table, source)) {
+	if (!table->dwarf || !attach_shared(table)) {
 		inline_table_free(table);
 		return NULL;
 	}
@@ -157,7 +154,6 @@ void inline_table_free(struct inline_table *table)
 	free(table->strings.items);
 	dwarf_end(table->dwarf);
 	dwarf_end(table->shared);
-	elf_file_free(table->shared_file);
 	free(table);
 }
 

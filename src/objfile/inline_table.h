@@ -5,8 +5,8 @@
 
 struct inline_table;
 
-/* NULL where the file has no DWARF. It borrows the file, which may then be detached. */
-struct inline_table *inline_table_load(const struct elf_source *source, struct elf_file *file);
+/* NULL where the file has no DWARF. It borrows the files, which may then be detached. */
+struct inline_table *inline_table_load(struct elf_file *file, struct elf_file *shared);
 void inline_table_free(struct inline_table *table);
 /*
  * The mangled names of the inlined calls at an address, innermost first, without the function that

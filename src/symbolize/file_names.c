@@ -11,7 +11,7 @@
 #define MAX_MINI_DEBUG_SIZE (128 * MIB)
 
 struct file_names {
-	struct elf_file *file, *debug_file, *mini_debug_file;
+	struct elf_file *file, *debug_file, *mini_debug_file, *shared_file;
 	struct symbol_table symbols;
 	struct go_table *go;
 	struct inline_table *inlines;
@@ -75,11 +75,15 @@ struct error *file_names_load(const struct elf_source *source, bool inlines,
 	TRY(elf_check_memory());
 	TRY(load_symbols(names));
 	names->go = go_table_load(names->file, true);
-	if (inlines && !names->go)
-		names->inlines =
-			inline_table_load(source, has_dwarf ? names->file : names->debug_file);
+
+	struct elf_file *dwarf = has_dwarf ? names->file : names->debug_file;
+	if (inlines && !names->go && dwarf) {
+		names->shared_file = elf_file_open_shared(source, dwarf);
+		names->inlines = inline_table_load(dwarf, names->shared_file);
+	}
 	TRY(elf_check_memory());
 	elf_file_detach(names->file);
+	elf_file_detach(names->shared_file);
 	elf_file_detach(names->debug_file);
 	*out = TAKE(names);
 	return NULL;
@@ -94,6 +98,7 @@ void file_names_free(struct file_names *names)
 	symbol_table_release(&names->symbols);
 	elf_file_free(names->mini_debug_file);
 	elf_file_free(names->debug_file);
+	elf_file_free(names->shared_file);
 	elf_file_free(names->file);
 	free(names);
 }

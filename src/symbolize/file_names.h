@@ -1,7 +1,7 @@
 /* The names in one mapped file, from all the places where it may keep them. */
 #pragma once
 
-#include "objfile/elf_file.h"
+#include "locate/elf_source.h"
 
 /* A function at an address, as the file spells it. */
 struct raw_name {

@@ -2,7 +2,7 @@
 
 #include "locate/archive_format.h"
 #include "locate/archive_reader.h"
-#include "objfile/elf_file.h"
+#include "locate/elf_source.h"
 #include "objfile/perf_map.h"
 #include "perfdata/offcpu.h"
 
@@ -78,19 +78,14 @@ static struct error *add_entry(struct pack *pack, const struct cache_item *item)
 	return add_member(pack, &name, item->fd);
 }
 
-/* dwz moves what several debug files share into one more. */
-static struct error *add_shared_debug_file(struct pack *pack, const struct file *file,
-					   const struct elf_file *elf)
+/* debug may be NULL. */
+static struct error *add_debug_file(struct pack *pack, const struct file *file,
+				    const struct elf_file *debug)
 {
-	struct span link = elf_section_bytes(elf_file_section(elf, ".gnu_debugaltlink", NULL));
-	struct cursor c = cursor_over(link.data, link.size, false);
-	const char *path = cursor_string(&c);
-	size_t size = cursor_left(&c);
-	struct build_id id = build_id_from(cursor_take(&c, size), size);
-	AUTO_CLOSE int fd = size ? locator_open_debug_file(pack->locator, file, &id, path) : -1;
-
-	return fd < 0 ? NULL
-		      : add_entry(pack, &(struct cache_item){ file->path, id, CACHE_DEBUG, fd });
+	if (!debug)
+		return NULL;
+	return add_entry(pack,
+			 &(struct cache_item){ file->path, debug->id, CACHE_DEBUG, debug->fd });
 }
 
 /* Takes fd. */
@@ -100,13 +95,11 @@ static struct error *add_debug_files(struct pack *pack, const struct file *file,
 	if (!elf || !elf->id.size)
 		return NULL;
 
-	AUTO(elf_file_free)
-	struct elf_file *debug =
-		elf_file_open_debug(&(struct elf_source){ pack->locator, NULL, file }, elf);
-	if (debug && debug->fd >= 0)
-		TRY(add_entry(pack,
-			      &(struct cache_item){ file->path, elf->id, CACHE_DEBUG, debug->fd }));
-	return add_shared_debug_file(pack, file, debug ?: elf);
+	struct elf_source source = { pack->locator, NULL, file };
+	AUTO(elf_file_free) struct elf_file *debug = elf_file_open_debug(&source, elf);
+	AUTO(elf_file_free) struct elf_file *shared = elf_file_open_shared(&source, debug ?: elf);
+
+	return add_debug_file(pack, file, debug) ?: add_debug_file(pack, file, shared);
 }
 
 static struct error *add_file(struct pack *pack, const struct process *process,

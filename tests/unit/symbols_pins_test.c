@@ -47,7 +47,14 @@ static struct mmap_fields mapping_of(const char *path)
 
 static struct inode_id take(struct mmap_fields mmap, uint64_t time_ns)
 {
-	mmap.inode.generation = pins_take(pins, &mmap, time_ns);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct record rec;
+
+	mmap.cpumode = PERF_RECORD_MISC_USER;
+	expect_success(mmap_build(&bytes, &(struct event){ 0 }, PERF_RECORD_MMAP2, &mmap,
+				  &(struct sample_id){ 0 }, &rec));
+	pins_take_record(pins, bytes.data, time_ns);
+	expect_success(mmap_parse(&rec, &mmap));
 	return mmap.inode;
 }
 
