@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "locate/archive_format.h"
 #include "options.h"
+#include "perfdata/deferred.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "tool/pack.h"
@@ -98,6 +99,7 @@ static struct error *pack_needed_files(struct reader *reader, struct locator *lo
 	TRY(pack_sink_new(machine, locator, writer, &console_log, counts, &chain));
 	TRY(unwind_tool_push(&chain, machine, locator, NULL));
 	TRY(track_tool_push(&chain, machine));
+	TRY(deferred_tool_push(&chain));
 	TRY(loose_order_tool_push(&chain));
 	return reader_run(reader, chain);
 }

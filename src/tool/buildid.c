@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "perfdata/deferred.h"
 #include "perfdata/sample_run.h"
 #include "tool/buildid_table.h"
 
@@ -200,12 +201,26 @@ static __attribute__((noinline)) struct error *on_sample(struct buildid *self,
 	for (size_t i = 0; i < sample_depth(&sample); i++) {
 		uint64_t entry = sample_frame(&sample, i);
 
+		if (entry == CONTEXT_USER_DEFERRED) /* a cookie follows */
+			break;
 		if (entry >= (uint64_t)PERF_CONTEXT_MAX)
 			cpumode = cpumode_after_marker(entry, cpumode);
 		else
 			TRY(take_hit(self, rec, sample.who.pid, cpumode, entry));
 	}
 	return tool_pass(&self->tool, rec);
+}
+
+static struct error *take_deferred_hits(struct buildid *self, const struct record *rec)
+{
+	struct sample user;
+	uint64_t cookie;
+
+	TRY(deferred_parse(rec, &cookie, &user));
+	for (size_t i = 0; i < sample_depth(&user); i++)
+		TRY(take_hit(self, rec, user.who.pid, PERF_RECORD_MISC_USER,
+			     sample_frame(&user, i)));
+	return NULL;
 }
 
 static inline bool is_repeat_hit(const struct buildid *self, const struct record *rec)
@@ -297,6 +312,10 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 		forget_hits(self);
+		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		if (is_lazy(self))
+			TRY(take_deferred_hits(self, rec));
 		break;
 	case RECORD_ATTR:
 		if (rec->event)
