@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "perfdata/build_id.h"
+#include "perfdata/sample.h"
 
 struct elf_segment {
 	uint64_t offset, address, size; /* of the part that is in the file */
