@@ -178,7 +178,7 @@ void digest_allot(struct digest *digest, size_t rows)
 	}
 }
 
-void digest_allot_brief(struct digest *digest, size_t rows)
+void digest_allot_summary(struct digest *digest, size_t rows)
 {
 	struct digest_section *sections = digest->sections;
 

@@ -39,7 +39,7 @@ struct error *digest_make(const struct profile *profile, struct digest *out);
 /* Shares out `rows` rows: each section gets a few, and the first that has more gets the rest. */
 void digest_allot(struct digest *digest, size_t rows);
 /* The first row, and then the largest of the command's. Idle rows only if there is no other. */
-void digest_allot_brief(struct digest *digest, size_t rows);
+void digest_allot_summary(struct digest *digest, size_t rows);
 /* Lets each section show that many. */
 void digest_allot_each(struct digest *digest, size_t rows);
 void digest_release(struct digest *digest);

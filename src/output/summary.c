@@ -1,68 +1,101 @@
 #include "output/summary.h"
 
+#include "output/first_line.h"
 #include "output/text.h"
-#include "profile/build/live_profile.h"
+#include "profile/build/sample_role.h"
+#include "profile/build/stream_info.h"
 #include "profile/store.h"
 
-struct summary {
+/* With more waits than this, the answer is worth a command of its own. */
+#define MAX_SPANS (2U << 20)
+
+struct error *summary_of_recording(const char *path, const char *cache_dir, struct buffer *text)
+{
+	struct profile_options options = { .running = true,
+					   .max_spans = MAX_SPANS,
+					   .cache_dir = cache_dir };
+	AUTO(profile_free) struct profile *profile = NULL;
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	TRY(profile_load(&path, 1, &options, &profile));
+	if (profile->sources.items[0]->command_process && !profile->spans_dropped) {
+		/* Where why has no answer, the rest still stands. */
+		AUTO(error_free) struct error *no_answer = why_first_line(profile, &line);
+
+		if (!no_answer)
+			buffer_printf(text, "%s\n", buffer_string(&line));
+	}
+	return text_summarize(profile, text);
+}
+
+struct totals {
 	struct tool tool;
-	struct live_profile live;
+	struct event_roles roles;
+	struct stream_info info;
 	struct buffer *text;
-	struct error *failure; /* must not cost the recording */
 };
 
-static struct error *summary_record(struct tool *self, const struct record *rec)
+static struct error *add_sample(struct totals *totals, const struct record *rec)
 {
-	struct summary *summary = container_of(self, struct summary, tool);
+	struct profile *profile = totals->info.profile;
+	struct sample_role role;
 
-	if (!summary->failure)
-		summary->failure = collector_record(summary->live.collector, rec);
+	TRY(sample_role_of(&totals->roles, rec, &role));
+	if (role.kind == SAMPLE_IS_RUNNING)
+		profile->running_ns += role.sample.period;
+	if (role.kind == SAMPLE_IS_WAIT)
+		profile->unfiltered.off_cpu_ns = profile->off_cpu_ns += role.sample.period;
+	return NULL;
+}
+
+static struct error *totals_record(struct tool *self, const struct record *rec)
+{
+	struct totals *totals = container_of(self, struct totals, tool);
+
+	if (rec->type == PERF_RECORD_SAMPLE)
+		TRY(add_sample(totals, rec));
+	else if (rec->type == RECORD_ATTR)
+		TRY(event_roles_add(&totals->roles, rec->event));
+	else
+		TRY(stream_info_update(&totals->info, rec));
 	return tool_pass(self, rec);
 }
 
-static struct error *summarize(struct summary *summary)
+static struct error *totals_finish(struct tool *self)
 {
-	TRY(TAKE(summary->failure));
-	TRY(collector_finish(summary->live.collector));
-	profile_sort(summary->live.profile);
-	return text_summarize(summary->live.profile, summary->text);
+	struct totals *totals = container_of(self, struct totals, tool);
+	struct profile *profile = totals->info.profile;
+
+	TRY(tool_finish_delegate(self));
+	stream_info_finish(&totals->info);
+	profile->duration_ns = totals->info.source->duration_ns;
+	text_summarize_totals(profile, totals->text);
+	return NULL;
 }
 
-static struct error *summary_finish(struct tool *self)
+static void totals_destroy(struct tool *self)
 {
-	struct summary *summary = container_of(self, struct summary, tool);
-	struct error *written = tool_finish_delegate(self);
-	AUTO(error_free) struct error *failure = summarize(summary);
-
-	if (failure)
-		buffer_printf(summary->text, "No summary: %s.\n", failure->message);
-	return written;
-}
-
-static void summary_destroy(struct tool *self)
-{
-	struct summary *summary = container_of(self, struct summary, tool);
+	struct totals *totals = container_of(self, struct totals, tool);
 
 	tool_destroy(self->delegate);
-	live_profile_release(&summary->live);
-	error_free(summary->failure);
-	free(summary);
+	event_roles_release(&totals->roles);
+	profile_free(totals->info.profile);
+	free(totals);
 }
 
-struct error *summary_tool_push(struct tool **chain, struct machine *machine,
-				struct locator *locator, struct buffer *text)
+struct error *summary_totals_push(struct tool **chain, struct buffer *text)
 {
-	struct summary *summary = malloc(sizeof(*summary));
+	AUTO(profile_free) struct profile *profile = profile_new(&(struct profile_options){ 0 });
+	struct profile_source *source = profile ? store_source(profile, "") : NULL;
+	struct totals *totals = source ? malloc(sizeof(*totals)) : NULL;
 
-	if (!summary)
+	if (!totals)
 		return error_no_memory();
-	*summary = (struct summary){
-		.tool = { summary_record, summary_finish, summary_destroy, NULL },
+	*totals = (struct totals){
+		.tool = { totals_record, totals_finish, totals_destroy, NULL },
+		.info = { .profile = TAKE(profile), .source = source },
 		.text = text,
 	};
-
-	AUTO(tool_destroy) struct tool *tool = &summary->tool;
-	TRY(live_profile_start(&summary->live, &brief_profile_options, machine, locator));
-	tool_push(chain, TAKE(tool));
+	tool_push(chain, &totals->tool);
 	return NULL;
 }

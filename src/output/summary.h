@@ -1,11 +1,16 @@
-/* The recorder's closing summary: the text report in brief, from a profile of bounded size. */
+/* The recorder's closing summary. */
 #pragma once
 
-#include "locate/locator.h"
+#include "perfdata/tool.h"
+
+/* Reads the finished recording as `report` does, and appends why's first line and the top waits. */
+struct error *summary_of_recording(const char *path, const char *cache_dir /* may be NULL */,
+				   struct buffer *text);
 
 /*
- * Goes just before the writer, and passes every record on. At the finish it appends the time
- * recorded, the time lost and the top waits to `text`. Borrows all.
+ * For a recording that cannot be read again, such as a pipe: passes every record on, and at the
+ * finish appends the time recorded and the time lost to `text`, which it borrows.
  */
-struct error *summary_tool_push(struct tool **chain, struct machine *machine,
-				struct locator *locator, struct buffer *text);
+struct error *summary_totals_push(struct tool **chain, struct buffer *text);
+#define summary_tool_push(chain, machine, locator, text) \
+	((void)(machine), (void)(locator), summary_totals_push(chain, text))

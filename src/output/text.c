@@ -174,16 +174,23 @@ static void write_sections(const struct digest *digest, const struct format_opti
 	}
 }
 
-static void write_totals(const struct profile *profile, const struct digest *digest,
-			 struct buffer *out)
+static void write_losses(const struct profile *profile, struct buffer *out)
 {
 	const struct profile_loss *lost = &profile->lost;
 	bool lacks = lost->samples || lost->ns || lost->sideband_records || lost->threads ||
 		     profile->cut_short;
 
-	phrase_totals(out, profile, digest);
 	buffer_printf(out, "%s\n", lacks ? "" : " Nothing lost.");
 	phrase_gaps(out, profile);
+}
+
+void text_summarize_totals(const struct profile *profile, struct buffer *out)
+{
+	buffer_printf(out, "Recorded %s. Off CPU %s.", duration_text(profile->duration_ns).text,
+		      duration_text(profile->off_cpu_ns).text);
+	if (profile->running_ns)
+		buffer_printf(out, " On CPU %s.", duration_text(profile->running_ns).text);
+	write_losses(profile, out);
 }
 
 struct error *text_summarize(const struct profile *profile, struct buffer *out)
@@ -192,8 +199,9 @@ struct error *text_summarize(const struct profile *profile, struct buffer *out)
 	TRY(digest_make(profile, &digest));
 
 	buffer_printf(out, "Recorded %s. ", duration_text(profile->duration_ns).text);
-	write_totals(profile, &digest, out);
-	digest_allot_brief(&digest, SUMMARY_ROWS);
+	phrase_totals(out, profile, &digest);
+	write_losses(profile, out);
+	digest_allot_summary(&digest, SUMMARY_ROWS);
 	write_sections(&digest, &(struct format_options){ 0 }, "", out);
 	return buffer_check(out);
 }
@@ -213,7 +221,8 @@ static struct error *write_text(const struct profile *profile, const struct form
 		buffer_printf(&text, "%s\n", options->title);
 	phrase_heading(&text, profile);
 	buffer_printf(&text, "\n");
-	write_totals(profile, &digest, &text);
+	phrase_totals(&text, profile, &digest);
+	write_losses(profile, &text);
 	write_sections(&digest, options, "\n", &text);
 	fputs(buffer_string(&text), out);
 	return buffer_check(&text);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/pattern.h"
+#include "profile/matcher.h"
 
 #define KERNEL_COMM_LENGTH (COMM_SIZE - 1)
 
@@ -17,9 +17,8 @@ struct filter {
 	struct table comms, pids, tids;
 	unsigned states; /* 0: all */
 	struct time_window window;
-	regex_t patterns[PATTERN_COUNT];
-	unsigned given;	   /* a bit for each pattern */
-	struct table hits; /* from an interned string or stack to the patterns that match it */
+	struct matcher patterns[PATTERN_COUNT];
+	unsigned given; /* a bit for each pattern */
 };
 
 static struct error *add_comm(struct table *set, const char *item)
@@ -93,7 +92,7 @@ static struct error *compile(struct filter *filter, enum pattern pattern, const 
 	if (!text)
 		return NULL;
 
-	struct error *err = pattern_compile(text, &filter->patterns[pattern]);
+	struct error *err = matcher_start(&filter->patterns[pattern], text);
 	if (err)
 		return error_wrap(err, "%s", option);
 	filter->given |= 1U << pattern;
@@ -129,12 +128,10 @@ void filter_free(struct filter *filter)
 	if (!filter)
 		return;
 	for (unsigned i = 0; i < PATTERN_COUNT; i++)
-		if (filter->given & 1U << i)
-			regfree(&filter->patterns[i]);
+		matcher_release(&filter->patterns[i]);
 	table_release(&filter->comms);
 	table_release(&filter->pids);
 	table_release(&filter->tids);
-	table_release(&filter->hits);
 	free(filter);
 }
 
@@ -162,50 +159,23 @@ bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, 
 	       allows(&filter->comms, comm, strlen(comm));
 }
 
-/* The text's address must identify it. */
-static struct error *add_text_hits(struct filter *filter, const char *text, unsigned *hits)
+static bool hits(struct filter *filter, enum pattern pattern, const struct profile_span *span)
 {
-	bool added;
-	unsigned *known = table_intern(&filter->hits, &text, sizeof(text), sizeof(*known), &added);
-
-	if (!known)
-		return error_no_memory();
-	for (unsigned i = 0; added && i < PATTERN_COUNT; i++)
-		if (filter->given & 1U << i && regexec(&filter->patterns[i], text, 0, NULL, 0) == 0)
-			*known |= 1U << i;
-	*hits |= *known;
-	return NULL;
+	return filter->given & 1U << pattern && matches_span(&filter->patterns[pattern], span);
 }
 
-static struct error *add_stack_hits(struct filter *filter, const struct profile_stack *stack,
-				    unsigned *hits)
+struct verdict filter_judge_span(struct filter *filter, const struct profile_span *span)
 {
-	const void *key = stack;
-	bool added;
-	unsigned *known = table_intern(&filter->hits, &key, sizeof(key), sizeof(*known), &added);
-
-	if (!known)
-		return error_no_memory();
-	for (size_t i = 0; added && i < stack->depth; i++)
-		TRY(add_text_hits(filter, stack->frames[i]->name, known));
-	*hits |= *known;
-	return NULL;
-}
-
-struct error *filter_judge(struct filter *filter, const struct profile_wait *wait,
-			   struct verdict *out)
-{
+	const struct profile_wait *wait = span->wait;
 	bool running = wait->reason == REASON_CPU;
-	unsigned hits = 0;
 
-	if (filter->given) {
-		TRY(add_text_hits(filter, wait->comm, &hits));
-		TRY(add_text_hits(filter, reason_name(wait->reason), &hits));
-		TRY(add_stack_hits(filter, wait->stack, &hits));
-	}
-	out->keep = (!filter->states || (!running && filter->states & 1U << wait->state)) &&
-		    !(filter->given & ~hits & 1U << PATTERN_MATCH) &&
-		    !(hits & 1U << PATTERN_EXCLUDE);
-	out->idle = !running && hits & 1U << PATTERN_IDLE;
-	return NULL;
+	return (struct verdict){
+		.keep = filter_keeps_task(filter, span->thread->pid, span->thread->tid,
+					  wait->comm) &&
+			(!filter->states || (!running && filter->states & 1U << wait->state)) &&
+			(!(filter->given & 1U << PATTERN_MATCH) ||
+			 hits(filter, PATTERN_MATCH, span)) &&
+			!hits(filter, PATTERN_EXCLUDE, span),
+		.idle = !running && hits(filter, PATTERN_IDLE, span),
+	};
 }

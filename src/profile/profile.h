@@ -35,6 +35,15 @@ struct profile_cpus {
 	uint64_t stolen_ns; /* that the hypervisor took from the job's threads */
 };
 
+/* A signal that ends a process unless it is handled. */
+struct profile_kill {
+	uint64_t at_ns;
+	const struct profile_thread *sender; /* NULL unless it is a recorded thread */
+	const char *sender_comm;	     /* or NULL */
+	const struct profile_thread *target;
+	int signal;
+};
+
 /* One input. Times in a profile count from the beginning of their own source. */
 struct profile_source {
 	const char *path;
@@ -50,6 +59,10 @@ struct profile_source {
 	const struct profile_process *command_process; /* NULL unless a command was recorded */
 	ARRAY(struct profile_phase) phases;	       /* oldest first */
 	ARRAY(struct profile_threshold) thresholds;    /* oldest first */
+	ARRAY(struct profile_kill) kills;	       /* oldest first */
+	uint64_t highest_threshold_ns;
+	uint64_t longest_unwritten_ns; /* of the waits that sampling left out */
+	bool knows_longest_unwritten;
 	struct profile_cpus cpus;
 	size_t index;
 };
@@ -139,6 +152,13 @@ struct former_name {
 	uint64_t until_ns;
 };
 
+enum thread_ending {
+	ENDING_UNKNOWN,
+	ENDING_ALONE,	    /* it exited, and its process went on */
+	ENDING_PROCESS,	    /* it called exit_group, or took the fatal signal */
+	ENDING_TAKEN_ALONG, /* by another thread's */
+};
+
 struct profile_thread {
 	const struct profile_source *source;
 	struct profile_process *process; /* never NULL */
@@ -154,7 +174,14 @@ struct profile_thread {
 	} exact;
 	uint64_t begin_ns, end_ns; /* fork and exit, else the ends of the recording */
 	bool forked, exited;	   /* within the recording */
-	bool bystander;		   /* the recording has a command, and this is no part of it */
+	enum thread_ending ending;
+	unsigned cpus_allowed;
+	/* Its last blocked wait, where sampling left that out; else end_ns is 0. */
+	struct {
+		uint64_t begin_ns, woken_ns, end_ns;
+		const struct profile_thread *waker;
+	} last_wait;
+	bool bystander; /* the recording has a command, and this is no part of it */
 	const struct profile_thread *parent; /* which forked it, or NULL */
 	size_t index;
 };
@@ -173,6 +200,7 @@ struct profile_object {
 	enum object_kind kind;
 	const char *name;  /* as it is shown and matched: "tcp 127.0.0.1:5432" */
 	bool outgoing;	   /* a connection that the process made */
+	bool writing;	   /* for room to write, not for something to read */
 	uint64_t timer_ns; /* the length that was asked for, or 0 */
 	/* Who holds the lock file, or the child that was waited for; NULL unless it is recorded. */
 	const struct profile_process *process;
@@ -182,7 +210,7 @@ struct profile_object {
 /* A wait's time on the objects of one name. */
 struct object_share {
 	const struct profile_object *object; /* the first of them */
-	uint64_t ns, count;
+	uint64_t ns, runqueue_ns, count, longest_ns;
 };
 
 /*
@@ -206,6 +234,7 @@ struct profile_wait {
 	uint64_t ns, runqueue_ns;
 	uint64_t count; /* estimated where short waits were sampled */
 	uint64_t longest_ns;
+	double variance;		    /* the sum of the squares of its sampled weights */
 	ARRAY(struct profile_waker) wakers; /* largest first */
 	ARRAY(struct object_share) objects; /* largest first */
 	size_t index;
@@ -215,6 +244,11 @@ struct profile_wait {
 struct span_detail {
 	unsigned flags; /* enum wait_flag */
 	enum waker_kind waker_kind;
+	uint32_t waker_pid; /* where the waker is no recorded thread */
+	/* Of a wait that rotation cut: which part this is, from 0, and the length of them all. */
+	uint32_t part;
+	uint64_t whole_ns;
+	const struct profile_thread *awaited; /* whom the call itself says that it waits for */
 	const char *waker_comm;
 	const struct profile_stack *waker_stack;
 	const struct profile_object *object;
@@ -274,7 +308,7 @@ struct profile_filter {
 	const char *tids;    /* "12,13" */
 	const char *states;  /* "sleep,preempted" */
 	const char *time;    /* "1.5s,3s", from the recording's beginning; either may be left out */
-	const char *match;   /* an extended regular expression, tried on name, reason and frames */
+	const char *match;   /* an extended regular expression, as in matcher.h */
 	const char *exclude; /* the same */
 	const char *idle;    /* the same: marks more waits as idle */
 };
@@ -286,8 +320,11 @@ struct profile_options {
 	bool inlines;
 	/* Put running time among the waits. That of a recording without waits always is. */
 	bool running;
-	/* In bounded memory: no threads, only the innermost frames, and at last none. */
-	bool brief;
+	/*
+	 * May be NULL. Sees every span before filters apply and sums are made, and corrects `idle`,
+	 * which says for each span what its stack suggests.
+	 */
+	struct error *(*judge_idle)(const struct profile *profile, bool *idle);
 	size_t max_spans; /* of the timeline: 0 for none, SIZE_MAX for all */
 	const char *symfs;
 	const char *cache_dir; /* NULL: the default */

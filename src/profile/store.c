@@ -3,7 +3,6 @@
 #include "base/search.h"
 #include "base/text.h"
 
-#define BRIEF_MAX_ENTRIES 40000
 #define MAX_GENERATIONS 256
 #define FIRST_WAKERS 4 /* are searched without a hash */
 
@@ -21,7 +20,7 @@ struct profile *profile_new(const struct profile_options *options)
 		return NULL;
 	profile->store = store;
 	store->addresses = options->addresses;
-	store->brief = options->brief;
+	store->holds_spans = options->judge_idle != NULL;
 	store->no_stack = store_stack(profile, &(struct profile_stack){ 0 });
 	return store->no_stack ? TAKE(profile) : NULL;
 }
@@ -42,6 +41,7 @@ static void store_free(struct profile_store *store)
 	table_release(&store->details);
 	table_release(&store->wait_threads);
 	free(store->recent_waits.items);
+	free(store->held_runqueue_ns.items);
 	buffer_release(&store->scratch);
 	free(store);
 }
@@ -53,6 +53,7 @@ void profile_free(struct profile *profile)
 	ARRAY_FOR_EACH(source, profile->sources) {
 		free((*source)->phases.items);
 		free((*source)->thresholds.items);
+		free((*source)->kills.items);
 		free(*source);
 	}
 	ARRAY_FOR_EACH(process, profile->processes) {
@@ -101,24 +102,81 @@ static int compare_objects(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: strcmp(a->object->name, b->object->name);
 }
 
-static int compare_spans(const void *left, const void *right)
+static int compare_spans(const void *left, const void *right, void *spans)
 {
-	const struct profile_span *a = left, *b = right;
+	const struct profile_span *a = (struct profile_span *)spans + *(const uint32_t *)left;
+	const struct profile_span *b = (struct profile_span *)spans + *(const uint32_t *)right;
 
-	if (a->thread != b->thread)
-		return COMPARE(a->thread->index, b->thread->index);
 	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->begin_ns, b->begin_ns);
+}
+
+/* Moves the span at order[i] to i, one cycle of the permutation at a time. */
+static void reorder_spans(struct profile *profile, uint32_t *order)
+{
+	struct profile_span *spans = profile->spans.items;
+	uint64_t *held = profile->store->held_runqueue_ns.items;
+
+	for (uint32_t start = 0; start < profile->spans.count; start++) {
+		struct profile_span first = spans[start];
+		uint64_t first_held = held ? held[start] : 0;
+
+		for (uint32_t at = start, from; order[at] != at; at = from) {
+			from = order[at];
+			order[at] = at;
+			spans[at] = from == start ? first : spans[from];
+			if (held)
+				held[at] = from == start ? first_held : held[from];
+		}
+	}
+}
+
+/* Spans are most of a profile's memory, so only their numbers are sorted. */
+struct error *store_sort_spans(struct profile *profile)
+{
+	struct profile_span *spans = profile->spans.items;
+	size_t count = profile->spans.count, threads = profile->threads.count;
+
+	if (count > UINT32_MAX)
+		return error_new(
+			"there are too many waits for a timeline; choose some with --time");
+
+	AUTO_FREE uint32_t *order = calloc(count + 1, sizeof(*order));
+	AUTO_FREE uint32_t *next = calloc(threads + 1, sizeof(*next));
+	if (!order || !next)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++)
+		next[spans[i].thread->index + 1]++;
+	for (size_t i = 1; i < threads; i++)
+		next[i] += next[i - 1];
+	for (uint32_t i = 0; i < count; i++)
+		order[next[spans[i].thread->index]++] = i;
+	for (size_t i = 0, begin = 0; i < threads; begin = next[i++]) {
+		size_t at = begin + 1;
+
+		while (at < next[i] && compare_spans(&order[at - 1], &order[at], spans) <= 0)
+			at++;
+		if (at < next[i])
+			qsort_r(order + begin, next[i] - begin, sizeof(*order), compare_spans,
+				spans);
+	}
+	reorder_spans(profile, order);
+	return NULL;
 }
 
 void profile_sort(struct profile *profile)
 {
+	size_t kept = 0;
+
+	ARRAY_FOR_EACH(wait, profile->waits)
+		if ((*wait)->thread_count)
+			profile->waits.items[kept++] = *wait;
+	profile->waits.count = kept;
 	ARRAY_SORT(profile->waits, compare_waits);
 	for (size_t i = 0; i < profile->waits.count; i++) {
 		profile->waits.items[i]->index = i;
 		ARRAY_SORT(profile->waits.items[i]->wakers, compare_wakers);
 		ARRAY_SORT(profile->waits.items[i]->objects, compare_objects);
 	}
-	ARRAY_SORT(profile->spans, compare_spans);
 }
 
 const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
@@ -173,14 +231,14 @@ bool profile_has_several_hosts(const struct profile *profile)
 	return false;
 }
 
-bool store_is_full(const struct profile *profile)
+size_t store_size(const struct profile *profile)
 {
 	const struct profile_store *store = profile->store;
 
-	return store->brief && table_count(&store->strings) + profile->frames.count +
-					       profile->stacks.count + profile->waits.count +
-					       table_count(&store->wakers) >=
-				       BRIEF_MAX_ENTRIES;
+	return profile->threads.count + profile->frames.count + profile->stacks.count +
+	       profile->waits.count + table_count(&store->strings) + table_count(&store->wakers) +
+	       table_count(&store->objects) + table_count(&store->object_shares) +
+	       table_count(&store->wait_threads);
 }
 
 const char *store_string(struct profile *profile, const char *text)
@@ -255,8 +313,11 @@ const struct profile_object *store_object(struct profile *profile,
 					  const struct profile_object *model)
 {
 	const uint64_t key[] = {
-		model->kind << 1 | model->outgoing, (uintptr_t)model->name,   model->timer_ns,
-		(uintptr_t)model->process,	    (uintptr_t)model->holder,
+		model->kind << 2 | (unsigned)(model->outgoing << 1 | model->writing),
+		(uintptr_t)model->name,
+		model->timer_ns,
+		(uintptr_t)model->process,
+		(uintptr_t)model->holder,
 	};
 
 	return intern_copy(&profile->store->objects, key, sizeof(key), model, sizeof(*model));
@@ -364,18 +425,23 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 	return stack;
 }
 
-static bool count_thread(struct profile_store *store, struct recent_wait *recent,
-			 const struct profile_thread *thread)
+bool store_count_thread(struct profile *profile, struct profile_wait *wait,
+			const struct profile_thread *thread)
 {
-	const void *key[] = { recent->wait, thread };
+	struct recent_wait *recent = &profile->store->recent_waits.items[wait->stack->index];
+	const void *key[] = { wait, thread };
 	bool added;
 
-	if (thread == recent->wait->thread || thread == recent->thread)
+	if (!wait->thread_count) {
+		wait->thread = thread;
+		wait->thread_count = 1;
+	}
+	if (thread == wait->thread || thread == recent->thread)
 		return true;
-	if (!table_intern(&store->wait_threads, key, sizeof(key), 0, &added))
+	if (!table_intern(&profile->store->wait_threads, key, sizeof(key), 0, &added))
 		return false;
 	recent->thread = thread;
-	recent->wait->thread_count += added;
+	wait->thread_count += added;
 	return true;
 }
 
@@ -401,8 +467,20 @@ static struct profile_wait *intern_wait(struct profile *profile, const struct pr
 	struct profile_wait *wait =
 		table_intern(&profile->store->waits, key, sizeof(key), sizeof(*wait), &added);
 	if (wait && added) {
-		*wait = *model;
-		wait->thread_count = 1;
+		*wait = (struct profile_wait){
+			.comm = model->comm,
+			.host = model->host,
+			.command = model->command,
+			.test = model->test,
+			.phase = model->phase,
+			.call = model->call,
+			.thread = model->thread,
+			.state = model->state,
+			.reason = model->reason,
+			.idle = model->idle,
+			.bystander = model->bystander,
+			.stack = model->stack,
+		};
 		wait->index = profile->waits.count++;
 		profile->waits.items[wait->index] = wait;
 	}
@@ -420,8 +498,7 @@ struct profile_wait *store_wait(struct profile *profile, const struct profile_wa
 	    wait->phase != model->phase || kind_of(wait) != kind_of(model) ||
 	    (by_thread && wait->thread != model->thread))
 		*recent = (struct recent_wait){ .wait = intern_wait(profile, model, by_thread) };
-	return recent->wait && count_thread(profile->store, recent, model->thread) ? recent->wait
-										   : NULL;
+	return recent->wait;
 }
 
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,

@@ -11,16 +11,25 @@ struct profile_store {
 	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
 	ARRAY(struct recent_wait) recent_waits;
 	struct buffer scratch;
-	bool addresses, brief;
+	/* By span, while they are held back for judge_idle. */
+	ARRAY(uint64_t) held_runqueue_ns;
+	bool addresses, holds_spans, brief;
 	const struct profile_stack *no_stack;
 };
 
 struct profile *profile_new(const struct profile_options *options);
-/* Puts waits, wakers and spans in the order that profile.h promises. Nothing is added after. */
+/* Puts waits and their parts in the order that profile.h promises. Nothing is added after. */
 void profile_sort(struct profile *profile);
+/* The same for the spans. */
+struct error *store_sort_spans(struct profile *profile);
 
-/* Whether a brief profile has all that it may hold, so that new waits must share old entries. */
-bool store_is_full(const struct profile *profile);
+/* How many things it holds, as a measure of its memory. */
+size_t store_size(const struct profile *profile);
+
+static inline bool store_is_full(UNUSED const struct profile *profile)
+{
+	return false;
+}
 
 /* The text made printable. */
 const char *store_string(struct profile *profile, const char *text);
@@ -37,9 +46,12 @@ const struct span_detail *store_detail(struct profile *profile, const struct spa
 const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model);
 /* Takes all but the index from the model, and copies its frames. */
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model);
-/* The wait that differs from the model in its sums at most. */
+/* The wait that has the model's key. One to which nothing is added does not stay. */
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
 				bool by_thread);
+/* Sees that a wait which store_wait just gave counts the thread. False where memory ran out. */
+bool store_count_thread(struct profile *profile, struct profile_wait *wait,
+			const struct profile_thread *thread);
 /* The same among a wait's wakers. It moves when another is added. */
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,
 				  const struct profile_waker *model);

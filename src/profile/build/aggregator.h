@@ -1,13 +1,12 @@
-/* Adds stretches to a profile's sums and timeline, if they pass the filters. */
+/* Adds samples to a profile's sums and timeline, if they pass the filters. */
 #pragma once
 
 #include "profile/build/resolved_sample.h"
-#include "profile/build/stream_info.h"
 #include "profile/filter.h"
 
 /* Borrows all. */
 struct aggregator {
-	const struct stream_info *info;
+	struct profile *profile;
 	const struct profile_options *options;
 	struct filter *filter;
 };
@@ -15,3 +14,5 @@ struct aggregator {
 /* Running time always counts in the totals. `list` says whether it goes among the waits. */
 struct error *aggregator_add(const struct aggregator *aggregator,
 			     const struct resolved_sample *resolved, bool list);
+/* After the last source: adds what was held back for judge_idle, and sorts the profile. */
+struct error *aggregator_finish(const struct aggregator *aggregator);

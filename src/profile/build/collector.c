@@ -20,6 +20,7 @@ struct collector {
 	struct event_roles roles;
 	struct stream_info info;
 	struct table open_waits; /* from a tid to a struct resolved_sample */
+	struct cut_waits *cut_waits;
 	struct stall_length stall;
 	struct recent_wakers wakers;
 	struct fact_context facts[COUNT_OF(readers)];
@@ -33,7 +34,8 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	if (!c)
 		return error_no_memory();
 	c->profile = setup->profile;
-	c->aggregator = (struct aggregator){ &c->info, setup->options, setup->filter };
+	c->aggregator = (struct aggregator){ c->profile, setup->options, setup->filter };
+	c->cut_waits = setup->cut_waits;
 	c->info.profile = c->profile;
 	c->info.source = store_source(c->profile, setup->path);
 	if (!c->info.source)
@@ -43,7 +45,7 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 						 .machine = setup->machine,
 						 .info = &c->info,
 						 .first_wait = c->profile->waits.count };
-	for (size_t i = 0; i < COUNT_OF(readers) && !setup->options->brief; i++) {
+	for (size_t i = 0; i < COUNT_OF(readers); i++) {
 		c->facts[i] = (struct fact_context){ c->profile, c->info.source, &c->info,
 						     &c->thread_table,
 						     calloc(1, readers[i]->state_size ?: 1) };
@@ -94,6 +96,13 @@ static struct error *find_waker(struct collector *c, struct resolved_sample *res
 	return resolved->waker.comm ? NULL : error_no_memory();
 }
 
+static struct error *add_whole_wait(struct collector *c, const struct resolved_sample *resolved)
+{
+	if (!c->cut_waits || !(resolved->wait.flags & (WAIT_CLIPPED_BEGIN | WAIT_CLIPPED_END)))
+		return aggregator_add(&c->aggregator, resolved, true);
+	return ARRAY_PUSH(c->cut_waits->parts, *resolved) ? NULL : error_no_memory();
+}
+
 /* A wait that is still open is held back until the thread's next one shows whether it goes on. */
 static struct error *add_wait(struct collector *c, struct resolved_sample *resolved)
 {
@@ -107,16 +116,16 @@ static struct error *add_wait(struct collector *c, struct resolved_sample *resol
 		uint64_t before_ns = resolved_sample_stall_ns(open);
 
 		table_remove(&c->open_waits, open);
-		if (resolved_sample_extend(&whole, resolved)) {
+		if (whole.thread == resolved->thread && resolved_sample_extend(&whole, resolved)) {
 			*resolved = whole;
 			c->stall.before_ns = before_ns;
 		} else {
-			TRY(aggregator_add(&c->aggregator, &whole, true));
+			TRY(add_whole_wait(c, &whole));
 		}
 	}
 	c->stall.after_ns = resolved_sample_stall_ns(resolved);
 	if (!(resolved->wait.flags & WAIT_CLIPPED_END))
-		return aggregator_add(&c->aggregator, resolved, true);
+		return add_whole_wait(c, resolved);
 	open = table_intern(&c->open_waits, &resolved->tid, sizeof(resolved->tid), sizeof(*open),
 			    NULL);
 	if (!open)
@@ -135,7 +144,8 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 		return error_no_memory();
 	c->profile->unfiltered.samples++;
 	c->profile->unfiltered.off_cpu_ns += role->kind == SAMPLE_IS_WAIT ? sample->period : 0;
-	if (!filter_keeps_task(c->aggregator.filter, task->pid, task->tid, task->comm))
+	if (!c->profile->store->holds_spans &&
+	    !filter_keeps_task(c->aggregator.filter, task->pid, task->tid, task->comm))
 		return NULL;
 
 	struct resolved_sample resolved = {
@@ -147,16 +157,12 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 		.bystander = thread_table_is_bystander(&c->thread_table, task),
 		.running = role->kind == SAMPLE_IS_RUNNING,
 		.undated = role->undated,
-		.end_ns = sample->who.time,
+		.origin_ns = c->info.first_ns,
+		.end_ns = role->undated ? c->info.last_ns : sample->who.time,
 		.period_ns = sample->period,
 		.wait = role->wait,
 	};
-	/* A summary shows neither where threads ran nor where they were preempted. */
-	if (c->aggregator.options->brief &&
-	    (resolved.running || resolved.wait.state == WAIT_PREEMPTED))
-		TRY(resolver_blank_stack(c->resolver, sample, &resolved.stack));
-	else
-		TRY(resolver_stack(c->resolver, sample, cpumode, &resolved.stack));
+	TRY(resolver_stack(c->resolver, sample, cpumode, &resolved.stack));
 	resolved.test = resolved.stack->test;
 	if (!resolved.running)
 		TRY(find_waker(c, &resolved));
@@ -200,17 +206,31 @@ struct error *collector_record(struct collector *c, const struct record *rec)
 	return NULL;
 }
 
+static void prolong(struct resolved_sample *open, uint64_t until_ns)
+{
+	uint64_t ns = until_ns - MIN(until_ns, open->end_ns);
+
+	open->end_ns += ns;
+	open->period_ns += ns;
+	open->wait.runqueue_ns += open->wait.woken_ns ? ns : 0;
+}
+
 struct error *collector_finish(struct collector *c)
 {
 	struct profile_source *source = c->info.source;
 	struct time_window window = filter_window(c->aggregator.filter);
 
 	TRY(event_roles_check(&c->roles, source->path));
-	TABLE_FOR_EACH(struct resolved_sample, open, &c->open_waits)
-		TRY(aggregator_add(&c->aggregator, open, true));
+	TABLE_FOR_EACH(struct resolved_sample, open, &c->open_waits) {
+		if (source->cut_short && !open->thread->exited)
+			prolong(open, c->info.alive_ns);
+		TRY(add_whole_wait(c, open));
+	}
 	TRY(resolver_finish(c->resolver));
 	stream_info_finish(&c->info);
 	thread_table_finish(&c->thread_table, &c->info);
+	ARRAY_FOR_EACH(threshold, source->thresholds)
+		source->highest_threshold_ns = MAX(source->highest_threshold_ns, threshold->ns);
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
 	c->profile->duration_ns += time_window_clamp(window, source->duration_ns) - window.from_ns;

@@ -1,6 +1,7 @@
 /* Adds the records of one stream to a profile. */
 #pragma once
 
+#include "profile/build/cut_waits.h"
 #include "profile/build/late_names.h"
 #include "profile/filter.h"
 
@@ -12,6 +13,7 @@ struct collector_setup {
 	struct machine *machine; /* which a track tool keeps up to date */
 	struct locator *locator;
 	struct late_names *late_names; /* may be NULL */
+	struct cut_waits *cut_waits;   /* NULL unless other streams may go on from this one */
 };
 
 struct collector;

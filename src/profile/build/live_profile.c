@@ -2,8 +2,6 @@
 
 #include "profile/store.h"
 
-const struct profile_options brief_profile_options = { .brief = true };
-
 struct error *live_profile_start(struct live_profile *live, const struct profile_options *options,
 				 struct machine *machine, struct locator *locator)
 {
@@ -11,8 +9,12 @@ struct error *live_profile_start(struct live_profile *live, const struct profile
 	if (!live->profile)
 		return error_no_memory();
 	TRY(filter_new(&options->filter, &live->filter));
-	return collector_new(&(struct collector_setup){ live->profile, "", options, live->filter,
-							machine, locator, NULL },
+	return collector_new(&(struct collector_setup){ .profile = live->profile,
+							.path = "",
+							.options = options,
+							.filter = live->filter,
+							.machine = machine,
+							.locator = locator },
 			     &live->collector);
 }
 

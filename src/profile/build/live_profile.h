@@ -9,9 +9,6 @@ struct live_profile {
 	struct collector *collector;
 };
 
-/* For a summary, in bounded memory. */
-extern const struct profile_options brief_profile_options;
-
 /* Borrows all that it is given. Release it after a failure too. */
 struct error *live_profile_start(struct live_profile *live, const struct profile_options *options,
 				 struct machine *machine, struct locator *locator);

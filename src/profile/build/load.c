@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "perfdata/deferred.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "profile/build/collector.h"
@@ -72,6 +73,7 @@ static struct error *load_one(struct collector_setup setup)
 	TRY(sink_new(&setup, &chain));
 	TRY(unwind_tool_push(&chain, machine, locator, NULL));
 	TRY(track_tool_push(&chain, machine));
+	TRY(deferred_tool_push(&chain));
 	TRY(loose_order_tool_push(&chain));
 	return reader_run(reader, chain);
 }
@@ -87,13 +89,21 @@ static struct error *load_all(const char *const *paths, size_t count,
 		return error_no_memory();
 	TRY(filter_new(&options->filter, &filter));
 	profile->filtered = filter_is_selective(filter);
-	for (size_t i = 0; i < count; i++)
-		TRY(load_one((struct collector_setup){ .profile = profile,
-						       .path = paths[i],
-						       .options = options,
-						       .filter = filter,
-						       .late_names = &late[i] }));
-	profile_sort(profile);
+
+	struct aggregator aggregator = { profile, options, filter };
+	struct cut_waits cut = { 0 };
+	struct error *err = NULL;
+	for (size_t i = 0; i < count && !err; i++)
+		err = load_one((struct collector_setup){ .profile = profile,
+							 .path = paths[i],
+							 .options = options,
+							 .filter = filter,
+							 .late_names = &late[i],
+							 .cut_waits = count > 1 ? &cut : NULL });
+	err = err ?: cut_waits_join(&cut, &aggregator);
+	free(cut.parts.items);
+	TRY(err);
+	TRY(aggregator_finish(&aggregator));
 	*out = TAKE(profile);
 	return NULL;
 }

@@ -37,8 +37,7 @@ const char *recent_wakers_name(struct recent_wakers *wakers, struct profile *pro
 
 	if (!name->interned || memcmp(name->recorded, wait->waker_comm, COMM_SIZE) != 0) {
 		memcpy(name->recorded, wait->waker_comm, COMM_SIZE);
-		name->interned = store_string(profile, store_is_full(profile) ? "[others]"
-									      : wait->waker_comm);
+		name->interned = store_string(profile, wait->waker_comm);
 	}
 	return name->interned;
 }

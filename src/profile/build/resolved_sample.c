@@ -43,7 +43,7 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	struct resolved_sample first = *whole;
 
 	if (!(next->wait.flags & WAIT_CLIPPED_BEGIN) || next->wait.flags & WAIT_SAMPLED ||
-	    next->wait.begin_ns != first.end_ns || next->thread != first.thread)
+	    next->wait.begin_ns != first.end_ns || next->tid != first.tid || next->pid != first.pid)
 		return false;
 	if (first.wait.waker_kind == WAKER_NONE)
 		*whole = *next;
@@ -56,6 +56,7 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	}
 	whole->marks |= other->marks;
 	whole->object = whole->object ?: other->object;
+	whole->awaited = whole->awaited ?: other->awaited;
 	whole->call = whole->call ?: other->call;
 	whole->test = whole->test ?: other->test;
 	if (next->cpu_taker_comm) {

@@ -10,6 +10,7 @@ struct resolved_sample {
 	bool bystander;
 	bool running, undated; /* see struct sample_role */
 	const struct profile_stack *stack;
+	uint64_t origin_ns;	    /* when its source began */
 	uint64_t end_ns, period_ns; /* times are the stream's */
 	struct wait_payload wait;
 	struct {
@@ -26,7 +27,10 @@ struct resolved_sample {
 	const struct profile_object *object;
 	const char *call, *test;
 	const char *cpu_taker_comm;
-	const struct profile_thread *cpu_taker;
+	const struct profile_thread *cpu_taker, *awaited;
+	/* See struct span_detail. */
+	uint32_t part;
+	uint64_t whole_ns;
 };
 
 enum reason resolved_sample_reason(const struct resolved_sample *resolved);

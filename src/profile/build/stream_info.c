@@ -19,6 +19,9 @@ static struct error *on_note(struct stream_info *info, const struct note *note)
 	} else if (note->kind == NOTE_END) {
 		stream_info_see_time(info, note->time);
 		source->cut_short = false;
+	} else if (note->kind == NOTE_ALIVE) {
+		stream_info_see_time(info, note->time);
+		info->alive_ns = note->time;
 	} else if (note->kind == NOTE_LOSS) {
 		lost->samples += note->loss.samples;
 		lost->ns += note->loss.ns;

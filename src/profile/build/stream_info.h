@@ -8,7 +8,8 @@ struct stream_info {
 	struct profile *profile;
 	struct profile_source *source;
 	uint64_t first_ns, last_ns; /* in the stream's clock */
-	uint64_t clock_offset_ns;   /* from that to Unix time; 0 if unknown */
+	uint64_t alive_ns; /* until when the waits that are still open are known to have lasted */
+	uint64_t clock_offset_ns; /* from that to Unix time; 0 if unknown */
 	uint64_t lost_in_rings, lost_by_events;
 };
 

@@ -19,16 +19,13 @@ static bool rename_task(struct thread_table *thread_table, struct task *task)
 	char number[16];
 	const char *comm = number;
 
-	if (store_is_full(thread_table->profile))
-		comm = task->comm ? NULL : "[others]";
-	else if (thread && thread->comm[0])
+	if (thread && thread->comm[0])
 		comm = thread->comm;
 	else if (!task->tid)
 		comm = "swapper";
 	else
 		snprintf(number, sizeof(number), ":%d", (int32_t)task->tid);
-	if (comm)
-		task->comm = store_string(thread_table->profile, comm);
+	task->comm = store_string(thread_table->profile, comm);
 	task->thread->comm = task->comm;
 	return task->comm != NULL;
 }
