@@ -33,6 +33,9 @@ enum wait_flag {
 	WAIT_CLIPPED_END = 1 << 2,   /* still open at the sample's time */
 	WAIT_FIRST_RUN = 1 << 3,     /* from the fork to the first run; the waker is the parent */
 	WAIT_THROTTLED = 1 << 4,     /* preempted because its cgroup had used up its CPU quota */
+	WAIT_WAKER_EXITING = 1 << 5, /* a task that was exiting ended it */
+	WAIT_SIGNALED = 1 << 6,	     /* a signal was pending at its end */
+	WAIT_KILLED = 1 << 7,	     /* a fatal one, or the end of its process */
 };
 
 enum waker_kind {
