@@ -135,8 +135,9 @@ static bool make_input(struct unwind *unwind, const struct event *event,
 		.kernel_walk_depth = user < depth ? depth - user - 1 : 0,
 	};
 	read_registers(unwind->arch, event->attr.sample_regs_user, sample, &input->registers);
-	input->dump = (struct stack_dump){ input->registers.values[unwind->arch->sp],
-					   sample->user_stack, sample->swap };
+	input->dump = (struct stack_dump){ .address = input->registers.values[unwind->arch->sp],
+					   .bytes = sample->user_stack,
+					   .swap = sample->swap };
 	if (sample->user_regs_abi != PERF_SAMPLE_REGS_ABI_64) /* only the leaf is sure */
 		registers_forget(&input->registers, unwind->arch->sp);
 	return has_user_stack(unwind, thread, input);
