@@ -19,6 +19,7 @@
 #include "record/host/workload.h"
 
 #define TARGET_CHECK_NS (50 * NS_PER_MS)
+#define MAX_SUMMARIZED_SIZE (256 * MIB)
 
 struct run {
 	struct record_options options;
@@ -53,10 +54,10 @@ static void mount_own_proc(void)
 		mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
 }
 
-static struct error *push_summary(void *context, struct tool **chain, struct machine *machine,
-				  struct locator *locator)
+static struct error *push_summary(void *context, struct tool **chain,
+				  UNUSED struct machine *machine, UNUSED struct locator *locator)
 {
-	return summary_tool_push(chain, machine, locator, context);
+	return summary_totals_push(chain, context);
 }
 
 static struct error *start(struct run *run)
@@ -168,6 +169,26 @@ static void append_shell_word(struct buffer *line, const char *word)
 		buffer_u8(line, '\'');
 }
 
+/* The totals stand where the file is not the whole run, or would take long to read. */
+static void summarize_file(struct run *run, const char *path)
+{
+	const struct recording_options *options = &run->options.recording;
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (options->rotation.enabled || options->flight_ns ||
+	    recording_last_size(run->recording) > MAX_SUMMARIZED_SIZE)
+		return;
+
+	AUTO(error_free)
+	struct error *err = summary_of_recording(path, options->locator.cache_dir, &text);
+	if (err) {
+		log_warning(&console_log, "no summary: %s", err->message);
+		return;
+	}
+	buffer_clear(&run->summary);
+	buffer_put(&run->summary, text.data, text.size);
+}
+
 static void add_next_commands(struct run *run)
 {
 	const char *path = recording_last_path(run->recording);
@@ -176,6 +197,7 @@ static void add_next_commands(struct run *run)
 
 	if (path_is_standard(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return;
+	summarize_file(run, path);
 	append_shell_word(&name, path);
 
 	const char *word = buffer_string(&name);
