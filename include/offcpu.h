@@ -81,7 +81,8 @@ struct offcpu_tool {
 
 /* ---- Waits ---- */
 
-/* All the waits of one thread with one state, reason and stack. Strings are printable UTF-8. */
+/* All the waits of one thread with one phase, state, reason and stack. Strings are printable UTF-8.
+ */
 struct offcpu_wait {
 	const char *comm;
 	uint32_t pid, tid;
@@ -93,6 +94,7 @@ struct offcpu_wait {
 	size_t depth, user_depth;	      /* those from user_depth on are the kernel's */
 	const char *woken_by; /* the thread, "[timer]" or the like that ended most of it; or NULL */
 	bool idle;	      /* by the rule of `offcpu-rec report` */
+	const char *phase;    /* that held most of each wait, or NULL */
 };
 
 struct offcpu_waits;
@@ -144,6 +146,13 @@ struct offcpu_error *offcpu_start(const struct offcpu_record_options *options,
 				  struct offcpu_recording **recording);
 /* Frees the recording, even on failure. Waits that are still open count. waits may be NULL. */
 struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offcpu_waits **waits);
+
+/*
+ * Begins a phase, which lasts until the next, in every recording that this process is part of: its
+ * own, or that of an `offcpu-rec` around it. Without one it does nothing. It needs no privilege.
+ * The first 200 bytes of the name are kept.
+ */
+struct offcpu_error *offcpu_phase(const char *name);
 
 /* ---- Files ---- */
 

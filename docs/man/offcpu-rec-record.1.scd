@@ -11,7 +11,7 @@ offcpu-rec-record - record where threads wait, and who ends each wait
 # DESCRIPTION
 
 Records the time that threads spend off CPU into a _perf.data_ file. With no target it records
-_command_ and all its descendants. It needs root, or the capabilities that the manual's CI page
+_command_ and all its descendants. It needs root, *--sudo*, or the capabilities that the manual's CI page
 lists.
 
 It stops when _command_ or the targets end, after *--duration*, or at SIGINT or SIGTERM, and prints
@@ -23,7 +23,8 @@ a short summary. The file has mode 0600; under *sudo*(8) it belongs to the user 
 # EXIT STATUS
 
 That of _command_, or 128+_n_ if signal _n_ ended it. 126 or 127 where it cannot be run. 125 where
-the recorder itself fails, usage errors included.
+the recorder itself fails, usage errors included. Where a SIGINT that the recorder got ended
+_command_, the recorder dies of it too, once the file is written.
 
 # SEE ALSO
 

@@ -32,6 +32,9 @@ offcpu-rec report -o waits.html
 *offcpu-rec-record*(1)
 	Record a command, a running program or the whole machine.
 
+*offcpu-rec-phase*(1)
+	Within a recorded command, begin a phase.
+
 *offcpu-rec-report*(1)
 	Show the waits as text or a flame graph, or export them.
 

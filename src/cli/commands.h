@@ -10,6 +10,7 @@ enum {
 };
 
 int record_main(int argc, char **argv);
+int phase_main(int argc, char **argv);
 int inject_main(int argc, char **argv);
 /* `offcpu-rec --inject-buildid` with no target and no command. */
 int inject_short_main(int argc, char **argv);

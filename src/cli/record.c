@@ -2,38 +2,36 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
+#include <signal.h>
 
+#include "base/output_file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/record_options.h"
 #include "cli/record_signals.h"
+#include "cli/record_sudo.h"
 #include "options.h"
-#include "output/summary.h"
-#include "record/events/fallback.h"
-#include "record/host/proc.h"
+#include "record/host/job_control.h"
+#include "record/host/relay.h"
 #include "record/host/workload.h"
 
-#define TARGET_CHECK_NS (50 * NS_PER_MS)
-#define MAX_SUMMARIZED_SIZE (256 * MIB)
+/* The recording's end waits no longer for its last phases, where the output's reader is slow. */
+#define LAST_PHASES_MS 500
 
 struct run {
 	struct record_options options;
 	struct workload workload;
+	struct relay relay;
 	struct record_signals signals;
-	struct recording *recording;
-	struct buffer summary;
-	bool command_failed_to_start;
+	struct session session;
+	bool command_failed_to_start, committed;
 };
 
 static void run_release(struct run *run)
 {
-	recording_free(run->recording);
-	buffer_release(&run->summary);
+	session_close(&run->session);
+	buffer_release(&run->session.summary);
+	relay_release(&run->relay);
 	fd_close(&run->signals.fd);
 	record_options_release(&run->options);
 }
@@ -46,72 +44,69 @@ static void hold_closed_streams(void)
 			return;
 }
 
-/* After `unshare --pid` alone, /proc has another namespace's pids. The command keeps its mounts. */
-static void mount_own_proc(void)
+static int unless_held(int fd)
 {
-	if (!proc_is_ours() && unshare(CLONE_NEWNS) == 0 &&
-	    mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0)
-		mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+	return fcntl(fd, F_GETFD) & FD_CLOEXEC ? -1 : fd;
 }
 
-static struct error *push_summary(void *context, struct tool **chain,
-				  UNUSED struct machine *machine, UNUSED struct locator *locator)
+/* A command that can be forked is, whatever else fails: --best-effort runs it. */
+static struct error *fork_command(struct run *run)
 {
-	return summary_totals_push(chain, context);
+	struct record_options *options = &run->options;
+	int outputs[] = { path_is_standard(options->recording.path) ? STDERR_FILENO
+								    : unless_held(STDOUT_FILENO),
+			  unless_held(STDERR_FILENO) };
+	struct error *err =
+		options->has_phases ? relay_start(&run->relay, &options->phases, outputs) : NULL;
+
+	err = error_first(err, workload_fork(&run->workload, options->command, outputs));
+	relay_close_inlets(&run->relay);
+	options->recording.recorder.command_pid = run->workload.pid;
+	options->recording.recorder.relay_pid = run->relay.pid;
+	return err;
 }
 
 static struct error *start(struct run *run)
 {
-	struct recording_options *options = &run->options.recording;
+	struct record_options *options = &run->options;
+	bool lacks_root = geteuid() != 0;
 
-	if (path_is_standard(options->path) && isatty(STDOUT_FILENO))
+	if (options->command)
+		TRY(fork_command(run));
+	if (path_is_standard(options->recording.path) && isatty(STDOUT_FILENO))
 		return error_new("-o - would write a recording to the terminal; add a pipe or "
 				 "name a file");
-	if (!run->options.quiet) {
-		options->push_tools = push_summary;
-		options->push_context = &run->summary;
-	}
-	options->recorder.command_pid = run->workload.pid;
-	mount_own_proc();
-	/* Mapped files are held open until they are cached. */
-	raise_open_file_limit(&console_log, LOG_DETAIL);
-	return recording_start(options, &run->recording);
+	/* Before signals are ours, so that Ctrl-C at a password prompt ends it all. */
+	if (options->sudo && lacks_root)
+		TRY(sudo_session_connect(&run->session));
+	TRY(record_signals_open(&run->signals));
+
+	struct error *err = run->session.steps->start(&run->session);
+	if (err && lacks_root && !options->sudo && strstr(err->message, "sudo"))
+		return error_advise(err, "or add --sudo, with which only the recorder is root");
+	return err;
 }
 
-static int milliseconds_until(uint64_t time_ns, uint64_t now_ns)
+static struct signal_news take_signals(struct run *run)
 {
-	if (time_ns == UINT64_MAX)
-		return -1;
-	return time_ns <= now_ns ? 0 : (int)MIN((time_ns - now_ns - 1) / NS_PER_MS + 1, INT32_MAX);
+	struct signal_news news = record_signals_read(&run->signals, run->workload.pid);
+
+	stop_with_command(run->workload.pid);
+	return news;
 }
 
 static void record_until_done(struct run *run)
 {
-	const struct record_options *options = &run->options;
-	struct pollfd fds[] = { { .fd = run->signals.fd, .events = POLLIN },
-				{ .fd = recording_failure_fd(run->recording), .events = POLLIN } };
-	bool watches_target = !options->command && target_names_tasks(&options->target);
-	uint64_t end_ns = UINT64_MAX;
+	struct session *session = &run->session;
 
-	if (options->duration_ns)
-		end_ns = recording_began_ns(run->recording) + options->duration_ns;
-	for (uint64_t now_ns; (now_ns = monotonic_ns()) < end_ns;) {
-		uint64_t next_ns = recording_tend(run->recording, now_ns);
+	while (session->steps->wait(session, run->signals.fd)) {
+		struct signal_news news = take_signals(run);
 
-		if (watches_target)
-			next_ns = MIN(next_ns, now_ns + TARGET_CHECK_NS);
-		poll(fds, COUNT_OF(fds), milliseconds_until(MIN(next_ns, end_ns), now_ns));
-
-		struct signal_news news = record_signals_read(&run->signals, run->workload.pid);
 		if (news.piece)
-			recording_request_piece(run->recording);
-		if (workload_has_exited(&run->workload) || news.stop || fds[1].revents ||
-		    (watches_target && target_has_ended(&options->target)))
+			session->steps->request_piece(session);
+		if (workload_has_exited(&run->workload) || news.stop)
 			return;
 	}
-	if (options->command && !workload_has_exited(&run->workload))
-		log_notice(&console_log, "recorded for %s; %s goes on",
-			   duration_text(options->duration_ns).text, options->command[0]);
 }
 
 static struct error *release_command(struct run *run)
@@ -131,16 +126,19 @@ static struct error *record(struct run *run)
 {
 	TRY(start(run));
 	/* A signal during the start-up is the command's too, which then never runs. */
-	bool stopped = record_signals_read(&run->signals, run->workload.pid).stop;
+	bool stopped = take_signals(run).stop;
 	TRY(release_command(run));
-	TRY(recording_commit(run->recording));
+	TRY(run->session.steps->commit(&run->session));
+	run->committed = true;
 	if (!run->options.command && isatty(STDERR_FILENO) && !run->options.duration_ns)
 		log_notice(&console_log, "recording; Ctrl-C stops it");
-	if (!stopped)
+	if (!stopped && !workload_has_exited(&run->workload))
 		record_until_done(run);
-	if (!run->workload.pid || workload_has_exited(&run->workload))
+	if (!run->workload.pid || workload_has_exited(&run->workload)) {
 		record_signals_allow_abort();
-	return recording_stop(run->recording);
+		relay_catch_up(&run->relay, LAST_PHASES_MS);
+	}
+	return run->session.steps->stop(&run->session);
 }
 
 static int wait_for_command(struct run *run)
@@ -150,65 +148,13 @@ static int wait_for_command(struct run *run)
 	while (run->workload.channel < 0 && signals.fd >= 0 &&
 	       !workload_has_exited(&run->workload)) {
 		poll(&signals, 1, -1);
-		record_signals_read(&run->signals, run->workload.pid);
+		take_signals(run);
 	}
-	return workload_reap(&run->workload);
-}
 
-static void append_shell_word(struct buffer *line, const char *word)
-{
-	AUTO_BUFFER struct buffer printable = { 0 };
-	bool is_plain = !strpbrk(word, " \t\n'\"\\$`&|;<>()*?[]#~!{}");
-
-	text_append_printable(&printable, word);
-	if (!is_plain)
-		buffer_u8(line, '\'');
-	for (const char *at = buffer_string(&printable); *at; at++)
-		buffer_printf(line, *at == '\'' ? "'\\'%c" : "%c", *at);
-	if (!is_plain)
-		buffer_u8(line, '\'');
-}
-
-/* The totals stand where the file is not the whole run, or would take long to read. */
-static void summarize_file(struct run *run, const char *path)
-{
-	const struct recording_options *options = &run->options.recording;
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	if (options->rotation.enabled || options->flight_ns ||
-	    recording_last_size(run->recording) > MAX_SUMMARIZED_SIZE)
-		return;
-
-	AUTO(error_free)
-	struct error *err = summary_of_recording(path, options->locator.cache_dir, &text);
-	if (err) {
-		log_warning(&console_log, "no summary: %s", err->message);
-		return;
-	}
-	buffer_clear(&run->summary);
-	buffer_put(&run->summary, text.data, text.size);
-}
-
-static void add_next_commands(struct run *run)
-{
-	const char *path = recording_last_path(run->recording);
-	AUTO_BUFFER struct buffer name = { 0 };
-	struct stat status;
-
-	if (path_is_standard(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return;
-	summarize_file(run, path);
-	append_shell_word(&name, path);
-
-	const char *word = buffer_string(&name);
-	const char *option = strcmp(path, DEFAULT_RECORDING) == 0 ? "" : " -i ";
-	buffer_printf(&run->summary, "Wrote %s (%s). Next: offcpu-rec report%s%s", word,
-		      size_text(recording_last_size(run->recording)).text, option,
-		      *option ? word : "");
-	if (run->options.recording.recorder.command_pid)
-		buffer_printf(&run->summary, ", or offcpu-rec why%s%s", option,
-			      *option ? word : "");
-	buffer_u8(&run->summary, '\n');
+	int status = workload_reap(&run->workload);
+	record_signals_allow_abort();
+	relay_catch_up(&run->relay, -1);
+	return status;
 }
 
 /* Says why the recording failed. True where the exit status is still to be the command's. */
@@ -225,6 +171,12 @@ static bool survive(struct run *run, struct error *err)
 	log_warning(&console_log, "%s; %s goes on unrecorded", err->message,
 		    run->options.command[0]);
 	error_free(err);
+	if (!run->committed && (err = output_file_retire(run->options.recording.path))) {
+		log_warning(&console_log, "%s; that file is an earlier run's", err->message);
+		error_free(err);
+	}
+	if (run->signals.fd < 0)
+		error_free(record_signals_open(&run->signals));
 	err = release_command(run);
 	if (err)
 		console_fail(err, 0);
@@ -233,35 +185,30 @@ static bool survive(struct run *run, struct error *err)
 
 static int run_recording(struct run *run)
 {
-	const struct record_options *options = &run->options;
-	struct error *err = NULL;
+	const struct recording_options *recording = &run->options.recording;
 
-	if (options->command)
-		err = workload_fork(&run->workload, options->command,
-				    path_is_standard(options->recording.path));
-	run->signals.usr2_is_ours =
-		options->recording.rotation.enabled || options->recording.flight_ns;
-	if (!err)
-		err = record_signals_open(&run->signals);
-	if (!err)
-		err = record(run);
+	run->signals.usr2_is_ours = recording->rotation.enabled || recording->flight_ns;
 
+	struct error *err = record(run);
 	bool recorded = !err;
-	if (recorded && !options->quiet)
-		add_next_commands(run);
-	recording_free(TAKE(run->recording));
+	session_close(&run->session);
 
 	bool has_status = recorded || survive(run, err);
 	int status = run->workload.pid ? wait_for_command(run) : 0;
 	if (recorded)
-		fputs(buffer_string(&run->summary), stderr);
+		fputs(buffer_string(&run->session.summary), stderr);
+	if (run->workload.fatal_signal == SIGINT)
+		record_signals_die_if_interrupted();
 	return has_status ? status : EXIT_RECORDER_FAILED;
 }
 
 int record_main(int argc, char **argv)
 {
 	__attribute__((cleanup(run_release))) struct run run = { .workload = WORKLOAD_INIT,
-								 .signals.fd = -1 };
+								 .relay = RELAY_INIT,
+								 .signals.fd = -1,
+								 .session = SESSION_INIT(
+									 &run.options) };
 	struct error *err = record_options_parse(&run.options, argc, argv);
 
 	if (err)

@@ -163,6 +163,15 @@ static struct error *take_option(struct record_options *options, int option, con
 		options->quiet = option == 'q';
 		console_set_level(options->quiet ? LOG_WARNING : LOG_DETAIL);
 		return NULL;
+	case OPTION_PHASES:
+		if (options->has_phases)
+			return error_new("it is given twice; join the patterns with |");
+		TRY(phase_pattern_compile(value, &options->phases));
+		options->has_phases = true;
+		return NULL;
+	case OPTION_SUDO:
+		options->sudo = true;
+		return NULL;
 	case OPTION_BEST_EFFORT:
 		options->best_effort = true;
 		return NULL;
@@ -210,6 +219,8 @@ static struct error *check_together(const struct record_options *options)
 	    !target_names_tasks(&options->target))
 		return error_new("nothing to record; give a command after --, or -a or -p PID (see "
 				 "'offcpu-rec --help')");
+	if (options->has_phases && !options->command)
+		return error_new("--phases reads a command's output; give one after --");
 	if (recording->flight_ns && recording->rotation.enabled)
 		return error_new("--flight and --switch-output exclude each other; leave one out");
 	if (recording->trigger_ns && !recording->flight_ns)
@@ -268,5 +279,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 
 void record_options_release(struct record_options *options)
 {
+	if (options->has_phases)
+		regfree(&options->phases.regex);
 	target_release(&options->target);
 }

@@ -1,6 +1,7 @@
 /* The command line of `record`. */
 #pragma once
 
+#include "record/host/phase_lines.h"
 #include "record/recording.h"
 
 struct record_options {
@@ -9,7 +10,8 @@ struct record_options {
 	char **command;		   /* NULL for none */
 	bool command_is_set_apart; /* by "--", so it is no mistyped subcommand or stray value */
 	uint64_t duration_ns;
-	bool best_effort, quiet;
+	struct phase_pattern phases;
+	bool has_phases, best_effort, quiet, sudo;
 	enum {
 		ACTION_RECORD,
 		ACTION_HELP,

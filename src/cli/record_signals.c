@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+static volatile sig_atomic_t interrupted;
+
 static bool is_ignored(int number)
 {
 	struct sigaction action;
@@ -52,6 +54,7 @@ struct signal_news record_signals_read(const struct record_signals *signals, pid
 		int number = (int)info.ssi_signo;
 		bool is_ours = number == SIGCHLD || (number == SIGUSR2 && signals->usr2_is_ours);
 
+		interrupted |= number == SIGINT;
 		news.piece |= is_ours && number == SIGUSR2;
 		news.stop |= number == SIGINT || number == SIGTERM || number == SIGHUP ||
 			     number == SIGQUIT;
@@ -61,19 +64,31 @@ struct signal_news record_signals_read(const struct record_signals *signals, pid
 	return news;
 }
 
-static void swallow(UNUSED int number)
+static void swallow(int number)
 {
+	interrupted |= number == SIGINT;
 }
 
 void record_signals_allow_abort(void)
 {
+	static bool allowed;
 	struct sigaction once = { .sa_handler = swallow, .sa_flags = SA_RESETHAND | SA_RESTART };
 	sigset_t set;
 
+	if (TAKE_LEAVING(allowed, true))
+		return;
 	sigemptyset(&set);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaction(SIGINT, &once, NULL);
 	sigaction(SIGTERM, &once, NULL);
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void record_signals_die_if_interrupted(void)
+{
+	if (!interrupted)
+		return;
+	signal(SIGINT, SIG_DFL);
+	raise(SIGINT);
 }

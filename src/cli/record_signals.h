@@ -22,3 +22,5 @@ struct error *record_signals_open(struct record_signals *signals);
 struct signal_news record_signals_read(const struct record_signals *signals, pid_t command);
 /* For the last writes, which may block: a second SIGINT or SIGTERM from now on is fatal. */
 void record_signals_allow_abort(void);
+/* After that: dies of SIGINT if one ever came. A shell leaves its loop only for such a death. */
+void record_signals_die_if_interrupted(void);

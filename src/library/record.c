@@ -5,6 +5,7 @@
 #include "profile/build/live_profile.h"
 #include "profile/store.h"
 #include "record/events/fallback.h"
+#include "record/host/phase_mark.h"
 #include "record/recording.h"
 
 struct offcpu_recording {
@@ -165,4 +166,9 @@ struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offc
 	recording_free(TAKE(self->recording));
 	profile_sort(self->live.profile);
 	return error_to_public(waits_from_profile(TAKE(self->live.profile), waits));
+}
+
+struct offcpu_error *offcpu_phase(const char *name)
+{
+	return error_to_public(phase_mark(name ?: "", 0));
 }

@@ -30,6 +30,7 @@ static struct offcpu_wait describe(const struct profile_wait *wait, const char *
 		.user_depth = wait->stack->user_depth,
 		.woken_by = wait->wakers.count ? wait->wakers.items[0].comm : NULL,
 		.idle = wait->idle,
+		.phase = wait->phase,
 	};
 }
 

@@ -11,8 +11,8 @@
 #include "record/stream/synthesize.h"
 #include "record/stream/translate.h"
 
-/* The recorder's own process, its two threads, and the command. */
-#define UNWANTED_IDS 4
+/* The recorder's own process, its two threads, its two helpers, and the command. */
+#define UNWANTED_IDS 6
 /* For the files that are mapped, the cache and the task iterator. */
 #define SPARE_DESCRIPTORS 32
 /* No dump may take more of a ring than this share. */
@@ -173,10 +173,12 @@ static struct error *choose_tasks(struct recorder *recorder)
 {
 	const struct target *target = recorder->options.target;
 	struct tracer *tracer = recorder->tracer;
+	const uint32_t unwanted[] = { getpid(), recorder->options.command_pid,
+				      recorder->options.wrapper_pid, recorder->options.relay_pid };
 
-	TRY(tracer_want(tracer, getpid(), false));
-	if (recorder->options.command_pid)
-		TRY(tracer_want(tracer, recorder->options.command_pid, false));
+	for (size_t i = 0; i < COUNT_OF(unwanted); i++)
+		if (unwanted[i])
+			TRY(tracer_want(tracer, unwanted[i], false));
 	ARRAY_FOR_EACH(pid, target->pids)
 		TRY(tracer_want(tracer, *pid, true));
 	ARRAY_FOR_EACH(tid, target->tids)
@@ -193,6 +195,8 @@ static struct error *build_chain(struct recorder *recorder, struct sideband_filt
 	const struct recorder_options *options = &recorder->options;
 	struct sideband_filter_options who = { .target = options->target,
 					       .command_pid = options->command_pid,
+					       .wrapper_pid = options->wrapper_pid,
+					       .relay_pid = options->relay_pid,
 					       .event = recorder->events.wait,
 					       .locator = recorder->locator };
 	struct queue *queue;

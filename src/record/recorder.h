@@ -14,6 +14,8 @@ struct recorder_options {
 	const struct target *target;
 	/* A process that is recorded from its exec, unless the target names tasks. */
 	uint32_t command_pid;
+	/* Other processes of ours, never recorded; or 0. The relay marks the command's phases. */
+	uint32_t wrapper_pid, relay_pid;
 	uint64_t threshold_ns;
 	bool threshold_is_fixed;
 	unsigned states;      /* a mask of 1 << enum wait_state */

@@ -10,14 +10,14 @@
 #define STATUS_SIGNAL_BASE 128
 
 __attribute__((noreturn)) static void run_child(int channel, char *const *argv,
-						bool output_to_errors)
+						const int outputs[2])
 {
 	char go;
 
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(STATUS_NOT_RELEASED);
-	if (output_to_errors)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
+	dup2(outputs[0], STDOUT_FILENO);
+	dup2(outputs[1], STDERR_FILENO);
 	execvp(argv[0], argv);
 
 	int code = errno;
@@ -25,7 +25,7 @@ __attribute__((noreturn)) static void run_child(int channel, char *const *argv,
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-struct error *workload_fork(struct workload *workload, char *const *argv, bool output_to_errors)
+struct error *workload_fork(struct workload *workload, char *const *argv, const int outputs[2])
 {
 	struct sigaction given;
 	int ends[2];
@@ -43,7 +43,7 @@ struct error *workload_fork(struct workload *workload, char *const *argv, bool o
 	if (pid == 0) {
 		sigaction(SIGCHLD, &given, NULL);
 		close(ours);
-		run_child(theirs, argv, output_to_errors);
+		run_child(theirs, argv, outputs);
 	}
 	*workload = (struct workload){ .pid = pid, .channel = TAKE_FD(ours), .name = argv[0] };
 	return NULL;
@@ -82,5 +82,6 @@ int workload_reap(struct workload *workload)
 	fd_close(&workload->channel);
 	if (!pid || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
 		return STATUS_NOT_RELEASED;
+	workload->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -13,6 +13,7 @@ struct workload {
 	pid_t pid;   /* 0 before the fork, and once it is reaped */
 	int channel; /* -1 once it is released */
 	const char *name;
+	int fatal_signal; /* once it is reaped; 0 for none */
 };
 
 #define WORKLOAD_INIT         \
@@ -20,7 +21,8 @@ struct workload {
 		.channel = -1 \
 	}
 
-struct error *workload_fork(struct workload *workload, char *const *argv, bool output_to_errors);
+/* outputs become its standard output and error; -1 leaves ours. */
+struct error *workload_fork(struct workload *workload, char *const *argv, const int outputs[2]);
 /* Lets it exec. Where it cannot, it exits with 126 or 127 and the error says why. */
 struct error *workload_release(struct workload *workload);
 /* Leaves it a zombie, so that its pid stays its own. Reaps orphans that come to us as pid 1. */

@@ -17,7 +17,7 @@ static const struct lifetime {
 	{ NOTE_COMMAND, true, UNTIL_REPLACED },	      { NOTE_PHASE, false, UNTIL_REPLACED },
 	{ NOTE_CPUS, false, UNTIL_REPLACED },	      { NOTE_THRESHOLD, false, UNTIL_REPLACED },
 	{ NOTE_JIT_MAP, true, UNTIL_FORGOTTEN },      { NOTE_NAMES, false, UNTIL_FORGOTTEN },
-	{ NOTE_SCRIPT_CODE, false, UNTIL_FORGOTTEN }, { NOTE_QUOTA, false, UNTIL_FORGOTTEN },
+	{ NOTE_SCRIPT_CODE, false, UNTIL_FORGOTTEN },
 };
 
 struct key {

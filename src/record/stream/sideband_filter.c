@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/table.h"
+#include "record/host/phase_mark.h"
 #include "record/host/proc.h"
 #include "record/stream/live_record.h"
 #include "record/stream/synthesize.h"
@@ -13,6 +14,7 @@
 struct member {
 	uint32_t thread_count; /* in the table of threads */
 	uint64_t layout;       /* new whenever it maps a file, as each exec does */
+	bool of_command;
 };
 
 /* Executable memory of no file that the chain has been told of. */
@@ -24,7 +26,7 @@ struct sideband_filter {
 	struct tool tool;
 	struct tool inlet; /* for what we make up, which is wanted by definition */
 	struct sideband_filter_options options;
-	bool everyone;
+	bool everyone, has_command;
 	uint32_t own_pid;
 	struct table threads;	/* to the pid */
 	struct table processes; /* to a struct member */
@@ -38,13 +40,18 @@ static bool has_id(const struct table *table, uint32_t id)
 	return table_find(table, &id, sizeof(id));
 }
 
+static struct member *find_member(const struct sideband_filter *sideband, uint32_t pid)
+{
+	return table_find(&sideband->processes, &pid, sizeof(pid));
+}
+
 static void remove_thread(struct sideband_filter *sideband, uint32_t tid)
 {
 	uint32_t *pid = table_find(&sideband->threads, &tid, sizeof(tid));
 	if (!pid)
 		return;
 
-	struct member *process = table_find(&sideband->processes, pid, sizeof(*pid));
+	struct member *process = find_member(sideband, *pid);
 	if (process && --process->thread_count == 0)
 		table_remove(&sideband->processes, process);
 	table_remove(&sideband->threads, pid);
@@ -110,7 +117,8 @@ static bool is_visible(uint32_t pid)
 static bool is_anyone(const struct sideband_filter *sideband, uint32_t pid)
 {
 	return sideband->everyone && is_visible(pid) && pid != sideband->own_pid &&
-	       pid != sideband->options.command_pid;
+	       pid != sideband->options.command_pid && pid != sideband->options.wrapper_pid &&
+	       pid != sideband->options.relay_pid;
 }
 
 static struct error *take_fork(struct sideband_filter *sideband, const struct record *rec)
@@ -125,6 +133,10 @@ static struct error *take_fork(struct sideband_filter *sideband, const struct re
 			       ? admit(sideband, task.pid, task.tid, rec->time)
 			       : NULL;
 	TRY(add_thread(sideband, task.pid, task.tid));
+
+	const struct member *parent = find_member(sideband, task.parent_pid);
+	if (task.pid == task.tid)
+		find_member(sideband, task.pid)->of_command = parent && parent->of_command;
 	return tool_pass(&sideband->tool, rec);
 }
 
@@ -139,20 +151,41 @@ static struct error *take_comm(struct sideband_filter *sideband, const struct re
 	bool joins = comm.pid == sideband->options.command_pid || is_anyone(sideband, comm.pid);
 	if (comm.exec && (joins || has_id(&sideband->processes, comm.pid))) {
 		TRY(add_thread(sideband, comm.pid, comm.tid));
-		if (comm.pid == sideband->options.command_pid)
+		if (comm.pid == sideband->options.command_pid) {
+			find_member(sideband, comm.pid)->of_command = true;
 			sideband->options.command_pid = 0;
+		}
 	}
 	return has_id(&sideband->processes, comm.pid) ? tool_pass(&sideband->tool, rec) : NULL;
+}
+
+/* With -a, another job's phases are not ours. */
+static struct error *take_phase(struct sideband_filter *sideband, uint32_t pid,
+				const struct phase *phase, uint64_t time)
+{
+	const struct member *process = find_member(sideband, pid);
+	bool is_ours = process ? process->of_command || !sideband->has_command
+			       : pid && pid == sideband->options.relay_pid;
+	struct record note;
+
+	if (!is_ours)
+		return NULL;
+	TRY(phase_build(&sideband->copy, sideband->options.event, time, phase, &note));
+	return tool_pass(&sideband->tool, &note);
 }
 
 /* A JIT that keeps to W^X makes the same pages executable again, a million times a second. */
 static struct error *take_mmap(struct sideband_filter *sideband, const struct record *rec)
 {
+	char name[PHASE_NAME_MAX + 1];
 	struct mmap_fields mmap;
+	struct phase phase;
 
 	TRY(mmap_parse(rec, &mmap));
+	if (phase_mark_parse(mmap.path, rec->time, name, &phase))
+		return take_phase(sideband, mmap.pid, &phase, rec->time);
 
-	struct member *process = table_find(&sideband->processes, &mmap.pid, sizeof(mmap.pid));
+	struct member *process = find_member(sideband, mmap.pid);
 	if (!process)
 		return NULL;
 	if (strcmp(mmap.path, "//anon") != 0) {
@@ -256,6 +289,7 @@ struct error *sideband_filter_tool_push(struct tool **chain,
 		.inlet.record = pass_wanted,
 		.options = *options,
 		.everyone = target_is_everyone(options->target),
+		.has_command = options->command_pid,
 		.own_pid = getpid(),
 	};
 	tool_push(chain, &sideband->tool);

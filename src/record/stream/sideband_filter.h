@@ -11,7 +11,8 @@
 
 struct sideband_filter_options {
 	const struct target *target;
-	uint32_t command_pid; /* joins at its exec; 0 for none */
+	uint32_t command_pid;		 /* joins at its exec; 0 for none */
+	uint32_t wrapper_pid, relay_pid; /* as in recorder_options */
 	const struct event *event;
 	struct locator *locator;
 };
