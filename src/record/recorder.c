@@ -198,7 +198,7 @@ static struct error *build_chain(struct recorder *recorder, struct sideband_filt
 					       .wrapper_pid = options->wrapper_pid,
 					       .relay_pid = options->relay_pid,
 					       .event = recorder->events.wait,
-					       .locator = recorder->locator };
+					       .pins = locator_pins(recorder->locator) };
 	struct queue *queue;
 
 	TRY(translate_tool_push(&recorder->chain, &recorder->events, recorder->locator));
@@ -245,8 +245,8 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 	TRY(build_chain(recorder, &sideband));
 	TRY(events_announce(&recorder->events, recorder->chain));
 	TRY(features_describe_host(recorder->chain, options->argv));
-	TRY(synthesize_kernel(recorder->locator, recorder->events.wait, options->log,
-			      recorder->chain));
+	TRY(synthesize_kernel(locator_kernel(recorder->locator), recorder->events.wait,
+			      options->log, recorder->chain));
 	TRY(drain_end_round(&recorder->drain));
 	TRY(queue_wait(recorder->drain.queue));
 	TRY(drain_thread_new(&recorder->drain, recorder->locator, options->forget_interval_ns,

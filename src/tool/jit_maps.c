@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "locate/process_facts.h"
+#include "locate/pins.h"
 #include "objfile/perf_map.h"
 #include "perfdata/offcpu.h"
 
@@ -205,7 +205,7 @@ static struct error *watch(struct jit_maps *maps, uint32_t pid, struct shared_ma
 	if (inherited)
 		inherited->users++;
 	if (!process_facts_read(pid, &jit->facts) &&
-	    !locator_process_facts(maps->locator, pid, &jit->facts))
+	    !pins_process_facts(locator_pins(maps->locator), pid, &jit->facts))
 		jit->facts = process_facts_assume(pid, maps->time);
 	return NULL;
 }

@@ -85,7 +85,7 @@ static struct error *pass_wanted(struct tool *inlet, const struct record *rec)
 	buffer_clear(&sideband->copy);
 	buffer_put(&sideband->copy, rec->data, rec->size);
 	TRY(buffer_check(&sideband->copy));
-	locator_pin_record(sideband->options.locator, sideband->copy.data, rec->time);
+	pins_take_record(sideband->options.pins, sideband->copy.data, rec->time);
 	pinned.data = sideband->copy.data;
 	return tool_pass(&sideband->tool, &pinned);
 }

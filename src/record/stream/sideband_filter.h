@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "locate/locator.h"
+#include "locate/pins.h"
 #include "perfdata/tool.h"
 #include "record/host/target.h"
 
@@ -14,7 +14,7 @@ struct sideband_filter_options {
 	uint32_t command_pid;		 /* joins at its exec; 0 for none */
 	uint32_t wrapper_pid, relay_pid; /* as in recorder_options */
 	const struct event *event;
-	struct locator *locator;
+	struct pins *pins;
 };
 
 struct sideband_filter;

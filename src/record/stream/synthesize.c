@@ -55,13 +55,16 @@ static struct error *pass_modules(struct synthesis *synthesis)
 	return NULL;
 }
 
-struct error *synthesize_kernel(struct locator *locator, const struct event *event,
+struct error *synthesize_kernel(struct running_kernel *running, const struct event *event,
 				const struct log *log, struct tool *chain)
 {
 	AUTO_SYNTHESIS struct synthesis synthesis = {
 		.event = event, .who = { .id = event->ids[0], .pid = UINT32_MAX }, .chain = chain
 	};
-	struct kernel_text text = locator_kernel_text(locator);
+
+	running_kernel_keep(running); /* so that the next start is fast */
+
+	struct kernel_text text = running_kernel_text(running);
 	struct mmap_fields kernel = { .start = text.start,
 				      .size = text.end - text.start,
 				      .file_offset = text.start,
