@@ -24,7 +24,7 @@ struct value_rule {
 	};
 };
 
-enum frame_kind {
+enum frame_rule_kind {
 	FRAME_UNKNOWN, /* only a frame pointer can lead on */
 	FRAME_CALLED,
 	FRAME_SIGNAL, /* what comes next was interrupted, and made no call */
@@ -32,7 +32,7 @@ enum frame_kind {
 };
 
 struct frame_rule {
-	enum frame_kind kind;
+	enum frame_rule_kind kind;
 	/* Worked out from machine code. It knows of few registers, and its result is checked. */
 	bool derived;
 	bool has_frame_record; /* the frame pointer points at the caller's fp and pc */
