@@ -1,5 +1,7 @@
 #include "analysis/digest.h"
 
+#include "profile/grouping.h"
+
 #define ROWS_FOR_EACH_SECTION 2
 #define SLIGHT_PART 200 /* of a section: a row this small is listed only on request */
 /* A wait of this part of the largest sleep is listed before it. */
@@ -31,19 +33,23 @@ static uint64_t site_key(const struct profile_stack *stack)
 	return stack->site ? (uintptr_t)stack->site->name : 0;
 }
 
-static uint64_t place_key(const struct profile_wait *wait)
+/* Adds the time that a row spent under one name, and keeps the largest. */
+static struct error *add_part(struct table *sums, struct row_part *largest, const char *name,
+			      uint64_t ns)
 {
-	const struct profile_stack *stack = wait->stack;
+	const void *key[] = { largest, name };
+	bool added;
+	uint64_t *sum = table_intern(sums, key, sizeof(key), sizeof(*sum), &added);
 
-	/* Where a thread was preempted says nothing of why. */
-	if (wait->state == WAIT_PREEMPTED)
-		return 0;
-	if (wait->reason == REASON_CPU && stack->depth && !stack->site)
-		return (uintptr_t)stack->frames[stack->depth - 1]->name;
-	/* Running time is spread over many addresses, and only their file is worth a row. */
-	if (wait->reason == REASON_CPU && stack->site && !stack->site->named)
-		return (uintptr_t)stack->site->file;
-	return site_key(stack);
+	if (!sum)
+		return error_no_memory();
+	*sum += ns;
+	largest->among += added;
+	if (*sum > largest->ns || !largest->name) {
+		largest->name = name;
+		largest->ns = *sum;
+	}
+	return NULL;
 }
 
 static struct error *add_wakers(struct table *sums, struct row *row,
@@ -66,17 +72,24 @@ static struct error *add_wakers(struct table *sums, struct row *row,
 	return NULL;
 }
 
-static struct error *add_wait(struct digest *digest, struct table *waker_sums,
+static struct error *add_wait(struct digest *digest, struct table *sums, struct buffer *key,
 			      const struct profile_wait *wait)
 {
-	struct digest_section *section = &digest->sections[section_of(wait)];
-	const uint64_t key[] = { (uintptr_t)section, (uintptr_t)wait->host, (uintptr_t)wait->comm,
-				 wait->reason, place_key(wait) };
+	enum section which = section_of(wait);
+	struct digest_section *section = &digest->sections[which];
 	bool added;
-	struct row *row = table_intern(&digest->rows, key, sizeof(key), sizeof(*row), &added);
 
+	buffer_clear(key);
+	buffer_printf(key, "%d %s\n", which, wait->host);
+	grouping_key(key, grouped_wait(wait));
+	TRY(buffer_check(key));
+
+	struct row *row = table_intern(&digest->rows, key->data, key->size, sizeof(*row), &added);
 	if (!row || (added && !ARRAY_PUSH(section->rows, row)))
 		return error_no_memory();
+	digest->row_of[wait->index] = row;
+	digest->has_labels |= wait->command != NULL;
+	row->several_comms |= row->wait && row->wait->comm != wait->comm;
 	row->wait = row->wait ?: wait;
 	row->ns += wait->ns;
 	row->runqueue_ns += wait->runqueue_ns;
@@ -84,7 +97,11 @@ static struct error *add_wait(struct digest *digest, struct table *waker_sums,
 	row->longest_ns = MAX(row->longest_ns, wait->longest_ns);
 	section->ns += wait->ns;
 	section->runqueue_ns += wait->runqueue_ns;
-	return add_wakers(waker_sums, row, wait);
+	if (wait->command)
+		TRY(add_part(sums, &row->label, wait->command->label, wait->ns));
+	ARRAY_FOR_EACH(share, wait->objects)
+		TRY(add_part(sums, &row->object, share->object->name, share->ns));
+	return add_wakers(sums, row, wait);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -140,11 +157,15 @@ static struct error *set_sleeps_apart(struct digest_section *waits, struct diges
 
 struct error *digest_make(const struct profile *profile, struct digest *out)
 {
-	AUTO_TABLE struct table waker_sums = { 0 };
+	AUTO_TABLE struct table sums = { 0 };
+	AUTO_BUFFER struct buffer key = { 0 };
 
-	*out = (struct digest){ .several_hosts = profile_has_several_hosts(profile) };
+	*out = (struct digest){ .several_hosts = profile_has_several_hosts(profile),
+				.row_of = calloc(profile->waits.count + 1, sizeof(struct row *)) };
+	if (!out->row_of)
+		return error_no_memory();
 	ARRAY_FOR_EACH(wait, profile->waits)
-		TRY(add_wait(out, &waker_sums, *wait));
+		TRY(add_wait(out, &sums, &key, *wait));
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		ARRAY_SORT(out->sections[i].rows, compare_rows);
 	if (!sleeps_hide_a_wait(&out->sections[SECTION_WAITS]))
@@ -201,4 +222,5 @@ void digest_release(struct digest *digest)
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		free(digest->sections[i].rows.items);
 	table_release(&digest->rows);
+	free(digest->row_of);
 }

@@ -13,10 +13,19 @@ enum section {
 	SECTION_COUNT,
 };
 
-/* The waits of one name, host, reason and call site. */
+/* The largest of the names among which a row's time is divided. */
+struct row_part {
+	const char *name; /* NULL where there is none */
+	uint64_t ns;
+	size_t among;
+};
+
+/* The waits of one host that grouping.h makes one. */
 struct row {
 	const struct profile_wait *wait; /* the largest of them */
 	uint64_t ns, runqueue_ns, count, longest_ns;
+	struct row_part label, object;
+	bool several_comms; /* which differ in their numbers */
 	/* Of the name and call site that ended the most of their time; or NULL. */
 	const struct profile_waker *waker;
 	uint64_t waker_ns;
@@ -30,7 +39,8 @@ struct digest_section {
 
 struct digest {
 	struct digest_section sections[SECTION_COUNT];
-	bool several_hosts;
+	struct row **row_of; /* by wait */
+	bool several_hosts, has_labels;
 	struct table rows;
 };
 

@@ -21,6 +21,10 @@ static void append_stack(struct buffer *line, const struct profile_wait *wait, b
 		buffer_u8(line, ':');
 	}
 	append_name(line, wait->comm);
+	if (wait_flame_label(wait)) {
+		buffer_u8(line, ';');
+		append_name(line, wait_flame_label(wait));
+	}
 	for (size_t i = 0; i < wait->stack->depth; i++) {
 		const struct profile_frame *frame = wait->stack->frames[i];
 

@@ -24,6 +24,12 @@ struct format {
 			       FILE *out);
 };
 
+/* In a flame graph, what stands between a thread's name and its frames; NULL for nothing. */
+static inline const char *wait_flame_label(const struct profile_wait *wait)
+{
+	return wait->command && wait->command->label != wait->comm ? wait->command->label : NULL;
+}
+
 extern const struct format format_text, format_json, format_folded, format_markdown;
 extern const struct format format_html, format_svg, format_pprof, format_speedscope, format_trace;
 

@@ -25,6 +25,12 @@ void json_site(struct json *json, const struct profile_stack *stack)
 	json_string(json, "site", stack && stack->site ? stack->site->name : "");
 }
 
+void json_known(struct json *json, const char *key, const char *text)
+{
+	if (text)
+		json_string(json, key, text);
+}
+
 void json_loss(struct json *json, const struct profile_loss *lost)
 {
 	json_object(json, "lost");
@@ -32,6 +38,57 @@ void json_loss(struct json *json, const struct profile_loss *lost)
 	json_number(json, "ns", lost->ns);
 	json_number(json, "sideband_records", lost->sideband_records);
 	json_number(json, "threads", lost->threads);
+	json_object_end(json);
+}
+
+static void write_phases(struct json *json, const struct profile_source *source)
+{
+	if (!source->phases.count)
+		return;
+	json_array(json, "phases");
+	ARRAY_FOR_EACH(phase, source->phases) {
+		json_object(json, NULL);
+		json_string(json, "phase", phase->name);
+		json_number(json, "begin_ns", phase->begin_ns);
+		json_number(json, "ns", profile_phase_end(source, phase) - phase->begin_ns);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_cpus(struct json *json, const struct profile_cpus *cpus)
+{
+	if (!cpus->online && !cpus->allowed)
+		return;
+	json_object(json, "cpus");
+	json_number(json, "online", cpus->online);
+	json_number(json, "allowed", cpus->allowed);
+	json_number(json, "stolen_ns", cpus->stolen_ns);
+	if (cpus->quota_ns && cpus->period_ns)
+		json_real(json, "quota", (double)cpus->quota_ns / (double)cpus->period_ns, 3);
+	json_known(json, "cgroup", cpus->quota_cgroup);
+	json_object_end(json);
+}
+
+static void write_process(struct json *json, const struct profile_process *process)
+{
+	json_object(json, NULL);
+	json_signed(json, "pid", (int32_t)process->pid);
+	if (process->parent)
+		json_signed(json, "parent_pid", (int32_t)process->parent->pid);
+	json_string(json, "comm", process->first_thread->comm);
+	json_string(json, "host", process->source->host);
+	json_known(json, "command", process->command ? process->command->label : NULL);
+	json_known(json, "directory", process->directory);
+	json_bool(json, "of_command", process->of_command);
+	json_number(json, "begin_ns", process->begin_ns);
+	json_number(json, "ns", process->end_ns - process->begin_ns);
+	if (process->exit.known && process->exit.signal) {
+		json_signed(json, "signal", process->exit.signal);
+		json_known(json, "killed_by", process->exit.killer_comm);
+	} else if (process->exit.known) {
+		json_signed(json, "exit_status", process->exit.status);
+	}
 	json_object_end(json);
 }
 
@@ -44,6 +101,8 @@ static void write_source(struct json *json, const struct profile_source *source)
 	json_number(json, "command_pid", source->command_pid);
 	json_number(json, "duration_ns", source->duration_ns);
 	json_bool(json, "cut_short", source->cut_short);
+	write_phases(json, source);
+	write_cpus(json, &source->cpus);
 	json_object_end(json);
 }
 
@@ -84,8 +143,25 @@ static void write_waker(struct json *json, const struct profile_waker *waker)
 	json_number(json, "ns", waker->ns);
 	json_number(json, "count", waker->count);
 	json_site(json, waker->stack);
+	json_known(json, "source", waker->stack->source);
 	json_stack(json, "stack", waker->stack);
 	json_object_end(json);
+}
+
+static void write_objects(struct json *json, const struct profile_wait *wait)
+{
+	if (!wait->objects.count)
+		return;
+	json_array(json, "objects");
+	ARRAY_FOR_EACH(share, wait->objects) {
+		json_object(json, NULL);
+		json_string(json, "object", share->object->name);
+		json_known(json, "holder", share->object->holder);
+		json_number(json, "ns", share->ns);
+		json_number(json, "count", share->count);
+		json_object_end(json);
+	}
+	json_array_end(json);
 }
 
 static void write_wait(struct json *json, const struct profile_wait *wait)
@@ -101,7 +177,13 @@ static void write_wait(struct json *json, const struct profile_wait *wait)
 	json_number(json, "count", wait->count);
 	json_number(json, "longest_ns", wait->longest_ns);
 	json_number(json, "threads", wait->thread_count);
+	json_known(json, "command", wait->command ? wait->command->label : NULL);
+	json_known(json, "test", wait->test);
+	json_known(json, "phase", wait->phase);
+	json_known(json, "call", wait->call);
 	json_site(json, wait->stack);
+	json_known(json, "source", wait->stack->source);
+	write_objects(json, wait);
 	json_stack(json, "stack", wait->stack);
 	json_array(json, "woken_by");
 	ARRAY_FOR_EACH(waker, wait->wakers)
@@ -136,6 +218,10 @@ static struct error *write_json(const struct profile *profile,
 	json_array(&json, "sources");
 	ARRAY_FOR_EACH(source, profile->sources)
 		write_source(&json, *source);
+	json_array_end(&json);
+	json_array(&json, "processes");
+	ARRAY_FOR_EACH(process, profile->processes)
+		write_process(&json, *process);
 	json_array_end(&json);
 	json_array(&json, "threads");
 	ARRAY_FOR_EACH(thread, profile->threads)

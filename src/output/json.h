@@ -8,5 +8,7 @@
 void json_stack(struct json *json, const char *key, const struct profile_stack *stack);
 /* "site": the name of the stack's call site, or "". */
 void json_site(struct json *json, const struct profile_stack *stack);
+/* A field that is left out where the text is NULL. */
+void json_known(struct json *json, const char *key, const char *text);
 /* "lost": {"samples", "ns", ...} */
 void json_loss(struct json *json, const struct profile_loss *lost);

@@ -50,12 +50,14 @@ static void write_row(FILE *out, const struct digest *digest, const struct row *
 	fprintf(out, "%" PRIu64 " | %s | %s | ", row->count,
 		row->wait->reason == REASON_CPU ? "" : duration_text(row->longest_ns).text,
 		reason_name(row->wait->reason));
-	if (digest->several_hosts)
-		buffer_printf(phrase, "%s:", row->wait->host);
-	buffer_printf(phrase, "%s", row->wait->comm);
+	phrase_row_name(phrase, digest, row);
 	write_phrase(out, phrase, " | ");
 	phrase_row_place(phrase, row, CALLERS);
 	write_phrase(out, phrase, " | ");
+	if (digest->has_labels) {
+		phrase_row_subject(phrase, row);
+		write_phrase(out, phrase, " | ");
+	}
 	phrase_waker(phrase, row);
 	write_phrase(out, phrase, " |\n");
 }
@@ -68,9 +70,11 @@ static void write_section(FILE *out, const struct digest *digest, enum section w
 	uint64_t rest_ns = section->ns;
 
 	fprintf(out, "\n### %s: %s\n\n", section_title(which), duration_text(section->ns).text);
-	fputs("| Time | Share | Count | Longest | Reason | Thread | Where | Woken by |\n"
-	      "|--:|--:|--:|--:|---|---|---|---|\n",
-	      out);
+	fprintf(out,
+		"| Time | Share | Count | Longest | Reason | %s | Woken by |\n"
+		"|--:|--:|--:|--:|---|---|---|---|%s\n",
+		digest->has_labels ? "Command | Where | What" : "Thread | Where",
+		digest->has_labels ? "---|" : "");
 	for (size_t i = 0; i < section->shown; i++) {
 		write_row(out, digest, section->rows.items[i], section->ns, phrase);
 		rest_ns -= section->rows.items[i]->ns;

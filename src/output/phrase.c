@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "profile/grouping.h"
 #include "profile/stable_name.h"
 
-#define MAX_NAME_WIDTH 60
-#define MAX_COMMAND_WIDTH 50
+#define MAX_COMMAND_WIDTH 200
 
 struct short_text share_text(uint64_t part, uint64_t whole)
 {
@@ -51,12 +51,8 @@ static void add_call(struct buffer *out, size_t start, const struct profile_fram
 {
 	int length =
 		(int)(frame->named ? stable_function_length(frame->name) : strlen(frame->name));
-	char name[4 * MAX_NAME_WIDTH + 8];
 
-	snprintf(name, sizeof(name), "%.*s", length, frame->name);
-	if (out->size > start)
-		buffer_printf(out, " < ");
-	text_append_fitted(out, name, MAX_NAME_WIDTH);
+	buffer_printf(out, "%s%.*s", out->size > start ? " < " : "", length, frame->name);
 }
 
 /* Without a program to name: the kernel's innermost frames that are not the scheduler's. */
@@ -75,7 +71,19 @@ static void phrase_kernel_place(struct buffer *out, const struct profile_stack *
 	}
 }
 
-void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers)
+/* In a script's stack, the interpreter's native frames and the test runner's are no news. */
+static bool is_telling_caller(const struct profile_frame *frame, const struct profile_frame *site)
+{
+	if (site->kind == FRAME_SCRIPT)
+		return frame->kind == FRAME_SCRIPT && frame->runtime <= site->runtime &&
+		       (!frame->library || site->library || site->runtime);
+	return frame->named && !frame->runtime && (frame->jit || !site->jit) &&
+	       strcmp(frame->name, "_start") != 0;
+}
+
+/* `call` names the way into the library, where the frames need not. */
+static void phrase_site(struct buffer *out, const struct profile_stack *stack, size_t callers,
+			const char *call, bool with_line)
 {
 	const struct profile_frame *entry = NULL; /* through which the site called the runtime */
 	size_t at = stack->user_depth, start = out->size;
@@ -86,34 +94,84 @@ void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t 
 	}
 	while (stack->frames[--at] != stack->site)
 		entry = stack->frames[at]->named ? stack->frames[at] : entry;
-	/* In a stripped program, that is the nearest name there is. */
-	if (!stack->site->named && entry)
+	if (call && strcmp(call, stack->site->name) != 0)
+		buffer_printf(out, "%s", call);
+	else if (!stack->site->named &&
+		 entry) /* in a stripped program, the nearest name there is */
 		add_call(out, start, entry);
 	add_call(out, start, stack->site);
+	if (stack->source && with_line)
+		buffer_printf(out, " (%s)", stack->source);
 	for (; at > 0 && callers > 0; at--) {
-		const struct profile_frame *frame = stack->frames[at - 1];
-
-		if (frame->named && !frame->runtime && (frame->jit || !stack->site->jit) &&
-		    strcmp(frame->name, "_start") != 0) {
-			add_call(out, start, frame);
+		if (is_telling_caller(stack->frames[at - 1], stack->site)) {
+			add_call(out, start, stack->frames[at - 1]);
 			callers--;
 		}
 	}
 }
 
+void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers)
+{
+	phrase_site(out, stack, callers, NULL, true);
+}
+
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers)
 {
-	const struct profile_stack *stack = row->wait->stack;
+	const struct profile_wait *wait = row->wait;
+	const struct profile_stack *stack = wait->stack;
+	bool running = wait->reason == REASON_CPU;
 	size_t start = out->size;
 
-	if (row->wait->state == WAIT_PREEMPTED)
+	if (!reason_has_place(wait->reason))
 		return;
-	if (row->wait->reason == REASON_CPU && stack->site && !stack->site->named)
+	if (running && stack->site && !stack->site->named && stack->site->file)
 		buffer_printf(out, "[%s]", basename(stack->site->file->path));
 	else
-		phrase_place(out, stack, callers);
+		phrase_site(out, stack, callers, wait->call, !running);
 	if (out->size == start)
 		buffer_printf(out, "[unknown]");
+}
+
+void phrase_row_name(struct buffer *out, const struct digest *digest, const struct row *row)
+{
+	const struct profile_wait *wait = row->wait;
+	const struct profile_thread *first = wait->thread->process->first_thread;
+	bool has_own_name = wait->thread != first && wait->comm != first->comm;
+
+	if (digest->several_hosts)
+		buffer_printf(out, "%s:", wait->host);
+	if (wait->command) {
+		buffer_printf(out, "%s",
+			      row->label.among > 1 ? wait->command->group : row->label.name);
+		if (!has_own_name)
+			return;
+		buffer_printf(out, " [");
+	}
+	if (row->several_comms)
+		stable_thread_name(out, wait->comm);
+	else
+		buffer_printf(out, "%s", wait->comm);
+	if (wait->command)
+		buffer_printf(out, "]");
+}
+
+void phrase_row_subject(struct buffer *out, const struct row *row)
+{
+	size_t start = out->size;
+
+	if (row->wait->test)
+		buffer_printf(out, "in %s", row->wait->test);
+	if (row->object.name) {
+		buffer_printf(out, "%son %s", out->size > start ? "; " : "", row->object.name);
+		if (row->object.among > 1)
+			buffer_printf(out, " (%s) and %zu more",
+				      share_text(row->object.ns, row->ns).text,
+				      row->object.among - 1);
+	}
+	if (row->label.among > 1)
+		buffer_printf(out, "%s%zu commands, the longest is %s (%s)",
+			      out->size > start ? "; " : "", row->label.among, row->label.name,
+			      duration_text(row->label.ns).text);
 }
 
 void phrase_waker(struct buffer *out, const struct row *row)

@@ -7,10 +7,15 @@
 /* "37%", "<1%" */
 struct short_text share_text(uint64_t part, uint64_t whole);
 
-/* "inner < outer < main": the call site and up to `callers` of its callers. May be nothing. */
+/* "inner (a.c:7) < outer < main": the call site and up to `callers` of its callers. May be nothing.
+ */
 void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers);
 /* The same for a row, which may have no place. */
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers);
+/* "cc1 lvm.c", "cc1" for many like it, "java Shop [pool-#]", or the thread's name. */
+void phrase_row_name(struct buffer *out, const struct digest *digest, const struct row *row);
+/* "in test_pay; on /srv/wal.log; 212 commands, the longest is cc1 lvm.c (3 s)". May be nothing. */
+void phrase_row_subject(struct buffer *out, const struct row *row);
 /* "holder in release", with its share where others woke it too. Nothing without a waker. */
 void phrase_waker(struct buffer *out, const struct row *row);
 /* "perf.data: 3.01 s of make -j2" */

@@ -48,11 +48,13 @@ enum {
 	LOCATION_LINE
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
 };
 enum {
 	FUNCTION_ID = 1,
-	FUNCTION_NAME
+	FUNCTION_NAME,
+	FUNCTION_FILE = 4
 };
 
 #define WIRE_BYTES 2
@@ -64,7 +66,7 @@ struct pprof {
 	bool has_running;
 	struct buffer out, message, part;
 	struct table strings;	/* to their indices */
-	struct table functions; /* by the index of the name, which is also the id */
+	struct table functions; /* from a name and a file to the id */
 	bool *located;		/* by frame */
 };
 
@@ -229,18 +231,26 @@ static struct error *put_mappings(struct pprof *pprof)
 	return NULL;
 }
 
-static uint64_t function_id(struct pprof *pprof, const char *name)
+static uint64_t function_id(struct pprof *pprof, const char *name, const char *file)
 {
-	uint64_t id = string_index(pprof, *name ? name : "[unknown]");
-	bool added = false;
+	uint64_t key[2] = { string_index(pprof, *name ? name : "[unknown]") };
+	bool added;
 
-	pprof->out.failed |= !table_intern(&pprof->functions, &id, sizeof(id), 1, &added);
+	key[1] = string_index(pprof, file ?: "");
+
+	uint64_t *id = table_intern(&pprof->functions, key, sizeof(key), sizeof(*id), &added);
+	if (!id) {
+		pprof->out.failed = true;
+		return 0;
+	}
 	if (added) {
-		put_number(&pprof->part, FUNCTION_ID, id);
-		put_number(&pprof->part, FUNCTION_NAME, id);
+		*id = table_count(&pprof->functions);
+		put_number(&pprof->part, FUNCTION_ID, *id);
+		put_number(&pprof->part, FUNCTION_NAME, key[0]);
+		put_number(&pprof->part, FUNCTION_FILE, key[1]);
 		nest(&pprof->out, PROFILE_FUNCTION, &pprof->part);
 	}
-	return id;
+	return *id;
 }
 
 /* A location is a frame and those inlined into it. Its id is from the innermost. */
@@ -262,9 +272,11 @@ static void put_locations(struct pprof *pprof, const struct profile_stack *stack
 			   frame->file ? frame->file->index + 1 : 0);
 		put_number(&pprof->message, LOCATION_ADDRESS, bias_of(frame->file) + frame->offset);
 		for (size_t line = i;; line--) {
-			uint64_t function = function_id(pprof, stack->frames[line]->name);
+			uint64_t function = function_id(pprof, stack->frames[line]->name,
+							stack->frames[line]->source_file);
 
 			put_number(&pprof->part, LINE_FUNCTION, function);
+			put_number(&pprof->part, LINE_NUMBER, stack->frames[line]->line);
 			nest(&pprof->message, LOCATION_LINE, &pprof->part);
 			if (!line || !stack->frames[line]->inlined)
 				break;
@@ -275,6 +287,8 @@ static void put_locations(struct pprof *pprof, const struct profile_stack *stack
 
 static void put_label(struct pprof *pprof, const char *key, const char *text, uint64_t number)
 {
+	if (!text)
+		return;
 	put_number(&pprof->part, LABEL_KEY, string_index(pprof, key));
 	put_number(&pprof->part, LABEL_STRING, string_index(pprof, text));
 	put_number(&pprof->part, LABEL_NUMBER, number);
@@ -309,8 +323,12 @@ static void put_sample(struct pprof *pprof, const struct profile_wait *wait, con
 	put_label(pprof, "state", profile_wait_state(wait), 0);
 	put_label(pprof, "reason", reason_name(wait->reason), 0);
 	put_label(pprof, "idle", wait->idle ? "true" : "false", 0);
-	if (waker)
-		put_label(pprof, "woken_by", waker, 0);
+	put_label(pprof, "woken_by", waker, 0);
+	put_label(pprof, "command", wait->command ? wait->command->label : NULL, 0);
+	put_label(pprof, "test", wait->test, 0);
+	put_label(pprof, "phase", wait->phase, 0);
+	if (wait->objects.count == 1 && wait->objects.items[0].ns == wait->ns)
+		put_label(pprof, "object", wait->objects.items[0].object->name, 0);
 	nest(&pprof->out, PROFILE_SAMPLE, &pprof->message);
 }
 
@@ -334,7 +352,7 @@ static void put_wait(struct pprof *pprof, const struct profile_wait *wait)
 /* Stands for an empty stack, whose time some readers would drop. */
 static void put_unknown_location(struct pprof *pprof)
 {
-	uint64_t function = function_id(pprof, "[unknown]");
+	uint64_t function = function_id(pprof, "[unknown]", NULL);
 
 	put_number(&pprof->message, LOCATION_ID, pprof->profile->frames.count + 1);
 	put_number(&pprof->part, LINE_FUNCTION, function);

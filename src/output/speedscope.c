@@ -7,7 +7,29 @@
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
-/* Fills comms, from a thread's name to its place in the list, after the profile's frames. */
+static struct error *put_root(struct json *json, const struct profile *profile, struct table *comms,
+			      const char *name)
+{
+	bool added;
+	size_t *place = table_intern(comms, name, strlen(name), sizeof(*place), &added);
+
+	if (!place)
+		return error_no_memory();
+	if (!added)
+		return NULL;
+	*place = profile->frames.count + table_count(comms) - 1;
+	json_object(json, NULL);
+	json_string(json, "name", name);
+	json_object_end(json);
+	return NULL;
+}
+
+static size_t place_of(const struct table *comms, const char *name)
+{
+	return *(const size_t *)table_find(comms, name, strlen(name));
+}
+
+/* Fills comms, from a name or label to its place in the list, after the profile's frames. */
 static struct error *put_frames(struct json *json, const struct profile *profile,
 				struct table *comms)
 {
@@ -15,23 +37,16 @@ static struct error *put_frames(struct json *json, const struct profile *profile
 	ARRAY_FOR_EACH(each, profile->frames) {
 		json_object(json, NULL);
 		json_string(json, "name", (*each)->name);
-		if ((*each)->file)
-			json_string(json, "file", (*each)->file->path);
+		if ((*each)->source_file || (*each)->file)
+			json_string(json, "file", (*each)->source_file ?: (*each)->file->path);
+		if ((*each)->line)
+			json_number(json, "line", (*each)->line);
 		json_object_end(json);
 	}
 	ARRAY_FOR_EACH(each, profile->waits) {
-		const char *comm = (*each)->comm;
-		bool added;
-		size_t *place = table_intern(comms, comm, strlen(comm), sizeof(*place), &added);
-
-		if (!place)
-			return error_no_memory();
-		if (!added)
-			continue;
-		*place = profile->frames.count + table_count(comms) - 1;
-		json_object(json, NULL);
-		json_string(json, "name", comm);
-		json_object_end(json);
+		TRY(put_root(json, profile, comms, (*each)->comm));
+		if (wait_flame_label(*each))
+			TRY(put_root(json, profile, comms, wait_flame_label(*each)));
 	}
 	json_array_end(json);
 	return NULL;
@@ -44,10 +59,11 @@ static void put_samples(struct json *json, const struct profile *profile, const 
 	json_array(json, "samples");
 	ARRAY_FOR_EACH(each, profile->waits) {
 		const struct profile_wait *wait = *each;
-		const size_t *root = table_find(comms, wait->comm, strlen(wait->comm));
 
 		json_array(json, NULL);
-		json_number(json, NULL, *root);
+		json_number(json, NULL, place_of(comms, wait->comm));
+		if (wait_flame_label(wait))
+			json_number(json, NULL, place_of(comms, wait_flame_label(wait)));
 		for (size_t i = 0; i < wait->stack->depth; i++)
 			json_number(json, NULL, wait->stack->frames[i]->index);
 		json_array_end(json);

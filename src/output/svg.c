@@ -38,12 +38,24 @@ static void flame_release(struct flame *flame)
 	free(flame->boxes.items);
 }
 
-/* A wait's path is its thread's name and then its frames. NULL past the end. */
+/* A wait's path is its thread's name, its label if it has one, and then its frames. */
+static const struct profile_frame *frame_at(const struct profile_wait *wait, size_t step)
+{
+	size_t first = wait_flame_label(wait) ? 2 : 1;
+
+	return step >= first && step - first < wait->stack->depth
+		       ? wait->stack->frames[step - first]
+		       : NULL;
+}
+
+/* NULL past the end. */
 static const char *name_at(const struct profile_wait *wait, size_t step)
 {
-	if (step > wait->stack->depth)
-		return NULL;
-	return step ? wait->stack->frames[step - 1]->name : wait->comm;
+	const struct profile_frame *frame = frame_at(wait, step);
+
+	if (frame)
+		return frame->name;
+	return step == 0 ? wait->comm : step == 1 ? wait_flame_label(wait) : NULL;
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -153,7 +165,7 @@ static void put_box(FILE *out, const struct flame *flame, const struct box *box,
 {
 	const struct profile_wait *wait = box->depth ? flame->waits.items[box->begin] : NULL;
 	const char *name = wait ? name_at(wait, box->depth - 1) : "all";
-	bool kernel = wait && box->depth > 1 && wait->stack->frames[box->depth - 2]->kernel;
+	const struct profile_frame *frame = wait ? frame_at(wait, box->depth - 1) : NULL;
 	double x = MARGIN + pixels(flame, box->offset_ns), width = pixels(flame, box->ns);
 	size_t y = top + box->depth * ROW;
 
@@ -164,7 +176,7 @@ static void put_box(FILE *out, const struct flame *flame, const struct box *box,
 	fprintf(out,
 		"<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"%s\"%s/>",
 		x, y, width > 3 ? width - 1 : width, ROW - 1, color_of_box(flame, box),
-		kernel ? " fill-opacity=\".5\"" : "");
+		frame && frame->kernel ? " fill-opacity=\".5\"" : "");
 	if (width > 8 + 3 * LETTER) {
 		fprintf(out, "<text x=\"%.2f\" y=\"%zu\">", x + 4, y + ROW - 6);
 		markup_put_shortened(out, name, (size_t)((width - 8) / LETTER));

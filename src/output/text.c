@@ -34,16 +34,19 @@ static const char *style(const struct layout *layout, const char *escape)
 static const char *thread_label(struct layout *layout, const struct row *row)
 {
 	layout->cell.size = 0;
-	if (layout->digest->several_hosts)
-		buffer_printf(&layout->cell, "%s:", row->wait->host);
-	buffer_printf(&layout->cell, "%s", row->wait->comm);
+	phrase_row_name(&layout->cell, layout->digest, row);
 	return buffer_string(&layout->cell);
+}
+
+static const char *name_title(const struct layout *layout)
+{
+	return layout->digest->has_labels ? "COMMAND" : "THREAD";
 }
 
 static void measure_columns(struct layout *layout)
 {
 	layout->reason_width = strlen("REASON");
-	layout->thread_width = strlen("THREAD");
+	layout->thread_width = strlen(name_title(layout));
 	for (size_t s = 0; s < SECTION_COUNT; s++) {
 		const struct digest_section *section = &layout->digest->sections[s];
 
@@ -64,7 +67,7 @@ static size_t room_after(const struct layout *layout, size_t used)
 	return MAX(layout->columns, used + MIN_PLACE_WIDTH) - used;
 }
 
-/* Drops callers before it shortens a name. */
+/* Drops callers to fit, but never cuts a name: two could then look alike. */
 static const char *fitting_place(struct layout *layout, const struct row *row, size_t room)
 {
 	for (size_t callers = CALLERS;; callers--) {
@@ -80,10 +83,11 @@ static void write_cause(struct layout *layout, const struct row *row)
 	struct buffer *cell = &layout->cell;
 
 	cell->size = 0;
+	phrase_row_subject(cell, row);
 	/* That a timer ends a sleep is no news. */
 	if (row->waker && !row->wait->idle &&
 	    !(row->wait->reason == REASON_SLEEP && row->waker->kind == WAKER_TIMER)) {
-		buffer_printf(cell, "woken by ");
+		buffer_printf(cell, "%swoken by ", cell->size ? "; " : "");
 		phrase_waker(cell, row);
 	}
 	if (row->wait->state != WAIT_PREEMPTED && row->runqueue_ns > row->ns / 10)
@@ -91,9 +95,8 @@ static void write_cause(struct layout *layout, const struct row *row)
 			      share_text(row->runqueue_ns, row->ns).text);
 	if (!cell->size)
 		return;
-	buffer_printf(layout->out, "%*s%s", NUMBERS_WIDTH + 2, "", style(layout, "\033[2m"));
-	text_append_fitted(layout->out, buffer_string(cell), room_after(layout, NUMBERS_WIDTH + 2));
-	buffer_printf(layout->out, "%s\n", style(layout, "\033[0m"));
+	buffer_printf(layout->out, "%*s%s%s%s\n", NUMBERS_WIDTH + 2, "", style(layout, "\033[2m"),
+		      buffer_string(cell), style(layout, "\033[0m"));
 }
 
 static void write_row(struct layout *layout, const struct row *row, uint64_t section_ns)
@@ -110,13 +113,11 @@ static void write_row(struct layout *layout, const struct row *row, uint64_t sec
 
 	const char *thread = thread_label(layout, row);
 	size_t padding = layout->thread_width - MIN(text_width(thread), layout->thread_width);
-	text_append_fitted(out, thread, layout->thread_width);
+	buffer_printf(out, "%s", thread);
 
 	const char *place = fitting_place(layout, row, room);
-	if (*place) {
-		buffer_printf(out, "%*s", (int)padding + 2, "");
-		text_append_fitted(out, place, room);
-	}
+	if (*place)
+		buffer_printf(out, "%*s%s", (int)padding + 2, "", place);
 	buffer_printf(out, "\n");
 	write_cause(layout, row);
 }
@@ -125,8 +126,8 @@ static void write_header(struct layout *layout)
 {
 	buffer_printf(layout->out, "%s%8s %5s %7s %7s  %-*s  %-*s  WHERE%s\n",
 		      style(layout, "\033[1m"), "TIME", "SHARE", "COUNT", "LONGEST",
-		      (int)layout->reason_width, "REASON", (int)layout->thread_width, "THREAD",
-		      style(layout, "\033[0m"));
+		      (int)layout->reason_width, "REASON", (int)layout->thread_width,
+		      name_title(layout), style(layout, "\033[0m"));
 }
 
 static void write_section(struct layout *layout, enum section which, bool first)

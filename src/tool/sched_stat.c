@@ -3,14 +3,12 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "perfdata/feature.h"
 #include "perfdata/limits.h"
-#include "perfdata/sample.h"
+#include "perfdata/tracepoint_format.h"
 
 /* A task's last switch follows its exit, so nothing says when that one can go. */
 #define MAX_KEPT_BYTES (64 * MIB)
 #define MAX_TRACEPOINTS 16
-#define MAX_FORMAT_SIZE 2048
 
 enum role {
 	ROLE_SWITCH,
@@ -22,7 +20,7 @@ struct tracepoint {
 	uint64_t id;
 	enum role role;
 	/* In its RAW. A sample's own tid would not match these inside a pid namespace. */
-	uint64_t tid_offset;
+	struct tracepoint_field tid;
 };
 
 struct kept_switch {
@@ -41,46 +39,26 @@ struct sched_stat {
 	uint64_t joined;
 };
 
-static bool number_after(const char *text, const char *label, uint64_t *out)
-{
-	const char *found = strstr(text, label);
-
-	if (found)
-		*out = strtoull(found + strlen(label), NULL, 10);
-	return found;
-}
-
-/* format is a copy of a tracefs format file, from just after "name: sched_". */
-static bool parse_format(const char *format, struct tracepoint *out)
-{
-	if (starts_with(format, "switch\n"))
-		out->role = ROLE_SWITCH;
-	else if (starts_with(format, "process_exit\n"))
-		out->role = ROLE_EXIT;
-	else if (starts_with(format, "stat_"))
-		out->role = ROLE_STAT;
-	else
-		return false;
-	return number_after(format, "\nID: ", &out->id) &&
-	       number_after(format,
-			    out->role == ROLE_SWITCH ? " prev_pid;\toffset:" : " pid;\toffset:",
-			    &out->tid_offset);
-}
-
 static void find_tracepoints(struct sched_stat *self, const struct record *rec)
 {
-	static const char start[] = "name: sched_";
-	const uint8_t *at = rec->payload, *end = rec->payload + rec->payload_size;
+	struct tracepoint_format format;
 
-	self->tracepoint_count = 0;
-	while (self->tracepoint_count < MAX_TRACEPOINTS &&
-	       (at = memmem(at, (size_t)(end - at), start, strlen(start)))) {
-		char format[MAX_FORMAT_SIZE] = { 0 };
+	for (size_t at = 0;
+	     self->tracepoint_count < MAX_TRACEPOINTS && sched_format_next(rec, &at, &format);) {
+		struct tracepoint found = { .id = format.id };
 
-		at += strlen(start);
-		memcpy(format, at, MIN((size_t)(end - at), sizeof(format) - 1));
-		if (parse_format(format, &self->tracepoints[self->tracepoint_count]))
-			self->tracepoint_count++;
+		if (starts_with(format.text, "sched_switch\n"))
+			found.role = ROLE_SWITCH;
+		else if (starts_with(format.text, "sched_process_exit\n"))
+			found.role = ROLE_EXIT;
+		else if (starts_with(format.text, "sched_stat_"))
+			found.role = ROLE_STAT;
+		else
+			continue;
+		found.tid = tracepoint_field_find(&format,
+						  found.role == ROLE_SWITCH ? "prev_pid" : "pid");
+		if (found.tid.size)
+			self->tracepoints[self->tracepoint_count++] = found;
 	}
 }
 
@@ -140,21 +118,18 @@ static struct error *sched_stat_record(struct tool *tool, const struct record *r
 	const struct tracepoint *tracepoint = tracepoint_of(self, rec);
 	struct sample sample;
 
-	if (rec->type == RECORD_FEATURE && feature_number(rec) == FEATURE_TRACING_DATA &&
-	    rec->payload_size)
+	if (rec->type == RECORD_FEATURE)
 		find_tracepoints(self, rec);
 	if (!tracepoint)
 		return tool_pass(tool, rec);
 
 	TRY(sample_parse(rec, &sample));
 
-	struct cursor raw = cursor_over(sample.raw.data, sample.raw.size, sample.swap);
-	cursor_seek(&raw, tracepoint->tid_offset);
-
-	uint32_t tid = cursor_u32(&raw);
-	if (raw.overrun)
+	uint64_t field;
+	if (!tracepoint_field_read(&sample, tracepoint->tid, &field))
 		return error_new("a scheduler sample lacks its tracepoint's fields");
 
+	uint32_t tid = (uint32_t)field;
 	struct kept_switch *kept = table_find(&self->switches, &tid, sizeof(tid));
 	if (tracepoint->role == ROLE_STAT)
 		return kept ? join(self, kept, &sample) : NULL;

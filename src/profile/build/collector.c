@@ -5,6 +5,7 @@
 #include "profile/build/recent_wakers.h"
 #include "profile/build/resolver.h"
 #include "profile/build/sample_role.h"
+#include "profile/build/switch_waits.h"
 #include "profile/build/thread_table.h"
 #include "profile/store.h"
 
@@ -21,6 +22,7 @@ struct collector {
 	struct stream_info info;
 	struct table open_waits; /* from a tid to a struct resolved_sample */
 	struct cut_waits *cut_waits;
+	struct switch_waits switches;
 	struct stall_length stall;
 	struct recent_wakers wakers;
 	struct fact_context facts[COUNT_OF(readers)];
@@ -70,6 +72,7 @@ void collector_free(struct collector *c)
 	resolver_free(c->resolver);
 	thread_table_release(&c->thread_table);
 	event_roles_release(&c->roles);
+	switch_waits_release(&c->switches);
 	table_release(&c->open_waits);
 	free(c);
 }
@@ -171,8 +174,44 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 			TRY(readers[i]->sample(&c->facts[i], sample, &resolved));
 	if (resolved.running)
 		return aggregator_add(&c->aggregator, &resolved,
-				      c->aggregator.options->running || !c->roles.has_waits);
+				      c->aggregator.options->running ||
+					      !(c->roles.has_waits || c->switches.sees_returns));
 	return add_wait(c, &resolved);
+}
+
+static struct error *add_tracepoint(struct collector *c, const struct sample_role *role,
+				    unsigned cpumode)
+{
+	const struct sample *sample = &role->sample;
+	struct resolved_sample who = { .tid = sample->who.tid };
+
+	if (who.tid && who.tid != UINT32_MAX) {
+		const struct task *task =
+			thread_table_intern(&c->thread_table, sample->who.pid, who.tid);
+
+		if (!task)
+			return error_no_memory();
+		who.thread = task->thread;
+		who.comm = task->comm;
+		TRY(resolver_stack(c->resolver, sample, cpumode, &who.stack));
+	}
+	if (role->kind == SAMPLE_IS_SWITCH)
+		return switch_waits_add_switch(&c->switches, sample, who.thread ? &who : NULL);
+	return switch_waits_add_wake(&c->switches, sample, who.thread ? &who : NULL);
+}
+
+static struct error *add_switch_wait(void *context, struct resolved_sample *wait)
+{
+	struct collector *c = context;
+
+	c->roles.has_waits = true;
+	c->profile->unfiltered.samples++;
+	c->profile->unfiltered.off_cpu_ns += wait->period_ns;
+	wait->origin_ns = c->info.first_ns;
+	wait->waker.is_child =
+		wait->waker.thread &&
+		profile_process_is_below(wait->waker.thread->process, wait->thread->process);
+	return aggregator_add(&c->aggregator, wait, true);
 }
 
 static struct error *on_sample(struct collector *c, const struct record *rec)
@@ -187,6 +226,8 @@ static struct error *on_sample(struct collector *c, const struct record *rec)
 	if (role.kind == SAMPLE_IS_WAKER)
 		return resolver_stack(c->resolver, &role.sample, record_cpumode(rec),
 				      recent_wakers_add(&c->wakers, role.waker_id));
+	if (role.kind == SAMPLE_IS_SWITCH || role.kind == SAMPLE_IS_WAKE)
+		return add_tracepoint(c, &role, record_cpumode(rec));
 	return add_time(c, &role, record_cpumode(rec));
 }
 
@@ -198,6 +239,9 @@ struct error *collector_record(struct collector *c, const struct record *rec)
 	if (rec->type == RECORD_ATTR)
 		return event_roles_add(&c->roles, rec->event);
 	TRY(resolver_update(c->resolver, rec));
+	TRY(switch_waits_update(&c->switches, rec));
+	if (!c->info.source->ours)
+		TRY(ticks_update(&c->roles.ticks, rec));
 	TRY(stream_info_update(&c->info, rec));
 	TRY(thread_table_update(&c->thread_table, rec));
 	for (size_t i = 0; i < c->reader_count; i++)
@@ -220,6 +264,7 @@ struct error *collector_finish(struct collector *c)
 	struct profile_source *source = c->info.source;
 	struct time_window window = filter_window(c->aggregator.filter);
 
+	TRY(switch_waits_finish(&c->switches, c->info.last_ns, add_switch_wait, c));
 	TRY(event_roles_check(&c->roles, source->path));
 	TABLE_FOR_EACH(struct resolved_sample, open, &c->open_waits) {
 		if (source->cut_short && !open->thread->exited)

@@ -1,7 +1,6 @@
 #include "profile/build/sample_role.h"
 
 #include "base/text.h"
-#include "base/units.h"
 
 /* perf record --off-cpu writes its sums last, with time stamps from here on. */
 #define PERF_OFF_CPU_TIME (UINT64_MAX << 32)
@@ -10,6 +9,8 @@ enum role {
 	ROLE_NONE,
 	ROLE_WAIT,
 	ROLE_WAKER,
+	ROLE_SWITCH,
+	ROLE_WAKE,
 	ROLE_CLOCK,	/* its period is running time */
 	ROLE_FREQUENCY, /* each sample is one tick of running time */
 };
@@ -32,6 +33,7 @@ struct error *event_roles_add(struct event_roles *roles, const struct event *eve
 void event_roles_release(struct event_roles *roles)
 {
 	free(roles->events.items);
+	table_release(&roles->ticks.last_times);
 }
 
 static bool name_starts(const struct event *event, const char *prefix)
@@ -48,8 +50,12 @@ static enum role natural_role(const struct event *event, bool has_sched_stat)
 	if (name_starts(event, EVENT_NAME_WAKER))
 		return ROLE_WAKER;
 	/* As `inject -s` leaves it: the switch's stack, with the sleep as its period. */
-	if (has_sched_stat && name_starts(event, "sched:sched_switch"))
-		return ROLE_WAIT;
+	if (name_starts(event, "sched:sched_switch"))
+		return has_sched_stat ? ROLE_WAIT : ROLE_SWITCH;
+	if (name_starts(event, "sched:sched_waking") ||
+	    (name_starts(event, "sched:sched_wakeup") &&
+	     !name_starts(event, "sched:sched_wakeup_new")))
+		return ROLE_WAKE;
 
 	const struct perf_event_attr *attr = &event->attr;
 	if (attr->type == PERF_TYPE_SOFTWARE)
@@ -146,19 +152,6 @@ static void read_wait(const struct event *event, struct sample_role *out)
 	};
 }
 
-/* perf takes its first samples far faster than it was asked to, until it has found the period. */
-static uint64_t tick_ns(struct event_roles *roles, const struct event *event,
-			const struct sample_id *who)
-{
-	struct last_tick *last = &roles->last_ticks[who->tid % COUNT_OF(roles->last_ticks)];
-	uint64_t ns = NS_PER_S / event->attr.sample_freq;
-
-	if (who->tid && last->tid == who->tid && last->time < who->time)
-		ns = MIN(ns, who->time - last->time);
-	*last = (struct last_tick){ who->tid, who->time };
-	return ns;
-}
-
 struct error *sample_role_of(struct event_roles *roles, const struct record *rec,
 			     struct sample_role *out)
 {
@@ -178,6 +171,9 @@ struct error *sample_role_of(struct event_roles *roles, const struct record *rec
 	out->undated = !out->sample.who.time;
 	if (role == ROLE_WAIT) {
 		read_wait(event, out);
+	} else if (role == ROLE_SWITCH || role == ROLE_WAKE) {
+		if (out->sample.period <= 1 && !out->undated) /* else some are left out */
+			out->kind = role == ROLE_SWITCH ? SAMPLE_IS_SWITCH : SAMPLE_IS_WAKE;
 	} else if (role == ROLE_WAKER) {
 		out->kind = waker_payload_parse(&out->sample, &waker) ? SAMPLE_IS_WAKER
 								      : SAMPLE_IS_NOTHING;
@@ -187,7 +183,8 @@ struct error *sample_role_of(struct event_roles *roles, const struct record *rec
 
 		if (event->attr.freq && event->attr.sample_freq &&
 		    (role == ROLE_FREQUENCY || !has_period))
-			out->sample.period = tick_ns(roles, event, &out->sample.who);
+			TRY(ticks_measure(&roles->ticks, event->attr.sample_freq, &out->sample.who,
+					  &out->sample.period));
 		out->kind = SAMPLE_IS_RUNNING;
 		out->wait = (struct wait_payload){
 			.begin_ns = out->sample.who.time -

@@ -3,29 +3,29 @@
 
 #include "base/array.h"
 #include "perfdata/offcpu.h"
+#include "profile/build/ticks.h"
 
 enum sample_role_kind {
 	SAMPLE_IS_NOTHING, /* no measure of time */
 	SAMPLE_IS_WAIT,
 	SAMPLE_IS_WAKER,
 	SAMPLE_IS_RUNNING,
+	SAMPLE_IS_SWITCH, /* these two are the scheduler's tracepoints */
+	SAMPLE_IS_WAKE,
 };
 
 struct sample_role {
 	enum sample_role_kind kind;
 	struct sample sample;	  /* its period is nanoseconds */
 	struct wait_payload wait; /* of another's wait, only begin_ns is known */
-	uint64_t waker_id;	  /* with MEANS_WAKER */
+	uint64_t waker_id;	  /* with SAMPLE_IS_WAKER */
 	bool undated;		  /* a sum of waits, whose time stamp is made up */
 };
 
 /* Zeroed is empty. */
 struct event_roles {
 	ARRAY(struct event_role) events;
-	struct last_tick {
-		uint32_t tid;
-		uint64_t time;
-	} last_ticks[64];
+	struct ticks ticks;
 	bool settled;
 	bool has_waits, has_running; /* once settled */
 };
