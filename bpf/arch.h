@@ -24,12 +24,29 @@ static __always_inline __u64 address_of_context(void *ctx, struct cpu_state *cpu
 	return *(volatile __u64 *)&cpu->scratch;
 }
 
+/* A hook that an interrupt fires runs on the interrupt's own stack. */
+static __always_inline bool is_off_task_stack(void *ctx, __u64 *stack, struct task_struct *current,
+					      bool typed)
+{
+	struct cpu_state *cpu = this_cpu_state();
+	if (!cpu)
+		return false;
+
+	*(volatile __u64 *)&cpu->scratch = (__u64)FIELD(typed, current, stack);
+	*stack = *(volatile __u64 *)&cpu->scratch;
+	return address_of_context(ctx, cpu) - *stack >= regs_offset;
+}
+
+/* In a 32-bit program of either architecture. */
+#define SYSCALL_EXIT_32 1
+
 #if defined(__TARGET_ARCH_x86)
 
 #define REG_COUNT 21
 #define REG_IP 16
 #define REG_SP 19
 #define SYSCALL_BPF 321
+#define SYSCALL_EXIT 60
 
 enum bpf_func_id___regs {
 	BPF_FUNC_task_pt_regs___regs
@@ -51,13 +68,9 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
  */
 static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct task_struct *current)
 {
-	struct cpu_state *cpu = this_cpu_state();
-	if (!cpu)
-		return false;
+	__u64 stack = 0;
 
-	*(volatile __u64 *)&cpu->scratch = (__u64)FIELD(typed, current, stack);
-	__u64 stack = *(volatile __u64 *)&cpu->scratch;
-	if (address_of_context(ctx, cpu) - stack >= regs_offset)
+	if (is_off_task_stack(ctx, &stack, current, typed))
 		return true;
 	if (FIELD(typed, current, flags) & (PF_KTHREAD | PF_IO_WORKER))
 		return false;
@@ -67,14 +80,27 @@ static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct tas
 	return syscall_number((struct pt_regs *)(stack + regs_offset)) < 0;
 }
 
+/* Where the direct call before a return address went, or 0. */
+static __always_inline __u64 callee_before(__u64 return_address)
+{
+	struct __attribute__((packed)) {
+		__u8 opcode;
+		__s32 distance;
+	} call = { 0 };
+
+	bpf_probe_read_kernel(&call, sizeof(call), (void *)(return_address - sizeof(call)));
+	return call.opcode == 0xe8 ? return_address + call.distance : 0;
+}
+
 #elif defined(__TARGET_ARCH_arm64)
 
 #define REG_COUNT 34
 #define REG_SP 31
 #define REG_IP 32
 #define SYSCALL_BPF 280
-/* Serving a soft interrupt, a hard one or an NMI. */
-#define IN_INTERRUPT_BITS 0xff0100
+#define SYSCALL_EXIT 93
+/* In the preempt count. The bits of a hard interrupt are not the same in all kernels. */
+#define SERVING_SOFT_INTERRUPT 0x100
 
 static __always_inline long syscall_number(struct pt_regs *regs)
 {
@@ -86,10 +112,20 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 	return BPF_CORE_READ(task, thread.uw.tp_value);
 }
 
-static __always_inline bool seems_in_interrupt(bool typed, void *ctx __attribute__((unused)),
-					       struct task_struct *current)
+static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct task_struct *current)
 {
-	return FIELD(typed, current, thread_info.preempt_count) & IN_INTERRUPT_BITS;
+	__u64 stack;
+
+	return FIELD(typed, current, thread_info.preempt_count) & SERVING_SOFT_INTERRUPT ||
+	       is_off_task_stack(ctx, &stack, current, typed);
+}
+
+static __always_inline __u64 callee_before(__u64 return_address)
+{
+	__u32 call = 0; /* BL: 6 bits of opcode, and the distance in words */
+
+	bpf_probe_read_kernel(&call, sizeof(call), (void *)(return_address - 4));
+	return call >> 26 == 0x25 ? return_address - 4 + ((__s64)((__u64)call << 38) >> 36) : 0;
 }
 
 #else

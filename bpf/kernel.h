@@ -12,12 +12,24 @@
 #define TASK_STOPPED 0x4
 #define TASK_TRACED 0x8
 #define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
 #define TASK_NOLOAD 0x400
 #define TASK_RTLOCK_WAIT 0x1000
 #define TASK_FROZEN 0x8000
 
+#define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_SIGNALED 0x400
 #define PF_KTHREAD 0x200000
+
+#define SIGNAL_GROUP_EXIT 0x4
+#define TRACE_SIGNAL_DELIVERED 0
+#define SIGNAL_BIT(signal) (1ULL << (((signal)-1) & 63))
+#define KILL_SIGNAL SIGNAL_BIT(9)
+/* HUP, INT, QUIT, ABRT, KILL, ALRM and TERM: those that a process is asked to end with. */
+#define ENDING_SIGNALS                                                                 \
+	(SIGNAL_BIT(1) | SIGNAL_BIT(2) | SIGNAL_BIT(3) | SIGNAL_BIT(6) | KILL_SIGNAL | \
+	 SIGNAL_BIT(14) | SIGNAL_BIT(15))
 
 #define UNUSED __attribute__((unused))
 #define RELOCATED __attribute__((preserve_access_index))
@@ -84,13 +96,37 @@ struct thread_struct {
 	} RELOCATED uw; /* arm64 */
 } RELOCATED;
 
+struct rq {
+	__u64 prev_steal_time_rq;
+} RELOCATED;
+
 struct cfs_rq {
 	int throttle_count;
+	struct rq *rq;
 } RELOCATED;
 
 struct sched_entity {
-	__u64 sum_exec_runtime;
+	__u64 sum_exec_runtime, prev_sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct cpumask {
+	unsigned long bits[1];
+} RELOCATED;
+
+typedef struct {
+	unsigned long sig[1];
+} RELOCATED sigset_t___kernel;
+
+struct sigpending {
+	sigset_t___kernel signal;
+} RELOCATED;
+
+struct signal_struct {
+	struct task_struct *curr_target;
+	struct sigpending shared_pending;
+	int group_exit_code;
+	unsigned int flags;
 } RELOCATED;
 
 struct task_struct {
@@ -100,12 +136,17 @@ struct task_struct {
 	unsigned int flags;
 	int on_cpu;
 	struct sched_entity se;
+	struct cpumask cpus_mask;
 	struct mm_struct *mm;
+	int exit_state, exit_code;
 	int pid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	const struct cred *real_cred;
 	char comm[16];
+	struct signal_struct *signal;
+	sigset_t___kernel blocked;
+	struct sigpending pending;
 	struct css_set *cgroups;
 	struct thread_struct thread;
 } RELOCATED;

@@ -7,6 +7,8 @@
 
 #define PAGE_STEP 4096
 #define SAVED_FRAMES 64
+#define STINTS 64
+#define WAKE_SITE_STACK_WORDS 64
 
 /* What a common switch touches comes first. */
 struct thread {
@@ -20,9 +22,11 @@ struct thread {
 	__u8 running;
 	__u8 totals_sent;
 	struct wire_waker waker;
+	struct wire_last_wait last_wait;
+	__u64 usual_blocked_ns;
+	__u64 last_signal_ns, last_signal;
 	__u64 judged_cgroups; /* the css_set that in_cgroup is the answer for */
 	__u64 in_cgroup;
-	struct wire_python_thread python;
 };
 
 struct saved_frames {
@@ -32,7 +36,14 @@ struct saved_frames {
 
 /* Tells the wakes of one broadcast, which can share a stack. */
 struct wake_site {
-	__u64 task, kernel_sp, user_sp, user_ip;
+	__u64 task, kernel_sp;
+	__u64 user_state; /* a hash */
+};
+
+struct stint {
+	__u64 end_ns, length_ns;
+	__u64 stolen_ns; /* from the CPU, in all, by its end */
+	struct wire_waker task;
 };
 
 struct cpu_state {
@@ -40,7 +51,9 @@ struct cpu_state {
 	__u64 scratch;
 	struct rate rate;
 	struct wake_site last_wake;
-	__u64 last_wake_ns, last_waker_id, wakers_written;
+	__u64 last_wake_ns, last_waker_id, like_wakes, wakers_written;
+	__u32 dice, stints_logged;
+	struct stint stints[STINTS];
 };
 
 /* Hooks that can interrupt each other build their records in different slots. */
@@ -70,8 +83,10 @@ struct slot {
 
 const volatile struct wire_settings settings = { 0 };
 
-/* The recorder sets these two. */
+/* The recorder sets these three. */
 __u64 started_ns, stopped_ns;
+struct wire_scope listing_scope;
+struct wire_sampling sampling;
 struct wire_loss loss;
 __u64 threads_seeded;
 struct wire_listed listed;

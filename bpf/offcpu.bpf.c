@@ -1,28 +1,12 @@
 // SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause)
 /* The hooks. The loader picks those that the kernel can run; docs/architecture.md has the why. */
+#include "births.h"
+#include "capture.h"
 #include "commands.h"
-#include "waits.h"
-#include "wakers.h"
+#include "kills.h"
+#include "listing.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
-
-static __always_inline void on_new_task(bool typed, struct task_struct *task)
-{
-	struct task_struct *parent = current_task(typed);
-	bool wanted = thread_find(typed, parent) || (settings.everyone && task_is_target(task)) ||
-		      (settings.adopt_at_switch && task_is_target(parent));
-
-	/* Of an earlier task at this address, whose last switch went unseen. */
-	if (thread_find(typed, task))
-		thread_forget(typed, task);
-	if (!wanted || stopped_ns)
-		return;
-
-	/* Its first wake skips sched_waking. */
-	struct thread *thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
-	if (thread)
-		waker_note(typed, parent, &thread->waker);
-}
 
 static __always_inline void on_exec(bool typed, void *ctx, struct task_struct *task)
 {
@@ -34,7 +18,6 @@ static __always_inline void on_exec(bool typed, void *ctx, struct task_struct *t
 	if (!thread || !slot)
 		return;
 	thread->tid = thread->pid; /* a thread that execs takes its leader's id */
-	thread->python = (struct wire_python_thread){ 0 };
 	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
 		return;
 	record_begin(&slot->record, WIRE_FACT, bpf_ktime_get_ns(), thread->pid, thread->tid);
@@ -65,49 +48,6 @@ static __always_inline void on_seed(bool typed, struct task_struct *task)
 		thread_adopt_old(typed, task);
 }
 
-static __noinline void list_sections(struct thread *thread, struct task_struct *task)
-{
-	struct slot *slot = this_cpu_slot(SLOT_LISTING);
-	if (!slot)
-		return;
-
-	slot->record = listed.thread.record;
-	capture(NULL, SLOT_LISTING, slot, thread, task);
-	__u64 size = slot->record.sections_size;
-	OPAQUE(size);
-	if (size <= sizeof(listed.sections) &&
-	    !bpf_probe_read_kernel(listed.sections, size, slot->sections))
-		listed.thread.record.sections_size = size;
-}
-
-/* Fills `listed`, but for the kernel frames. False where the task is not followed. */
-static __always_inline bool list_thread(bool typed, struct task_struct *task)
-{
-	struct thread *thread = thread_find(typed, task);
-	if (!thread || (task_state_bits(false, task) & TASK_DEAD && thread->totals_sent))
-		return false;
-
-	__u64 begin =
-		task_is_on_cpu(task) && thread->flags & WIRE_CLIPPED_BEGIN ? 0 : thread->left_ns;
-	wait_describe(thread, begin, bpf_ktime_get_ns(), &listed.thread.record);
-	thread_totals(thread, task, &listed.thread.totals);
-	listed.thread.threshold_ns = thread->strata.threshold_ns;
-	listed.thread.stack_size = 0;
-	if (stopped_ns)
-		thread->totals_sent = true;
-	if (begin && task_has_user_stack(task)) {
-		struct pt_regs *regs = user_regs_of(task);
-
-		listed.thread.record.regs_size = REG_COUNT * 8;
-		bpf_probe_read_kernel(listed.thread.regs, REG_COUNT * 8, regs);
-		listed.thread.stack_address = listed.thread.regs[REG_SP];
-		listed.thread.stack_size = task_stack_in_use(task, listed.thread.stack_address);
-		listed.thread.thread_pointer = thread_pointer(task);
-		list_sections(thread, task);
-	}
-	return true;
-}
-
 static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
@@ -119,6 +59,11 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 					       sizeof(listed.thread.kernel_frames), 0);
 
 		listed.thread.record.kernel_size = size > 0 ? size : 0;
+
+		/* The walk leaves out the scheduler's functions, and the kernel's locks are among
+		 * them. */
+		__u64 callee = size > 0 ? callee_before(listed.thread.kernel_frames[0]) : 0;
+		listed.thread.leaf_frame = callee ? callee + 1 : 0;
 	}
 
 	__u64 size = sizeof(listed.thread) + listed.thread.record.sections_size;
@@ -146,6 +91,8 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 TRACEPOINT("sched_switch", switch, on_switch, ctx, ctx[0], TASK_ARGUMENT(1), TASK_ARGUMENT(2))
 TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
 TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
+TRACEPOINT("sched_wakeup_new", first_wake, on_new_task, TASK_ARGUMENT(0))
+TRACEPOINT("signal_generate", signal, on_signal, ctx, ctx[0], TASK_ARGUMENT(2), ctx[4])
 TRACEPOINT("sched_process_exec", exec, on_exec, ctx, TASK_ARGUMENT(0))
 
 PROGRAM("raw_tp/sched_exit_tp", exit_tp, __u64 *, on_resume, ctx, ctx[0])

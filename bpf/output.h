@@ -1,7 +1,11 @@
 /* Writes a slot's record to this CPU's ring, with the stacks of the task that is running. */
 #pragma once
 
-#include "capture.h"
+#include "sections.h"
+
+/* In capture.h. */
+static __always_inline void capture(void *ctx, enum slot_kind kind, struct slot *slot,
+				    struct thread *thread, struct task_struct *task);
 
 static __always_inline void record_begin(struct wire_record *record, enum wire_kind kind,
 					 __u64 time_ns, __u32 pid, __u32 tid)
@@ -17,7 +21,7 @@ static __always_inline void record_begin(struct wire_record *record, enum wire_k
 	record->dump_size = 0;
 	record->kernel_size = record->user_size = record->regs_size = record->sections_size = 0;
 	record->kind = kind;
-	record->dump_lost = false;
+	record->dump_lost = record->dump_has_holes = false;
 }
 
 static __noinline bool slot_write(void *ctx, struct slot *slot)
@@ -61,6 +65,7 @@ __noinline int copy_user_stack(__u32 slot_kind, __u64 at, __u64 from, __u64 size
 		return (int)size;
 
 	slot->record.dump_size = 0;
+	slot->record.dump_has_holes = true;
 	for (int i = 0; i <= WIRE_PART_SIZE / PAGE_STEP && done < size; i++) {
 		__u64 step = PAGE_STEP - (from + done) % PAGE_STEP;
 

@@ -12,6 +12,8 @@
 #define SAMPLING_MAX_THRESHOLD_NS 128000000ULL
 /* A thread's threshold stays under this share of its time off CPU, which bounds its error. */
 #define SAMPLING_ERROR_DIVISOR 32
+/* What is usual for a thread falls by this share at each wait. */
+#define USUAL_DECAY_DIVISOR 64
 #define RATE_WINDOW_SAMPLES 100
 #define RATE_WINDOW_NS 200000000ULL
 /* A stack dump of this size costs about as much as the rest of a sample. */
@@ -71,6 +73,22 @@ ARITHMETIC struct weight strata_weigh(struct strata *s, __u64 length_ns, __u64 b
 	}
 	strata_pass(s, length_ns);
 	return weight;
+}
+
+/* A stall among a thread's usual waits is exact, however high its threshold. */
+ARITHMETIC int is_unusual(__u64 usual_ns, __u64 blocked_ns, __u64 lowest_ns)
+{
+	return blocked_ns >= lowest_ns && blocked_ns > 2 * usual_ns;
+}
+
+/* What is usual is a peak that decays. It doubles at most, so one stall does not hide the next. */
+ARITHMETIC __u64 usual_after(__u64 usual_ns, __u64 blocked_ns, __u64 lowest_ns)
+{
+	__u64 most = 2 * usual_ns > lowest_ns ? 2 * usual_ns : lowest_ns;
+	__u64 peak = blocked_ns < most ? blocked_ns : most;
+
+	usual_ns -= usual_ns / USUAL_DECAY_DIVISOR;
+	return peak > usual_ns ? peak : usual_ns;
 }
 
 /* Moves a CPU's threshold towards the one that holds the cap. It falls at once and rises slowly. */

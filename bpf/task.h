@@ -45,6 +45,35 @@ static __always_inline bool task_is_throttled(bool typed, struct task_struct *ta
 	return FIELD(typed, queue, throttle_count);
 }
 
+/* It is a zombie, or less, though it may not have left the CPU for the last time. */
+static __always_inline bool task_has_exited(bool typed, struct task_struct *task)
+{
+	return FIELD(typed, task, exit_state);
+}
+
+static __always_inline bool process_is_ending(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT;
+}
+
+/* As SIGNAL_BITs. A fatal one shows as KILL_SIGNAL too, as does the end of its process. */
+static __noinline __u64 task_pending_signals(struct task_struct *task)
+{
+	return (BPF_CORE_READ(task, pending.signal.sig[0]) |
+		BPF_CORE_READ(task, signal, shared_pending.signal.sig[0])) &
+	       ~BPF_CORE_READ(task, blocked.sig[0]);
+}
+
+/* All the time that a hypervisor has kept the task's CPU from running; 0 where that is not known.
+ */
+static __always_inline __u64 stolen_from_cpu_of(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(struct cfs_rq, rq) ||
+	    !bpf_core_field_exists(struct rq, prev_steal_time_rq))
+		return 0;
+	return BPF_CORE_READ(task, se.cfs_rq, rq, prev_steal_time_rq);
+}
+
 static __always_inline __u32 task_last_cpu(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->thread_info.cpu))

@@ -57,9 +57,8 @@ static __noinline bool task_is_target(struct task_struct *task)
 	return wanted ? *wanted : settings.everyone;
 }
 
-/* Starts to follow a task: as one that waits since left_ns, or with 0 as one that runs. */
-static __always_inline struct thread *thread_adopt(bool typed, struct task_struct *task,
-						   __u64 left_ns, __u8 flags)
+static __always_inline struct thread *thread_new(bool typed, struct task_struct *task,
+						 __u64 left_ns, __u8 flags)
 {
 	struct thread new = {
 		.left_ns = left_ns,
@@ -84,10 +83,31 @@ static __always_inline struct thread *thread_adopt(bool typed, struct task_struc
 	return thread;
 }
 
+/* These two keep a whole `struct thread` off the stack of a hook, which has little. */
+static __noinline struct thread *thread_new_typed(struct task_struct *task, __u64 left_ns,
+						  __u8 flags)
+{
+	return thread_new(true, task, left_ns, flags);
+}
+
+static __noinline struct thread *thread_new_plain(struct task_struct *task, __u64 left_ns,
+						  __u8 flags)
+{
+	return thread_new(false, task, left_ns, flags);
+}
+
+/* Starts to follow a task: as one that waits since left_ns, or with 0 as one that runs. */
+static __always_inline struct thread *thread_adopt(bool typed, struct task_struct *task,
+						   __u64 left_ns, __u8 flags)
+{
+	return typed ? thread_new_typed(task, left_ns, flags)
+		     : thread_new_plain(task, left_ns, flags);
+}
+
 /* For a task that ran before the recording did. If it is running, its next switch says so. */
 static __always_inline struct thread *thread_adopt_old(bool typed, struct task_struct *task)
 {
-	if (!task_is_target(task) || task_state_bits(false, task) & TASK_DEAD)
+	if (!task_is_target(task) || task_has_exited(false, task))
 		return NULL;
 
 	struct thread *thread = thread_adopt(typed, task, started_ns, WIRE_CLIPPED_BEGIN);

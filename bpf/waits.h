@@ -1,20 +1,8 @@
 /* A wait, from the switch that begins it to the sample that is written when its task runs again. */
 #pragma once
 
-#include "output.h"
-#include "threads.h"
-
-static __noinline void write_totals(void *ctx, struct thread *thread, __u64 now)
-{
-	struct slot *slot = this_cpu_slot(SLOT_OTHER);
-
-	if (!slot || thread->totals_sent)
-		return;
-	thread->totals_sent = true;
-	record_begin(&slot->record, WIRE_TOTALS, now, thread->pid, thread->tid);
-	thread_totals(thread, current_task(false), &slot->record.totals);
-	slot_write(ctx, slot);
-}
+#include "exits.h"
+#include "stints.h"
 
 static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thread,
 				       struct task_struct *task, bool preempted, __u64 now)
@@ -27,8 +15,9 @@ static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thr
 		count_lost(now - thread->left_ns);
 	thread->left_ns = 0;
 	thread->running = false;
-	if (bits & TASK_DEAD) {
-		write_totals(ctx, thread, now);
+	/* Its parent may reap it, and the recording end, before a preempted zombie runs again. */
+	if (bits & TASK_DEAD || (!bits && task_has_exited(typed, task))) {
+		exit_write(ctx, thread, task, now);
 		thread_forget(typed, task);
 		return;
 	}
@@ -71,11 +60,20 @@ static __always_inline void wait_describe(const struct thread *thread, __u64 beg
 	if (!wait->woken_ns ||
 	    (thread->state == WIRE_PREEMPTED && !(thread->flags & WIRE_FIRST_RUN)))
 		wait->waker.flags = 0;
+	if (wait->waker.flags & WIRE_WAKER_IS_EXITING)
+		wait->flags |= WIRE_WAKER_EXITING;
+}
+
+static __always_inline void raise_to(__u64 *most, __u64 value)
+{
+	if (value > *most)
+		*most = value;
 }
 
 static __noinline void wait_write(void *ctx, struct thread *thread, struct task_struct *task,
-				  __u64 begin, __u64 end)
+				  __u64 end, bool is_exact)
 {
+	__u64 begin = thread->left_ns;
 	struct cpu_state *cpu = this_cpu_state();
 	struct slot *slot = this_cpu_slot(SLOT_WAIT);
 	if (!cpu || !slot)
@@ -85,7 +83,7 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 	wait_describe(thread, begin, end, &slot->record);
 	if (end == stopped_ns) {
 		wait->flags |= WIRE_CLIPPED_END;
-	} else if (end - begin < thread->strata.threshold_ns) {
+	} else if (!is_exact) {
 		struct weight weight = strata_weigh(&thread->strata, end - begin,
 						    end - begin - wait->runqueue_ns, random_u64());
 
@@ -97,8 +95,15 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 		rate_update(&cpu->rate, end, settings.threshold_ns, settings.ns_per_sample);
 		thread->strata.threshold_ns = rate_threshold_for(
 			&cpu->rate, thread->totals.off_cpu_ns, settings.threshold_ns);
+		raise_to(&sampling.threshold_ns, thread->strata.threshold_ns);
 	}
 
+	__u64 signals = thread->state == WIRE_PREEMPTED ? 0 : task_pending_signals(task);
+	if (signals)
+		wait->flags |= signals & KILL_SIGNAL ? WIRE_SIGNALED | WIRE_KILLED : WIRE_SIGNALED;
+	slot->task = task;
+	if (wait->runqueue_ns && !(wait->flags & (WIRE_THROTTLED | WIRE_CLIPPED_END)))
+		add_cpu_taker();
 	capture(ctx, SLOT_WAIT, slot, thread, task);
 	__u32 cost = settings.stacks_at_switch_out ? write_with_saved_frames(ctx, slot, task)
 						   : write_with_stacks(ctx, slot, true);
@@ -107,28 +112,64 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 	charge_rate(cpu, cost ? cost : 1, end - begin);
 }
 
+/* For a wait of the lowest threshold or more. Load may have raised its thread's own past it. */
+static __noinline bool long_wait_is_exact(struct thread *thread, struct task_struct *task,
+					  __u64 length, __u64 blocked)
+{
+	bool is_exact = length >= thread->strata.threshold_ns ||
+			is_unusual(thread->usual_blocked_ns, blocked, settings.threshold_ns) ||
+			(blocked && task_pending_signals(task) & ENDING_SIGNALS);
+
+	if (blocked)
+		thread->usual_blocked_ns =
+			usual_after(thread->usual_blocked_ns, blocked, settings.threshold_ns);
+	if (!is_exact) {
+		raise_to(&sampling.threshold_ns, thread->strata.threshold_ns);
+		if (!strata_will_write(&thread->strata, length))
+			raise_to(&sampling.longest_unwritten_ns, length);
+	}
+	return is_exact;
+}
+
+static __always_inline void wait_weigh(void *ctx, struct thread *thread, struct task_struct *task,
+				       __u64 end, bool is_exact)
+{
+	__u64 begin = thread->left_ns, length = end - begin;
+	__u64 woken = wait_woken_ns(thread, begin, end), runnable = woken ? end - woken : 0;
+	bool blocked = thread->state != WIRE_PREEMPTED;
+	__u32 waker_flags = blocked && woken ? thread->waker.flags : 0;
+
+	thread->totals.waits++;
+	thread->totals.off_cpu_ns += length;
+	thread->totals.runqueue_ns += runnable;
+	/* An exit that ends a wait is one of the edges that shape a job. */
+	is_exact |= !!(waker_flags & WIRE_WAKER_IS_EXITING);
+	if (length >= settings.threshold_ns)
+		is_exact |= long_wait_is_exact(thread, task, length, length - runnable);
+
+	if (is_exact || strata_will_write(&thread->strata, length)) {
+		wait_write(ctx, thread, task, end, is_exact);
+		if (blocked)
+			thread->last_wait.end_ns = 0;
+		return;
+	}
+	strata_pass(&thread->strata, length);
+	if (blocked)
+		thread->last_wait = (struct wire_last_wait){ begin, woken, end, thread->waker.tid,
+							     waker_flags };
+}
+
 static __always_inline void wait_end(void *ctx, struct thread *thread, struct task_struct *task,
 				     __u64 now)
 {
-	__u64 begin = thread->left_ns, stopped = stopped_ns;
-	__u64 end = stopped && stopped < now ? stopped : now;
+	__u64 stopped = stopped_ns, end = stopped && stopped < now ? stopped : now;
 
 	if (thread->running && !stopped) /* its switch-out went unseen */
 		__sync_fetch_and_add(&loss.samples, 1);
 	thread->running = true;
-	thread->left_ns = 0;
-	if (begin && end > begin) {
-		__u64 woken = wait_woken_ns(thread, begin, end);
-
-		thread->totals.waits++;
-		thread->totals.off_cpu_ns += end - begin;
-		thread->totals.runqueue_ns += woken ? end - woken : 0;
-		if (end == stopped || strata_will_write(&thread->strata, end - begin))
-			wait_write(ctx, thread, task, begin, end);
-		else
-			strata_pass(&thread->strata, end - begin);
-	}
-	thread->woken_ns = 0;
+	if (thread->left_ns && end > thread->left_ns)
+		wait_weigh(ctx, thread, task, end, end == stopped);
+	thread->left_ns = thread->woken_ns = 0;
 }
 
 static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
@@ -139,6 +180,7 @@ static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 
 	if (!typed && settings.adopt_at_switch && !thread)
 		thread = thread_adopt_old(typed, prev);
+	stint_end(typed, prev, thread);
 	if (thread) {
 		struct cpu_state *cpu = this_cpu_state();
 

@@ -5,6 +5,8 @@
 #include "threads.h"
 
 #define BROADCAST_GAP_NS 50000
+/* Wakes that look alike may still be separate calls, so this many in a row get their own stack. */
+#define WAKES_BEFORE_SHARING 3
 
 static __always_inline void waker_note(bool typed, struct task_struct *current,
 				       struct wire_waker *waker)
@@ -25,6 +27,8 @@ static __always_inline void waker_note(bool typed, struct task_struct *current,
 		if (thread_passes_filters(typed, thread, current,
 					  settings.by_cpu ? bpf_get_smp_processor_id() : 0))
 			waker->flags |= WIRE_WAKER_RECORDED;
+		if (FIELD(typed, current, flags) & PF_EXITING)
+			waker->flags |= WIRE_WAKER_IS_EXITING;
 	} else if (FIELD(typed, current, pid)) {
 		waker->pid = task_visible_pid(current);
 		waker->tid = task_visible_tid(current);
@@ -34,6 +38,27 @@ static __always_inline void waker_note(bool typed, struct task_struct *current,
 		waker->pid = waker->tid = 0;
 		waker->flags |= WIRE_WAKER_KERNEL_THREAD | WIRE_WAKER_IN_INTERRUPT;
 	}
+}
+
+/*
+ * Of the current task's registers, and of the top of its stack if that is ours to read. The slot is
+ * scratch space. Not static, so that the verifier walks its loop only once.
+ */
+__noinline int hash_user_state(int stack_too)
+{
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+	__u64 hash = 0;
+	if (!slot)
+		return 0;
+
+	__u64 *words = (__u64 *)slot->data;
+	bpf_probe_read_kernel(words, REG_COUNT * 8, user_regs_of(current_task(false)));
+	if (stack_too)
+		bpf_probe_read_user(words + REG_COUNT, WAKE_SITE_STACK_WORDS * 8,
+				    (void *)words[REG_SP]);
+	for (int i = 0; i < REG_COUNT + (stack_too ? WAKE_SITE_STACK_WORDS : 0); i++)
+		hash = (hash ^ hash >> 29 ^ words[i]) * GOLDEN_RATIO;
+	return (int)(hash ^ hash >> 32);
 }
 
 /* Sets the waker's id. A broadcast wakes many with interrupts off, so they share one stack. */
@@ -46,14 +71,17 @@ static __noinline void waker_write(void *ctx, struct thread *woken, struct threa
 	if (!cpu || !slot)
 		return;
 
-	struct pt_regs *regs = user_regs_of(current_task(false));
-	struct wake_site site = { bpf_get_current_task(), address_of_context(ctx, cpu),
-				  user_reg(regs, REG_SP), user_reg(regs, REG_IP) };
+	struct wake_site site = { bpf_get_current_task(), address_of_context(ctx, cpu), 0 };
 	struct wake_site *last = &cpu->last_wake;
 
-	if (now - cpu->last_wake_ns > BROADCAST_GAP_NS || site.task != last->task ||
-	    site.kernel_sp != last->kernel_sp || site.user_sp != last->user_sp ||
-	    site.user_ip != last->user_ip) {
+	/* Only a run of wakes pays for the hash, so its first is never like its second. */
+	if (now - cpu->last_wake_ns <= BROADCAST_GAP_NS && site.task == last->task &&
+	    site.kernel_sp == last->kernel_sp)
+		site.user_state =
+			1ULL << 32 | (__u32)hash_user_state(!!(waker->flags & WIRE_WAKER_RECORDED));
+	cpu->like_wakes =
+		site.user_state && site.user_state == last->user_state ? cpu->like_wakes + 1 : 0;
+	if (cpu->like_wakes + 1 < WAKES_BEFORE_SHARING) {
 		record_begin(&slot->record, WIRE_WAKER, now, woken->pid, woken->tid);
 		waker->id = (__u64)slot->record.cpu << WIRE_WAKER_CPU_SHIFT | ++cpu->wakers_written;
 		slot->record.waker = *waker;
@@ -88,8 +116,11 @@ static __always_inline void on_waking(bool typed, void *ctx, struct task_struct 
 	thread->woken_ns = now;
 	waker_note(typed, current, &thread->waker);
 	if (seems_in_interrupt(typed, ctx, current))
-		thread->waker.flags |= WIRE_WAKER_IN_INTERRUPT;
-	if (left_ns && now > left_ns && strata_will_write(&thread->strata, now - left_ns) &&
+		thread->waker.flags =
+			(thread->waker.flags & ~WIRE_WAKER_IS_EXITING) | WIRE_WAKER_IN_INTERRUPT;
+	if (left_ns && now > left_ns &&
+	    (strata_will_write(&thread->strata, now - left_ns) ||
+	     is_unusual(thread->usual_blocked_ns, now - left_ns, settings.threshold_ns)) &&
 	    !stopped_ns)
 		waker_write(ctx, thread, thread_find(typed, current), now, now - left_ns);
 }

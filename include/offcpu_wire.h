@@ -20,6 +20,7 @@
 #define WIRE_MAX_SECTION_SIZE (16 * 1024 + 64)
 #define WIRE_MAX_SECTIONS_SIZE (20 * 1024)
 #define WIRE_MAX_FACT_SIZE (48 * 1024)
+#define WIRE_MAX_AFFINITY_SIZE 128
 /* A waker's id is its CPU above this bit, and a count below it. */
 #define WIRE_WAKER_CPU_SHIFT 48
 /* Entries of the map `slots` for each CPU. The loader sizes it, with one more for listings. */
@@ -65,6 +66,16 @@ struct wire_loss {
 	__u64 samples, ns, threads, facts;
 };
 
+/* The most that sampling has come to since the recorder last zeroed it. */
+struct wire_sampling {
+	__u64 threshold_ns, longest_unwritten_ns;
+};
+
+/* A listing has the threads whose open wait began in [from_ns, until_ns). The final one has all. */
+struct wire_scope {
+	__u64 from_ns, until_ns, is_final;
+};
+
 enum wire_state {
 	WIRE_SLEEP,
 	WIRE_UNINTERRUPTIBLE,
@@ -78,6 +89,9 @@ enum wire_wait_flag {
 	WIRE_CLIPPED_END = 1 << 2,
 	WIRE_FIRST_RUN = 1 << 3,
 	WIRE_THROTTLED = 1 << 4,
+	WIRE_WAKER_EXITING = 1 << 5,
+	WIRE_SIGNALED = 1 << 6,
+	WIRE_KILLED = 1 << 7,
 };
 
 enum wire_waker_flag {
@@ -86,9 +100,11 @@ enum wire_waker_flag {
 	WIRE_WAKER_KERNEL_THREAD = 1 << 2,
 	/* A good guess, which the waker's kernel frames overrule. */
 	WIRE_WAKER_IN_INTERRUPT = 1 << 3,
+	WIRE_WAKER_IS_EXITING = 1 << 4,
+	WIRE_WAKER_HYPERVISOR = 1 << 5,
 };
 
-/* The task that was on the CPU at the wake. */
+/* The task that was on the CPU at a wake; or at a signal, or while another wanted the CPU. */
 struct wire_waker {
 	__u64 id; /* of its WIRE_WAKER record, or 0 */
 	__u64 comm[2];
@@ -106,6 +122,36 @@ struct wire_totals {
 	__u64 waits, off_cpu_ns, runqueue_ns, cpu_ns;
 };
 
+struct wire_kill {
+	struct wire_waker sender;
+	__u32 signal;
+};
+
+enum wire_ending {
+	WIRE_ENDED_ALONE,
+	WIRE_ENDED_PROCESS,
+	WIRE_ENDED_BY_SIGNAL, /* as all the other threads of a process that ends are */
+};
+
+/* A thread's latest wait that blocked, if that was not written. Else end_ns is 0. */
+struct wire_last_wait {
+	__u64 begin_ns, woken_ns, end_ns;
+	__u32 waker_tid, waker_flags;
+};
+
+struct wire_exit {
+	struct wire_last_wait last_wait;
+	__u32 status; /* as wait() gives it */
+	__u8 is_of_process;
+	__u8 ending;
+};
+
+enum wire_scheduler_section {
+	WIRE_EXIT = 1,	/* struct wire_exit, on totals */
+	WIRE_AFFINITY,	/* the kernel's mask of CPUs, on totals */
+	WIRE_CPU_TAKER, /* struct wire_waker, on a wait */
+};
+
 enum wire_kind {
 	WIRE_WAIT,
 	WIRE_WAKER, /* the record's own ids are the woken task's */
@@ -115,6 +161,7 @@ enum wire_kind {
 	WIRE_WAIT_PART,
 	WIRE_OTHER_PART,
 	WIRE_FACT, /* one section, and nothing else */
+	WIRE_KILL, /* the record's own ids are those of the task that the signal is for */
 };
 
 /* Is followed by `size` bytes, and padding to a multiple of 8. Each wire header has its kinds. */
@@ -131,11 +178,13 @@ struct wire_record {
 	__u32 dump_size;
 	__u16 kernel_size, user_size, regs_size, sections_size;
 	__u8 kind;
-	__u8 dump_lost; /* the ring had no room for it, or for a part of it */
+	__u8 dump_lost;	     /* the ring had no room for it, or for a part of it */
+	__u8 dump_has_holes; /* some of its pages were not in memory */
 	union {
 		struct wire_wait wait;
 		struct wire_waker waker;
 		struct wire_totals totals;
+		struct wire_kill kill;
 		__u64 tick_ns;
 	};
 };
@@ -146,6 +195,7 @@ struct wire_listing {
 	struct wire_totals totals;
 	__u64 threshold_ns;
 	__u64 stack_address, stack_size, thread_pointer;
+	__u64 leaf_frame; /* the one below the kernel frames, which their walk leaves out; or 0 */
 	__u64 kernel_frames[WIRE_MAX_KERNEL_FRAMES];
 	__u64 regs[WIRE_MAX_REGS];
 	/* record.sections_size bytes follow. */

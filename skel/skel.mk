@@ -12,7 +12,7 @@ SKELETON := skel/$(BPF_ARCH)/offcpu.skel.h
 PROJECT_CPPFLAGS += -isystem $(dir $(SKELETON))
 
 # `gen object` drops the DWARF and keeps the BTF.
-$(SKELETON): $(wildcard bpf/* include/offcpu_wire*.h) skel/skel.mk
+$(SKELETON): $(wildcard bpf/* include/*.h) skel/skel.mk
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -c -o $(@D)/compiled.o bpf/offcpu.bpf.c
 	$(BPFTOOL) gen object $(@D)/offcpu.bpf.o $(@D)/compiled.o

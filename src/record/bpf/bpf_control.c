@@ -104,11 +104,38 @@ uint64_t tracer_stop(struct tracer *tracer)
 	return now_ns;
 }
 
+/* How often the kernel has skipped a hook, because that was already running on the CPU. */
+static uint64_t skipped_runs(const struct tracer *tracer, enum hook hook)
+{
+	struct bpf_prog_info info = { 0 };
+
+	bpf_obj_get_info_by_fd(bpf_program__fd(tracer->hooks[hook]), &info,
+			       &(__u32){ sizeof(info) });
+	return info.recursion_misses;
+}
+
+/* The program finds for itself which of its threads' switches and resumes were skipped. */
 struct wire_loss tracer_loss(const struct tracer *tracer)
 {
 	const volatile struct wire_loss *loss = &tracer->skeleton->bss->loss;
 
-	return (struct wire_loss){ loss->samples, loss->ns, loss->threads, loss->facts };
+	return (struct wire_loss){
+		.samples = loss->samples + skipped_runs(tracer, HOOK_WAKING),
+		.ns = loss->ns,
+		.threads = loss->threads + skipped_runs(tracer, HOOK_NEW_TASK),
+		.facts = loss->facts + skipped_runs(tracer, HOOK_EXEC) +
+			 skipped_runs(tracer, HOOK_SIGNAL),
+	};
+}
+
+struct wire_sampling tracer_take_sampling(struct tracer *tracer)
+{
+	struct wire_sampling *most = &tracer->skeleton->bss->sampling;
+
+	return (struct wire_sampling){
+		__atomic_exchange_n(&most->threshold_ns, 0, __ATOMIC_RELAXED),
+		__atomic_exchange_n(&most->longest_unwritten_ns, 0, __ATOMIC_RELAXED)
+	};
 }
 
 static struct error *list_one(struct tracer *tracer, uint64_t task, tracer_visitor *visit,
@@ -150,10 +177,12 @@ static struct error *list_by_address(struct tracer *tracer, tracer_visitor *visi
 	return NULL;
 }
 
-struct error *tracer_list(struct tracer *tracer, tracer_visitor *visit, void *context)
+struct error *tracer_list(struct tracer *tracer, struct wire_scope scope, tracer_visitor *visit,
+			  void *context)
 {
 	ROUTE_LIBBPF_LOG(tracer->log);
 
+	tracer->skeleton->bss->listing_scope = scope;
 	if (tracer->list == tracer->skeleton->progs.list_one)
 		return list_by_address(tracer, visit, context);
 	return iterate(tracer->list, visit, context);

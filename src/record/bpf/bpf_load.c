@@ -10,8 +10,9 @@
 #define FORM_OF(name) (typed ? programs->name##_typed : programs->name##_plain)
 
 static void choose_programs(struct tracer *tracer, const struct tracer_options *options,
-			    bool has_iterators)
+			    struct kernel_features *features)
 {
+	bool has_iterators = kernel_has(features, KERNEL_BTF);
 	__typeof__(tracer->skeleton->progs) *programs = &tracer->skeleton->progs;
 	bool typed = tracer->rungs.state == STATE_TASK_STORAGE;
 	struct bpf_program *const resume_hooks[RESUME_END] = {
@@ -23,7 +24,13 @@ static void choose_programs(struct tracer *tracer, const struct tracer_options *
 
 	tracer->hooks[HOOK_RESUME] = resume_hooks[tracer->rungs.resume];
 	tracer->hooks[HOOK_EXEC] = FORM_OF(exec);
-	tracer->hooks[HOOK_NEW_TASK] = FORM_OF(new_task);
+	/*
+	 * Newer kernels can preempt a hook, and skip it on that CPU meanwhile; but not at the first
+	 * wake, where interrupts are off. On older ones it is not safe to make task storage there.
+	 */
+	tracer->hooks[HOOK_NEW_TASK] =
+		kernel_has(features, KERNEL_SCHED_EXIT) ? FORM_OF(first_wake) : FORM_OF(new_task);
+	tracer->hooks[HOOK_SIGNAL] = FORM_OF(signal);
 	tracer->hooks[HOOK_WAKING] = FORM_OF(waking);
 	tracer->hooks[HOOK_SWITCH] = FORM_OF(switch);
 	tracer->tick = options->settings.tick_ns ? FORM_OF(tick) : NULL;
@@ -106,7 +113,7 @@ static struct error *open_at(const struct tracer_options *options, struct kernel
 	*settings = options->settings;
 	settings->stacks_at_switch_out = rungs.resume == RESUME_SWITCH_OUT;
 	settings->adopt_at_switch = options->finds_running_tasks && !has_iterators;
-	choose_programs(tracer, options, has_iterators);
+	choose_programs(tracer, options, features);
 	TRY(size_maps(tracer, options));
 
 	if ((rungs.resume == RESUME_FENTRY &&

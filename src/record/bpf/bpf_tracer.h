@@ -45,9 +45,12 @@ uint64_t tracer_stop(struct tracer *tracer);
 void tracer_detach(struct tracer *tracer);
 /* Since the start. */
 struct wire_loss tracer_loss(const struct tracer *tracer);
+/* Since the last call. */
+struct wire_sampling tracer_take_sampling(struct tracer *tracer);
 
 typedef struct error *tracer_visitor(void *context, const struct wire_listing *thread);
-/* Visits every thread that is followed. */
-struct error *tracer_list(struct tracer *tracer, tracer_visitor *visit, void *context);
+/* Visits the followed threads of that scope. Each one's sections lie behind it. */
+struct error *tracer_list(struct tracer *tracer, struct wire_scope scope, tracer_visitor *visit,
+			  void *context);
 
 DEFINE_CLEANUP(struct tracer *, tracer_free)

@@ -26,7 +26,8 @@ static struct error *take_wire(struct drain *drain, struct wire_record *wire)
 {
 	size_t backlog = queue_backlog(drain->queue);
 	bool has_time = wire->kind == WIRE_WAIT || wire->kind == WIRE_TICK;
-	bool is_sample = wire->kind != WIRE_TOTALS && wire->kind != WIRE_FACT;
+	bool is_sample =
+		wire->kind != WIRE_TOTALS && wire->kind != WIRE_FACT && wire->kind != WIRE_KILL;
 
 	if (wire->kind == WIRE_WAIT && !open_waits_clip(&drain->open_waits, wire))
 		return NULL;

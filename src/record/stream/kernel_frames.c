@@ -33,7 +33,9 @@ static const struct {
 	{ ROLE_NETWORK, { "net_rx_action" } },
 	{ ROLE_INTERRUPT,
 	  { "*sysvec_*", "*common_interrupt", "*irq_exit_rcu", "irq_exit", "handle_irq_event*",
-	    "gic_handle_irq", "el[01]_interrupt", "el[01]*_irq*", "run_ksoftirqd" } },
+	    "gic_handle_irq", "el[01]_interrupt", "el[01]*_irq*", "run_ksoftirqd",
+	    /* The idle task does nothing of its own accord. */
+	    "do_idle", "cpu_startup_entry" } },
 	{ ROLE_OWN_WORK,
 	  { "__local_bh_enable_ip", "*exit_to_user_mode*", "irqentry_exit*", "do_notify_resume",
 	    "get_signal", "task_work_run", "do_exit" } },
@@ -52,7 +54,8 @@ static bool has_names(struct kernel_frames *known)
 {
 	/* The recorder has warned already, where the kernel hides its addresses. */
 	if (!TAKE_LEAVING(known->asked, true))
-		error_free(locator_load_kallsyms(known->locator, NULL, &known->kallsyms));
+		error_free(
+			running_kernel_symbols(locator_kernel(known->locator), &known->kallsyms));
 	return known->kallsyms;
 }
 

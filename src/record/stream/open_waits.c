@@ -84,7 +84,9 @@ struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, enum o
 	waits->previous_time_ns = waits->time_ns;
 	waits->time_ns = time_ns;
 	waits->scope = scope;
-	TRY(tracer_list(waits->tracer, note_thread, waits));
+	struct wire_scope listed = { 1, time_ns, scope == OPEN_ALL };
+
+	TRY(tracer_list(waits->tracer, listed, note_thread, waits));
 	if (!waits->stacks.ranges.count)
 		return NULL;
 	TRY(remote_read_run(&waits->stacks));
@@ -94,7 +96,7 @@ struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, enum o
 			    waits->stacks.os_code == EPERM ? "; add CAP_SYS_PTRACE" : "");
 		waits->warned = true;
 	}
-	return tracer_list(waits->tracer, confirm_thread, waits);
+	return tracer_list(waits->tracer, listed, confirm_thread, waits);
 }
 
 static void end_wait_at(struct wire_record *wire, uint64_t time_ns)
