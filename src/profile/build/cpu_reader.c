@@ -1,4 +1,191 @@
-/* The CPUs that the job had, and who took them. */
+/* The CPUs that the job had, who took them, and how far load raised the thresholds. */
+#include "perfdata/scheduling.h"
 #include "profile/build/fact_reader.h"
 
-const struct fact_reader cpu_reader = { 0 };
+/* The job may use the CPUs of a set if it did at least this share of its work under that set. */
+#define LEAST_WORK_DIVISOR 20
+#define MAX_SET_SIZE 1024
+
+struct cpu_reading {
+	struct table work; /* from a set of CPUs to the job's CPU time in threads that had it */
+	struct buffer usual;
+	uint64_t first_stolen_ns, last_stolen_ns;
+	bool has_cpus;
+};
+
+static unsigned count_cpus(const uint8_t *set, size_t size)
+{
+	unsigned count = 0;
+
+	for (size_t i = 0; i < size; i++)
+		count += __builtin_popcount(set[i]);
+	return count;
+}
+
+static bool is_of_job(const struct fact_context *context, const struct profile_thread *thread)
+{
+	return thread->source == context->source &&
+	       (thread->process->of_command || !context->source->command_process);
+}
+
+static struct error *add_work(const struct fact_context *context, struct profile_thread *thread,
+			      struct span set)
+{
+	struct cpu_reading *reading = context->state;
+
+	set.size = MIN(set.size, MAX_SET_SIZE);
+	thread->cpus_allowed = count_cpus(set.data, set.size);
+	if (!thread->cpus_allowed || !is_of_job(context, thread))
+		return NULL;
+
+	uint64_t *work = table_intern(&reading->work, set.data, set.size, sizeof(*work), NULL);
+	if (!work)
+		return error_no_memory();
+	*work += thread->exact.cpu_ns;
+	return NULL;
+}
+
+static struct error *read_cpus(const struct fact_context *context, const struct cpus_note *note)
+{
+	struct cpu_reading *reading = context->state;
+
+	context->source->cpus.online = note->online;
+	reading->last_stolen_ns = note->stolen_ns;
+	if (TAKE_LEAVING(reading->has_cpus, true))
+		return NULL;
+	reading->first_stolen_ns = note->stolen_ns;
+	buffer_put(&reading->usual, note->allowed.data, note->allowed.size);
+	return buffer_check(&reading->usual);
+}
+
+static struct error *read_threshold(const struct fact_context *context, uint64_t time,
+				    const struct threshold_note *note)
+{
+	struct profile_source *source = context->source;
+	size_t count = source->thresholds.count;
+
+	source->knows_longest_unwritten = true;
+	source->longest_unwritten_ns =
+		MAX(source->longest_unwritten_ns, note->longest_unwritten_ns);
+	if (count && source->thresholds.items[count - 1].ns == note->threshold_ns)
+		return NULL;
+	return ARRAY_PUSH(source->thresholds,
+			  (struct profile_threshold){ stream_info_elapsed(context->info, time),
+						      note->threshold_ns })
+		       ? NULL
+		       : error_no_memory();
+}
+
+static struct error *read_record(const struct fact_context *context, const struct record *rec)
+{
+	struct note note;
+	struct cpus_note cpus;
+	struct affinity_note affinity;
+	struct threshold_note threshold;
+
+	if (!note_parse(rec, &note))
+		return NULL;
+	if (cpus_note_parse(&note, &cpus))
+		return read_cpus(context, &cpus);
+	if (threshold_note_parse(&note, &threshold))
+		return read_threshold(context, note.time, &threshold);
+
+	const struct task *task = affinity_note_parse(&note, &affinity)
+					  ? thread_table_find(context->threads, affinity.tid)
+					  : NULL;
+	return task ? add_work(context, task->thread, affinity.allowed) : NULL;
+}
+
+static struct error *read_sample(const struct fact_context *context,
+				 UNUSED const struct sample *sample,
+				 struct resolved_sample *resolved)
+{
+	struct stored_task taker;
+
+	if (resolved->running || !cpu_taker_find(resolved->wait.sections, &taker))
+		return NULL;
+	if (taker.tid) {
+		const struct task *task = thread_table_find(context->threads, taker.tid);
+
+		resolved->cpu_taker = task ? task->thread : NULL;
+		resolved->cpu_taker_comm = task ? task->comm : NULL;
+		return NULL;
+	}
+	resolved->cpu_taker_comm = store_string(context->profile, taker.comm);
+	return resolved->cpu_taker_comm ? NULL : error_no_memory();
+}
+
+static unsigned count_allowed(const struct cpu_reading *reading)
+{
+	uint8_t allowed[MAX_SET_SIZE] = { 0 };
+	uint64_t most_ns = 0;
+
+	TABLE_FOR_EACH(const uint64_t, work, &reading->work)
+		most_ns = MAX(most_ns, *work);
+	TABLE_FOR_EACH(const uint64_t, work, &reading->work) {
+		size_t size;
+		const uint8_t *set = table_key(work, &size);
+
+		for (size_t i = 0; i < size && *work >= most_ns / LEAST_WORK_DIVISOR; i++)
+			allowed[i] |= set[i];
+	}
+	return count_cpus(allowed, sizeof(allowed));
+}
+
+/* What is left of its life after its waits and its CPU time, which the kernel keeps free of theft.
+ */
+static uint64_t unaccounted_ns(const struct profile_thread *thread)
+{
+	uint64_t life_ns = MIN(thread->end_ns - thread->begin_ns, (uint64_t)INT64_MAX);
+
+	return thread->exact.known
+		       ? life_ns - MIN(life_ns, thread->exact.off_cpu_ns + thread->exact.cpu_ns)
+		       : 0;
+}
+
+/* Interrupts are unaccounted for too, so no more is called stolen than the whole machine lost. */
+static void share_stolen_time(const struct fact_context *context, uint64_t machine_ns)
+{
+	double all_ns = 0;
+
+	if (context->source->states != ALL_WAIT_STATES || context->profile->lost.ns)
+		return;
+	ARRAY_FOR_EACH(thread, context->profile->threads)
+		if ((*thread)->source == context->source)
+			all_ns += (double)unaccounted_ns(*thread);
+
+	double share = all_ns > (double)machine_ns ? (double)machine_ns / all_ns : 1;
+	ARRAY_FOR_EACH(thread, context->profile->threads) {
+		if ((*thread)->source != context->source)
+			continue;
+		(*thread)->exact.stolen_ns = (uint64_t)(share * (double)unaccounted_ns(*thread));
+		if (is_of_job(context, *thread))
+			context->source->cpus.stolen_ns += (*thread)->exact.stolen_ns;
+	}
+}
+
+static struct error *finish(const struct fact_context *context)
+{
+	struct cpu_reading *reading = context->state;
+	struct span usual = { reading->usual.data, reading->usual.size };
+
+	ARRAY_FOR_EACH(thread, context->profile->threads)
+		if ((*thread)->source == context->source && !(*thread)->cpus_allowed)
+			TRY(add_work(context, *thread, usual));
+	context->source->cpus.allowed =
+		count_allowed(reading) ?: count_cpus(usual.data, usual.size);
+	share_stolen_time(context, reading->last_stolen_ns -
+					   MIN(reading->last_stolen_ns, reading->first_stolen_ns));
+	return NULL;
+}
+
+static void release(void *state)
+{
+	struct cpu_reading *reading = state;
+
+	table_release(&reading->work);
+	buffer_release(&reading->usual);
+}
+
+const struct fact_reader cpu_reader = { sizeof(struct cpu_reading), read_record, read_sample,
+					finish, release };

@@ -132,10 +132,17 @@ struct wire_sampling tracer_take_sampling(struct tracer *tracer)
 {
 	struct wire_sampling *most = &tracer->skeleton->bss->sampling;
 
-	return (struct wire_sampling){
+	if (!tracer->skeleton->bss->started_ns)
+		return (struct wire_sampling){ 0 };
+
+	/* The program tells only of what is over the lowest threshold. */
+	uint64_t lowest_ns = tracer->skeleton->rodata->settings.threshold_ns;
+	struct wire_sampling taken = {
 		__atomic_exchange_n(&most->threshold_ns, 0, __ATOMIC_RELAXED),
 		__atomic_exchange_n(&most->longest_unwritten_ns, 0, __ATOMIC_RELAXED)
 	};
+	return (struct wire_sampling){ MAX(taken.threshold_ns, lowest_ns),
+				       MAX(taken.longest_unwritten_ns, lowest_ns) };
 }
 
 static struct error *list_one(struct tracer *tracer, uint64_t task, tracer_visitor *visit,

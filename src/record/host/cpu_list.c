@@ -76,3 +76,16 @@ bool cpu_list_has(const cpu_list *list, int cpu)
 {
 	return list->count && bsearch(&cpu, list->items, list->count, sizeof(cpu), compare_cpus);
 }
+
+uint64_t cpus_stolen_ns(void)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	uint64_t ticks = 0;
+
+	error_free(read_file("/proc/stat", MIB, &text));
+	/* The first line is "cpu" and the sums of all CPUs, of which this is the eighth. */
+	char *next = strchr(buffer_string(&text), ' ');
+	for (int i = 0; next && i < 8; i++)
+		ticks = strtoull(next, &next, 10);
+	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}

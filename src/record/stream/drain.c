@@ -106,6 +106,22 @@ static struct error *pass_loss(struct drain *drain, uint64_t time_ns)
 	return pass_note(drain->chain, drain->events->wait, &note);
 }
 
+static struct error *pass_threshold(struct drain *drain, uint64_t time_ns)
+{
+	struct wire_sampling most = tracer_take_sampling(drain->tracer);
+	struct threshold_note *note = &drain->threshold;
+	AUTO_BUFFER struct buffer fields = { 0 };
+
+	if (most.threshold_ns <= note->threshold_ns &&
+	    most.longest_unwritten_ns <= note->longest_unwritten_ns)
+		return NULL;
+	note->threshold_ns = MAX(note->threshold_ns, most.threshold_ns);
+	note->longest_unwritten_ns = MAX(note->longest_unwritten_ns, most.longest_unwritten_ns);
+	threshold_note_build(&fields, note);
+	return pass_note_fields(drain->chain, drain->events->wait, NOTE_THRESHOLD, time_ns,
+				&fields);
+}
+
 /* Then what we add of our own would pile up too. It can wait, and nothing is lost by that. */
 static bool is_behind(const struct drain *drain)
 {
@@ -115,7 +131,10 @@ static bool is_behind(const struct drain *drain)
 struct error *drain_end_round(struct drain *drain)
 {
 	if (!is_behind(drain)) {
-		TRY(pass_loss(drain, tracer_now_ns(drain->tracer)));
+		uint64_t time_ns = tracer_now_ns(drain->tracer);
+
+		TRY(pass_loss(drain, time_ns));
+		TRY(pass_threshold(drain, time_ns));
 		TRY(pass_mark(drain->chain, RECORD_FINISHED_ROUND, 0, 0));
 	}
 	return queue_flush(drain->queue);
@@ -142,7 +161,9 @@ struct error *drain_checkpoint(struct drain *drain, uint16_t why)
 		return NULL;
 	TRY(pass_open_waits(drain, time_ns, OPEN_EXACT));
 	TRY(pass_loss(drain, time_ns));
+	TRY(pass_threshold(drain, time_ns));
 	TRY(pass_mark(drain->chain, RECORD_CHECKPOINT, why, time_ns));
+	drain->threshold = (struct threshold_note){ 0 };
 	return queue_flush(drain->queue);
 }
 
@@ -160,6 +181,7 @@ struct error *drain_to_the_end(struct drain *drain)
 	TRY(merge_run(&drain->merge, UINT64_MAX, take_record, drain));
 	TRY(open_waits_pass_totals(&drain->open_waits, drain->chain));
 	TRY(pass_loss(drain, drain->stopped_ns));
+	TRY(pass_threshold(drain, drain->stopped_ns));
 	return pass_note(drain->chain, drain->events->wait,
 			 &(struct note){ .kind = NOTE_END, .time = drain->stopped_ns });
 }

@@ -1,7 +1,7 @@
 /* Moves records from the rings to the chain, and accounts for those that did not make it. */
 #pragma once
 
-#include "perfdata/offcpu.h"
+#include "perfdata/scheduling.h"
 #include "record/events/events.h"
 #include "record/events/merge.h"
 #include "record/stream/open_waits.h"
@@ -17,8 +17,9 @@ struct drain {
 
 	struct merge merge;
 	uint64_t stopped_ns;
-	struct note loss;	   /* not yet given */
-	struct wire_loss bpf_loss; /* given already */
+	struct note loss;		 /* not yet given */
+	struct wire_loss bpf_loss;	 /* given already */
+	struct threshold_note threshold; /* the same */
 };
 
 struct error *drain_init(struct drain *drain);

@@ -94,3 +94,15 @@ static inline struct error *pass_note(struct tool *chain, const struct event *ev
 	TRY(note_build(&scratch, event, note, &rec));
 	return chain->record(chain, &rec);
 }
+
+/* Empties `fields`, which a codec has filled. */
+static inline struct error *pass_note_fields(struct tool *chain, const struct event *event,
+					     enum note_kind kind, uint64_t time,
+					     struct buffer *fields)
+{
+	struct note note = { .kind = kind, .time = time, .fields = { fields->data, fields->size } };
+
+	TRY(buffer_check(fields));
+	buffer_clear(fields);
+	return pass_note(chain, event, &note);
+}
