@@ -10,14 +10,23 @@ struct elf_file *elf_file_open(const struct elf_source *source)
 	return err ? NULL : elf_file_from_fd(fd);
 }
 
-struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file)
+static const char *debug_link_of(const struct elf_file *file)
 {
 	struct span link = elf_section_bytes(elf_file_section(file, ".gnu_debuglink", NULL));
 	struct cursor c = cursor_over(link.data, link.size, file->swap);
 	const char *name = cursor_string(&c);
 
-	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id,
-							name[0] ? name : NULL));
+	return name[0] ? name : NULL;
+}
+
+struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file)
+{
+	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id, debug_link_of(file)));
+}
+
+struct elf_file *elf_file_open_local_debug(const struct elf_source *source, struct elf_file *file)
+{
+	return elf_file_from_fd(locator_open_local_debug_file(source->locator, source->file, &file->id, debug_link_of(file)));
 }
 
 struct elf_file *elf_file_open_shared(const struct elf_source *source, const struct elf_file *file)

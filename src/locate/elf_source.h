@@ -15,5 +15,7 @@ struct elf_source {
 struct elf_file *elf_file_open(const struct elf_source *source);
 /* The separate debug file of `file`, which must not be detached yet. */
 struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file);
+/* The same without asking a server. */
+struct elf_file *elf_file_open_local_debug(const struct elf_source *source, struct elf_file *file);
 /* The file into which dwz moved what `file` shares with other debug files. */
 struct elf_file *elf_file_open_shared(const struct elf_source *source, const struct elf_file *file);

@@ -219,13 +219,19 @@ struct error *locator_identify(struct locator *locator, const struct process *pr
 	return locator_identify_kernel_file(locator, file, id);
 }
 
-int locator_open_debug_file(struct locator *locator, const struct file *file,
+int locator_open_local_debug_file(struct locator *locator, const struct file *file,
 			    const struct build_id *id, const char *debug_link)
 {
 	int fd = file_store_open(&locator->store, id, CACHE_DEBUG);
 
-	if (fd < 0)
-		fd = disk_search_debug_file(&locator->disk, file, id, debug_link);
+	return fd < 0 ? disk_search_debug_file(&locator->disk, file, id, debug_link) : fd;
+}
+
+int locator_open_debug_file(struct locator *locator, const struct file *file,
+			    const struct build_id *id, const char *debug_link)
+{
+	int fd = locator_open_local_debug_file(locator, file, id, debug_link);
+
 	return fd < 0 ? debuginfod_fetch(&locator->debuginfod, id, DEBUGINFOD_DEBUGINFO, file->path)
 		      : fd;
 }

@@ -13,7 +13,7 @@ struct process {
 struct thread {
 	uint32_t tid;
 	struct process *process;
-	char comm[17];
+	char comm[64]; /* a runtime may give a longer name than the kernel keeps */
 	bool exited;
 };
 

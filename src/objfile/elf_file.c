@@ -7,6 +7,7 @@
 
 static bool read_segments(struct elf_file *file)
 {
+	bool has_loader = false, is_dynamic = false;
 	size_t count;
 
 	if (elf_getphdrnum(file->elf, &count) != 0)
@@ -14,7 +15,11 @@ static bool read_segments(struct elf_file *file)
 	for (size_t i = 0; i < MIN(count, MAX_SEGMENTS); i++) {
 		GElf_Phdr header;
 
-		if (!gelf_getphdr(file->elf, (int)i, &header) || header.p_type != PT_LOAD)
+		if (!gelf_getphdr(file->elf, (int)i, &header))
+			continue;
+		has_loader |= header.p_type == PT_INTERP;
+		is_dynamic |= header.p_type == PT_DYNAMIC;
+		if (header.p_type != PT_LOAD)
 			continue;
 
 		struct elf_segment segment = { .offset = header.p_offset,
@@ -25,6 +30,8 @@ static bool read_segments(struct elf_file *file)
 		if (!ARRAY_PUSH(file->segments, segment))
 			return false;
 	}
+	/* A library names no loader either, but it does name the versions that it needs. */
+	file->needs_libraries = has_loader || (is_dynamic && elf_file_section(file, ".gnu.version_r", NULL));
 	return true;
 }
 

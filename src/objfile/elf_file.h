@@ -22,6 +22,7 @@ struct elf_file {
 	uint64_t size, entry;
 	unsigned machine; /* EM_* */
 	bool is_64_bit, swap;
+	bool needs_libraries; /* it is not linked statically */
 	struct build_id id;
 	ARRAY(struct elf_segment) segments;
 };

@@ -1,6 +1,7 @@
 /* A function at an address, and where in its source that address is. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Recordings store these numbers. */
@@ -18,4 +19,5 @@ struct source_frame {
 	const char *file; /* NULL where it is not known */
 	uint32_t line;	  /* in a caller, that of the call; 0 where it is not known */
 	enum language language;
+	bool standard; /* the file itself says that it is of the language's standard library */
 };

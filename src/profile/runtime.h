@@ -1,7 +1,13 @@
-/* Tells a program's own functions from those of the libraries through which every program waits. */
+/* Tells a program's own functions from those of its libraries, and of the runtime beneath all. */
 #pragma once
 
-#include <stdbool.h>
+#include "objfile/source_frame.h"
+#include "runtime/interface/runtime.h"
 
-/* Either may be NULL. Names count too, since a static program has its C library inside. */
-bool is_runtime_code(const char *function, const char *path);
+/*
+ * By the mapped file, the source file and the language. A name decides only where those cannot.
+ * The frame's function may be NULL. A static file has its C library inside.
+ */
+enum code_owner native_owner_of(const struct source_frame *frame, const char *path, bool is_static);
+/* By the name that a JIT's map gives. */
+enum code_owner jit_owner_of(const char *name);

@@ -2,23 +2,20 @@
 #pragma once
 
 #include "locate/elf_source.h"
-
-/* A function at an address, as the file spells it. */
-struct raw_name {
-	const char *text;
-	bool is_symbol; /* so it may be mangled, or have a version */
-	bool is_plt;
-};
+#include "symbolize/code_names.h"
 
 struct file_names;
 
-/* Gives NULL, and no error, where the file cannot be read. */
-struct error *file_names_load(const struct elf_source *source, bool inlines,
-			      struct file_names **out);
+/*
+ * Gives NULL, and no error, where the file has no more than the detail that is `known` already.
+ * Only `thorough` reads DWARF that is huge, is on a server or is the C library's.
+ */
+struct error *file_names_load(const struct elf_source *source, bool thorough,
+			      enum name_detail known, struct file_names **out);
 void file_names_free(struct file_names *names);
 /* The memory that it takes, roughly. names may be NULL. */
 size_t file_names_size(const struct file_names *names);
-/* The functions at an offset of the file, innermost first. Gives their number. */
-size_t file_names_find(struct file_names *names, uint64_t offset, struct raw_name *out);
+/* The names at an offset of the file. They live until the next call. */
+struct error *file_names_find(struct file_names *names, uint64_t offset, struct code_names *out);
 
 DEFINE_CLEANUP(struct file_names *, file_names_free)

@@ -7,10 +7,12 @@
 #include "objfile/perf_map.h"
 #include "perfdata/offcpu.h"
 #include "symbolize/file_names.h"
+#include "symbolize/stored_names.h"
 
 struct file_slot {
 	enum load_state state;
-	uint32_t pid; /* of a process that mapped it, in whose root it may be found */
+	uint32_t pid;		/* of a process that mapped it, in whose root it may be found */
+	enum name_detail known; /* when it was tried: names is NULL unless it has more */
 	struct file_names *names;
 };
 
@@ -28,6 +30,7 @@ struct symbolizer {
 	struct symbolizer_options options;
 	ARRAY(struct file_slot) files; /* by the file's index */
 	struct load_budget budget;
+	struct stored_names stored;
 	struct table jit_images;
 	bool maps_are_notes; /* it is one of our recordings, so /tmp has nothing to add */
 
@@ -63,6 +66,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	TABLE_FOR_EACH(struct jit_image, image, &symbolizer->jit_images)
 		perf_map_release(&image->map);
 	table_release(&symbolizer->jit_images);
+	stored_names_release(&symbolizer->stored);
 	kallsyms_free(symbolizer->kallsyms);
 	buffer_release(&symbolizer->text);
 	free(symbolizer);
@@ -95,6 +99,8 @@ static struct jit_image *find_image(const struct symbolizer *symbolizer, uint64_
 static struct error *on_note(struct symbolizer *symbolizer, const struct note *note)
 {
 	symbolizer->maps_are_notes |= note->kind == NOTE_BEGIN || note->kind == NOTE_JIT_MAP;
+	if (note->kind == NOTE_NAMES)
+		return stored_names_add(&symbolizer->stored, note->fields);
 	if (note->kind != NOTE_JIT_MAP)
 		return NULL;
 
@@ -250,65 +256,73 @@ static struct error *load_file(struct symbolizer *symbolizer, const struct file 
 			file_names_free(TAKE(other->names));
 		}
 	}
-	TRY(file_names_load(&source, symbolizer->options.inlines, &slot->names));
+	TRY(file_names_load(&source, symbolizer->options.thorough, slot->known, &slot->names));
 	load_budget_spend(&symbolizer->budget, &slot->state, file_names_size(slot->names));
 	return NULL;
 }
 
+/* Leaves *out as it is where the file has no more detail. */
 static struct error *names_in_file(struct symbolizer *symbolizer, const struct location *location,
-				   struct raw_name *names, size_t *count)
+				   struct code_names *out)
 {
 	struct file_slot *slot = intern_slot(symbolizer, location->file);
 
 	if (!slot)
 		return error_no_memory();
-	if (slot->state != LOAD_TRIED)
+	if (slot->state != LOAD_TRIED || (!slot->names && out->traits.detail < slot->known)) {
+		slot->known = out->traits.detail;
 		TRY(load_file(symbolizer, location->file, slot));
-	*count = slot->names ? file_names_find(slot->names, location->offset, names) : 0;
-	return NULL;
+	}
+	return slot->names ? file_names_find(slot->names, location->offset, out) : NULL;
 }
 
-static struct error *find_raw_names(struct symbolizer *symbolizer, const struct location *location,
-				    struct raw_name *names, size_t *count)
+static struct error *names_in_kernel(struct symbolizer *symbolizer, const struct location *location,
+				     struct code_names *out)
+{
+	const char *symbol = kernel_name(symbolizer, location);
+
+	out->traits.detail = symbolizer->kallsyms ? DETAIL_SYMBOLS : DETAIL_NONE;
+	out->count = symbol != NULL;
+	buffer_clear(&symbolizer->text);
+	demangle_append(&symbolizer->text, symbol ?: "");
+	out->frames[0] = (struct source_frame){ .function = buffer_string(&symbolizer->text) };
+	return buffer_check(&symbolizer->text);
+}
+
+struct error *symbolizer_find(struct symbolizer *symbolizer, const struct location *location,
+			      struct code_names *out)
 {
 	const struct file *file = location->file;
 
-	names[0] = (struct raw_name){ 0 };
-	if (file && file->cpumode == PERF_RECORD_MISC_KERNEL)
-		names[0] = (struct raw_name){ kernel_name(symbolizer, location), true, false };
-	else if (file && file->kind == FILE_ANONYMOUS)
-		TRY(jit_name(symbolizer, location, &names[0].text));
-	else if (file && !cpumode_is_kernel(file->cpumode))
-		return names_in_file(symbolizer, location, names, count);
-	*count = names[0].text ? 1 : 0;
-	return NULL;
+	out->traits = (struct file_traits){ 0 };
+	out->frames[0] = (struct source_frame){ 0 };
+	out->count = 0;
+	if (!file)
+		return NULL;
+	if (file->kind == FILE_ANONYMOUS && file->cpumode != PERF_RECORD_MISC_KERNEL) {
+		TRY(jit_name(symbolizer, location, &out->frames[0].function));
+		out->count = out->frames[0].function != NULL;
+		return NULL;
+	}
+
+	stored_names_find(&symbolizer->stored, location, out);
+	if (symbolizer->options.stored_only || file->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return NULL;
+	errno = 0;
+	if (file->cpumode != PERF_RECORD_MISC_KERNEL)
+		TRY(names_in_file(symbolizer, location, out));
+	else if (out->traits.detail == DETAIL_NONE)
+		TRY(names_in_kernel(symbolizer, location, out));
+	return elf_check_memory();
 }
 
 struct error *symbolizer_names(struct symbolizer *symbolizer, const struct location *location,
 			       const char *names[SYMBOLIZER_MAX_INLINES], size_t *count)
 {
-	struct raw_name raw[SYMBOLIZER_MAX_INLINES];
-	size_t starts[SYMBOLIZER_MAX_INLINES], found = 0;
-	struct buffer *text = &symbolizer->text;
+	struct code_names found;
 
-	*count = 0;
-	errno = 0;
-	TRY(find_raw_names(symbolizer, location, raw, &found));
-	TRY(elf_check_memory());
-	buffer_clear(text);
-	for (size_t i = 0; i < found; i++) {
-		starts[i] = text->size;
-		if (raw[i].is_symbol)
-			demangle_append(text, raw[i].text);
-		else
-			buffer_put(text, raw[i].text, strlen(raw[i].text));
-		if (raw[i].is_plt)
-			buffer_put(text, "@plt", strlen("@plt"));
-		buffer_u8(text, 0);
-	}
-	TRY(buffer_check(text));
-	for (size_t i = 0; i < found; i++)
-		names[i] = (const char *)text->data + starts[i];
-	*count = found;
+	TRY(symbolizer_find(symbolizer, location, &found));
+	for (*count = 0; *count < found.count; ++*count)
+		names[*count] = found.frames[*count].function;
 	return NULL;
 }

@@ -10,18 +10,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(symbolizer_free) struct symbolizer *symbolizer = NULL;
 
 	if (symbolizer_new(mapped.locator, mapped.machine,
-			   &(struct symbolizer_options){ .inlines = true }, &symbolizer))
+			   &(struct symbolizer_options){ .thorough = true }, &symbolizer))
 		abort();
 	for (size_t at = 0; at < size; at += size / LOOKUPS + 1) {
 		struct location location = symbolizer_locate(symbolizer, mapped.process,
 							     PERF_RECORD_MISC_USER, MAPPED_AT + at);
-		const char *names[SYMBOLIZER_MAX_INLINES];
-		size_t count;
+		struct code_names names;
 
-		if (symbolizer_names(symbolizer, &location, names, &count))
+		if (symbolizer_find(symbolizer, &location, &names))
 			abort();
-		while (count--)
-			if (strlen(names[count]) > size * 4096)
+		for (const struct source_frame *frame = names.frames; names.count--; frame++)
+			if (strlen(frame->function) + strlen(frame->file ?: "") > size * 4096)
 				abort();
 	}
 	return 0;

@@ -22,15 +22,14 @@ struct error *late_names_ask(struct late_names *late, const struct location *loc
 struct error *late_names_settle(struct late_names *late, struct symbolizer *symbolizer)
 {
 	TABLE_FOR_EACH(struct late_name, entry, &late->addresses) {
-		const char *names[SYMBOLIZER_MAX_INLINES];
-		size_t count = 0;
+		struct code_names names = { 0 };
 
 		if (entry->location.file && !entry->name)
-			TRY(symbolizer_names(symbolizer, &entry->location, names, &count));
+			TRY(symbolizer_find(symbolizer, &entry->location, &names));
 		entry->location.file = NULL;
-		if (!count)
+		if (!names.count)
 			continue;
-		entry->name = strdup(names[0]);
+		entry->name = strdup(names.frames[0].function);
 		if (!entry->name)
 			return error_no_memory();
 		late->found = true;

@@ -11,9 +11,9 @@ void resolver_free(struct resolver *resolver);
 /* Takes in every record that is no sample, after the machine has. */
 struct error *resolver_update(struct resolver *resolver, const struct record *rec);
 struct error *resolver_finish(struct resolver *resolver);
-/* A stack with no frames, which only says whether the sample's is cut. It reads no file. */
-struct error *resolver_blank_stack(struct resolver *resolver, const struct sample *sample,
-				   const struct profile_stack **out);
 /* A sample without a callchain gets its ip as the one frame. */
 struct error *resolver_stack(struct resolver *resolver, const struct sample *sample,
 			     unsigned cpumode, const struct profile_stack **out);
+/* A stack of nothing but the frames of a SECTION_SCRIPT_FRAMES. */
+struct error *resolver_script_stack(struct resolver *resolver, struct span frames,
+				    const struct profile_stack **out);

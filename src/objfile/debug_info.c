@@ -1,0 +1,341 @@
+#include "objfile/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+
+#include "base/search.h"
+#include "base/table.h"
+#include "base/text.h"
+
+#define MAX_NESTING 64
+#define MAX_RANGES 1000000 /* of one entry */
+
+/* Code that belongs to a unit or a function. */
+struct range {
+	uint64_t start, end;
+	Dwarf_Off entry;
+};
+
+struct ranges {
+	ARRAY(struct range) list;
+};
+
+struct debug_info {
+	Dwarf *dwarf;
+	struct elf_file *shared_file; /* what dwz moved out of several debug files */
+	Dwarf *shared;
+	ARRAY(struct span) strings; /* the sections that may hold names */
+	struct ranges units;
+	struct table functions; /* struct ranges, by the unit's offset */
+	struct table paths;
+};
+
+static int compare_ranges(const void *left, const void *right)
+{
+	return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
+}
+
+static void add_ranges(struct ranges *ranges, Dwarf_Die *entry)
+{
+	struct range range = { .entry = dwarf_dieoffset(entry) };
+	Dwarf_Addr base;
+	ptrdiff_t at = 0;
+
+	for (size_t i = 0; i < MAX_RANGES; i++) {
+		at = dwarf_ranges(entry, at, &base, &range.start, &range.end);
+		/* Code that the linker dropped is left at address 0. */
+		if (at <= 0 ||
+		    (range.start && range.start < range.end && !ARRAY_PUSH(ranges->list, range)))
+			return;
+	}
+}
+
+static bool find_entry(const struct debug_info *info, const struct ranges *ranges,
+		       uint64_t address, Dwarf_Die *out)
+{
+	size_t past = COUNT_UP_TO(ranges->list, start, address);
+
+	return past && address < ranges->list.items[past - 1].end &&
+	       dwarf_offdie(info->dwarf, ranges->list.items[past - 1].entry, out);
+}
+
+static void add_string_sections(struct debug_info *info, const struct elf_file *file)
+{
+	static const char *const names[] = { "str", "line_str", "info" };
+
+	for (size_t i = 0; file && i < COUNT_OF(names); i++) {
+		Elf_Scn *section = elf_file_debug_section(file, names[i]);
+		const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf &&
+		    !ARRAY_PUSH(info->strings, (struct span){ data->d_buf, data->d_size }))
+			return;
+	}
+}
+
+/* libdw hands out a string without checking that it ends before its section does. */
+static const char *string_of(const struct debug_info *info, Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+
+	for (size_t i = 0; text && i < info->strings.count; i++) {
+		struct span section = info->strings.items[i];
+		uintptr_t at = (uintptr_t)text - (uintptr_t)section.data;
+
+		if (at < section.size && memchr(text, 0, section.size - at))
+			return text;
+	}
+	return "";
+}
+
+/* libdw would open the path that the file names, whatever is there. */
+static bool attach_shared(struct debug_info *info)
+{
+	const char *path;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+
+	if (size <= 0)
+		return size == 0;
+	if (info->shared_file)
+		info->shared = dwarf_begin_elf(info->shared_file->elf, DWARF_C_READ, NULL);
+	if (info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
+	return info->shared;
+}
+
+/* Not from .debug_aranges, which clang leaves out. */
+static void index_units(struct debug_info *info)
+{
+	Dwarf_Off next;
+	size_t header_size;
+
+	for (Dwarf_Off at = 0;
+	     dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 &&
+	     next > at;
+	     at = next) {
+		Dwarf_Die unit;
+
+		if (dwarf_offdie(info->dwarf, at + header_size, &unit) &&
+		    dwarf_tag(&unit) == DW_TAG_compile_unit)
+			add_ranges(&info->units, &unit);
+	}
+	ARRAY_SORT(info->units.list, compare_ranges);
+}
+
+uint64_t debug_info_size(const struct elf_file *file)
+{
+	/* libdw reads and unpacks them all at once. */
+	static const char *const names[] = { "info", "str", "line", "loc", "loclists", "ranges",
+					     "rnglists", "pubnames", "pubtypes", "types", "macro" };
+	enum { USUAL_COMPRESSION = 4 };
+	uint64_t size = 0;
+
+	if (!file || !elf_file_debug_section(file, "info"))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		GElf_Shdr header;
+
+		if (gelf_getshdr(elf_file_debug_section(file, names[i]), &header))
+			size += MIN(header.sh_size, file->size) *
+				(header.sh_flags & SHF_COMPRESSED ? USUAL_COMPRESSION : 1);
+	}
+	return size;
+}
+
+struct debug_info *debug_info_load(struct elf_file *file, struct elf_file *shared)
+{
+	struct debug_info *info = calloc(1, sizeof(*info));
+	if (!info)
+		return NULL;
+	info->shared_file = shared;
+	info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!info->dwarf || !attach_shared(info)) {
+		debug_info_free(info);
+		return NULL;
+	}
+	add_string_sections(info, file);
+	add_string_sections(info, info->shared_file);
+	index_units(info);
+	return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	if (!info)
+		return;
+	TABLE_FOR_EACH(struct ranges, functions, &info->functions)
+		free(functions->list.items);
+	table_release(&info->functions);
+	table_release(&info->paths);
+	free(info->units.list.items);
+	free(info->strings.items);
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	free(info);
+}
+
+static bool may_hold_functions(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+	       tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_structure_type;
+}
+
+/* `reached` only moves on, so that damaged links between entries cannot make us go round. */
+static void index_functions(struct ranges *functions, Dwarf_Die *parent, unsigned depth,
+			    Dwarf_Off *reached)
+{
+	Dwarf_Die entry;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &entry) != 0)
+		return;
+	do {
+		if (dwarf_dieoffset(&entry) <= *reached)
+			return;
+		*reached = dwarf_dieoffset(&entry);
+
+		int tag = dwarf_tag(&entry);
+		if (tag == DW_TAG_subprogram)
+			add_ranges(functions, &entry);
+		if (may_hold_functions(tag))
+			index_functions(functions, &entry, depth + 1, reached);
+	} while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+static bool find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address, Dwarf_Die *out)
+{
+	Dwarf_Off offset = dwarf_dieoffset(unit);
+	bool added;
+	struct ranges *functions = table_intern(&info->functions, &offset, sizeof(offset),
+						sizeof(*functions), &added);
+	if (functions && added) {
+		index_functions(functions, unit, 0, &offset);
+		ARRAY_SORT(functions->list, compare_ranges);
+	}
+	return functions && find_entry(info, functions, address, out);
+}
+
+/* Moves from a scope to the one inside it that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+	if (dwarf_child(scope, scope) != 0)
+		return false;
+	do {
+		int tag = dwarf_tag(scope);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(scope, address) > 0)
+			return true;
+	} while (dwarf_siblingof(scope, scope) == 0);
+	return false;
+}
+
+static const char *name_of(const struct debug_info *info, Dwarf_Die *entry)
+{
+	const char *linked = string_of(info, entry, DW_AT_linkage_name);
+
+	/* In C it is an alias for the linker's sake, such as __GI_read. */
+	if (starts_with(linked, "_Z") || starts_with(linked, "_R"))
+		return linked;
+	return string_of(info, entry, DW_AT_name);
+}
+
+static uint64_t number_of(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static enum language language_of(Dwarf_Die *unit)
+{
+	switch (dwarf_srclang(unit)) {
+	case DW_LANG_C89:
+	case DW_LANG_C:
+	case DW_LANG_C99:
+	case DW_LANG_C11:
+		return LANGUAGE_C;
+	case DW_LANG_C_plus_plus:
+	case DW_LANG_C_plus_plus_11:
+	case DW_LANG_C_plus_plus_14:
+		return LANGUAGE_CXX;
+	case DW_LANG_Rust:
+		return LANGUAGE_RUST;
+	default:
+		return LANGUAGE_UNKNOWN;
+	}
+}
+
+/* A line without its file says nothing, and line 0 is code that the compiler made up. */
+static void set_source(struct debug_info *info, Dwarf_Die *unit, const char *file, uint64_t line,
+		       struct source_frame *out)
+{
+	const char *directory = string_of(info, unit, DW_AT_comp_dir);
+	char path[PATH_MAX];
+
+	if (!file || !file[0])
+		return;
+
+	bool whole = file[0] == '/' || directory[0] != '/';
+	snprintf(path, sizeof(path), "%s%s%s", whole ? "" : directory, whole ? "" : "/", file);
+
+	void *kept = table_intern(&info->paths, path, strlen(path), 0, NULL);
+	out->file = kept ? table_key(kept, NULL) : NULL;
+	out->line = kept ? (uint32_t)line : 0;
+}
+
+static void set_call_source(struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *call,
+			    struct source_frame *out)
+{
+	Dwarf_Files *files;
+
+	if (dwarf_hasattr(call, DW_AT_call_file) && dwarf_getsrcfiles(unit, &files, NULL) == 0)
+		set_source(info, unit,
+			   dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
+			   number_of(call, DW_AT_call_line), out);
+}
+
+static void set_own_source(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+			   struct source_frame *out)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int line;
+
+	if (row && dwarf_lineno(row, &line) == 0)
+		set_source(info, unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line, out);
+}
+
+size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *out,
+			 size_t max_frames)
+{
+	struct source_frame outermost_first[MAX_NESTING + 1];
+	size_t count = 1;
+	Dwarf_Die unit, scope;
+
+	if (!info || !find_entry(info, &info->units, address, &unit))
+		return 0;
+
+	struct source_frame blank = { .language = language_of(&unit) };
+	bool in_function = find_function(info, &unit, address, &scope);
+	outermost_first[0] = blank;
+	for (unsigned depth = 0; in_function && depth < MAX_NESTING && enter_scope(&scope, address);
+	     depth++) {
+		const char *name =
+			dwarf_tag(&scope) == DW_TAG_lexical_block ? "" : name_of(info, &scope);
+
+		if (!name[0])
+			continue;
+		set_call_source(info, &unit, &scope, &outermost_first[count - 1]);
+		outermost_first[count] = blank;
+		outermost_first[count++].function = name;
+	}
+	set_own_source(info, &unit, address, &outermost_first[count - 1]);
+	count = MIN(count, max_frames);
+	for (size_t i = 0; i < count; i++)
+		out[i] = outermost_first[count - 1 - i];
+	return count;
+}
