@@ -28,7 +28,7 @@ struct debug_info {
 	ARRAY(struct span) strings; /* the sections that may hold names */
 	struct ranges units;
 	struct table functions; /* struct ranges, by the unit's offset */
-	struct table paths;
+	struct table texts;	/* those that we put together */
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -51,8 +51,8 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *entry)
 	}
 }
 
-static bool find_entry(const struct debug_info *info, const struct ranges *ranges,
-		       uint64_t address, Dwarf_Die *out)
+static bool find_entry(const struct debug_info *info, const struct ranges *ranges, uint64_t address,
+		       Dwarf_Die *out)
 {
 	size_t past = COUNT_UP_TO(ranges->list, start, address);
 
@@ -113,8 +113,7 @@ static void index_units(struct debug_info *info)
 	size_t header_size;
 
 	for (Dwarf_Off at = 0;
-	     dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 &&
-	     next > at;
+	     dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
 	     at = next) {
 		Dwarf_Die unit;
 
@@ -128,9 +127,12 @@ static void index_units(struct debug_info *info)
 uint64_t debug_info_size(const struct elf_file *file)
 {
 	/* libdw reads and unpacks them all at once. */
-	static const char *const names[] = { "info", "str", "line", "loc", "loclists", "ranges",
-					     "rnglists", "pubnames", "pubtypes", "types", "macro" };
-	enum { USUAL_COMPRESSION = 4 };
+	static const char *const names[] = { "info",	 "str",	   "line",     "loc",
+					     "loclists", "ranges", "rnglists", "pubnames",
+					     "pubtypes", "types",  "macro" };
+	enum {
+		USUAL_COMPRESSION = 4
+	};
 	uint64_t size = 0;
 
 	if (!file || !elf_file_debug_section(file, "info"))
@@ -169,7 +171,7 @@ void debug_info_free(struct debug_info *info)
 	TABLE_FOR_EACH(struct ranges, functions, &info->functions)
 		free(functions->list.items);
 	table_release(&info->functions);
-	table_release(&info->paths);
+	table_release(&info->texts);
 	free(info->units.list.items);
 	free(info->strings.items);
 	dwarf_end(info->dwarf);
@@ -205,12 +207,13 @@ static void index_functions(struct ranges *functions, Dwarf_Die *parent, unsigne
 	} while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-static bool find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address, Dwarf_Die *out)
+static bool find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+			  Dwarf_Die *out)
 {
 	Dwarf_Off offset = dwarf_dieoffset(unit);
 	bool added;
-	struct ranges *functions = table_intern(&info->functions, &offset, sizeof(offset),
-						sizeof(*functions), &added);
+	struct ranges *functions =
+		table_intern(&info->functions, &offset, sizeof(offset), sizeof(*functions), &added);
 	if (functions && added) {
 		index_functions(functions, unit, 0, &offset);
 		ARRAY_SORT(functions->list, compare_ranges);
@@ -233,14 +236,73 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-static const char *name_of(const struct debug_info *info, Dwarf_Die *entry)
+/* NULL where memory ran out. */
+static const char *keep(struct debug_info *info, const char *text)
+{
+	void *kept = table_intern(&info->texts, text, strlen(text), 0, NULL);
+
+	return kept ? table_key(kept, NULL) : NULL;
+}
+
+static void find_declaration(Dwarf_Die *entry)
+{
+	Dwarf_Attribute link;
+
+	for (unsigned i = 0; i < MAX_NESTING; i++)
+		if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &link)
+					       ?: dwarf_attr(entry, DW_AT_specification, &link),
+				       entry))
+			return;
+}
+
+/* Moves from a scope to the one inside it that is the wanted entry, or holds it. */
+static bool step_towards(Dwarf_Die *scope, Dwarf_Off wanted)
+{
+	Dwarf_Die next;
+
+	if (dwarf_child(scope, scope) != 0)
+		return false;
+	while (dwarf_siblingof(scope, &next) == 0 && dwarf_dieoffset(&next) <= wanted &&
+	       dwarf_dieoffset(&next) > dwarf_dieoffset(scope))
+		*scope = next;
+	return true;
+}
+
+/* gcc gives no mangled name to what is local to a unit, and all lambdas are "operator()". */
+static const char *qualified_name_of(struct debug_info *info, Dwarf_Die entry, const char *name)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	Dwarf_Die scope;
+
+	find_declaration(&entry);
+	if (!dwarf_diecu(&entry, &scope, NULL, NULL))
+		return name;
+	for (unsigned depth = 0;
+	     depth < MAX_NESTING && step_towards(&scope, dwarf_dieoffset(&entry)) &&
+	     scope.addr != entry.addr;
+	     depth++) {
+		const char *part = string_of(info, &scope, DW_AT_name);
+		int tag = dwarf_tag(&scope);
+
+		if (tag != DW_TAG_lexical_block)
+			buffer_printf(&text, "%s::",
+				      part[0]			? part
+				      : tag == DW_TAG_namespace ? "(anonymous namespace)"
+								: "{lambda}");
+	}
+	buffer_printf(&text, "%s", name);
+	return scope.addr == entry.addr ? keep(info, buffer_string(&text)) ?: name : name;
+}
+
+static const char *name_of(struct debug_info *info, Dwarf_Die *entry, enum language language)
 {
 	const char *linked = string_of(info, entry, DW_AT_linkage_name);
+	const char *name = string_of(info, entry, DW_AT_name);
 
 	/* In C it is an alias for the linker's sake, such as __GI_read. */
 	if (starts_with(linked, "_Z") || starts_with(linked, "_R"))
 		return linked;
-	return string_of(info, entry, DW_AT_name);
+	return name[0] && language == LANGUAGE_CXX ? qualified_name_of(info, *entry, name) : name;
 }
 
 static uint64_t number_of(Dwarf_Die *entry, unsigned name)
@@ -283,9 +345,8 @@ static void set_source(struct debug_info *info, Dwarf_Die *unit, const char *fil
 	bool whole = file[0] == '/' || directory[0] != '/';
 	snprintf(path, sizeof(path), "%s%s%s", whole ? "" : directory, whole ? "" : "/", file);
 
-	void *kept = table_intern(&info->paths, path, strlen(path), 0, NULL);
-	out->file = kept ? table_key(kept, NULL) : NULL;
-	out->line = kept ? (uint32_t)line : 0;
+	out->file = keep(info, path);
+	out->line = out->file ? (uint32_t)line : 0;
 }
 
 static void set_call_source(struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *call,
@@ -324,8 +385,9 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address, struct sourc
 	outermost_first[0] = blank;
 	for (unsigned depth = 0; in_function && depth < MAX_NESTING && enter_scope(&scope, address);
 	     depth++) {
-		const char *name =
-			dwarf_tag(&scope) == DW_TAG_lexical_block ? "" : name_of(info, &scope);
+		const char *name = dwarf_tag(&scope) == DW_TAG_lexical_block
+					   ? ""
+					   : name_of(info, &scope, blank.language);
 
 		if (!name[0])
 			continue;
