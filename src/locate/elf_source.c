@@ -21,12 +21,14 @@ static const char *debug_link_of(const struct elf_file *file)
 
 struct elf_file *elf_file_open_debug(const struct elf_source *source, struct elf_file *file)
 {
-	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id, debug_link_of(file)));
+	return elf_file_from_fd(locator_open_debug_file(source->locator, source->file, &file->id,
+							debug_link_of(file)));
 }
 
 struct elf_file *elf_file_open_local_debug(const struct elf_source *source, struct elf_file *file)
 {
-	return elf_file_from_fd(locator_open_local_debug_file(source->locator, source->file, &file->id, debug_link_of(file)));
+	return elf_file_from_fd(locator_open_local_debug_file(source->locator, source->file,
+							      &file->id, debug_link_of(file)));
 }
 
 struct elf_file *elf_file_open_shared(const struct elf_source *source, const struct elf_file *file)

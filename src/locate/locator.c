@@ -220,7 +220,7 @@ struct error *locator_identify(struct locator *locator, const struct process *pr
 }
 
 int locator_open_local_debug_file(struct locator *locator, const struct file *file,
-			    const struct build_id *id, const char *debug_link)
+				  const struct build_id *id, const char *debug_link)
 {
 	int fd = file_store_open(&locator->store, id, CACHE_DEBUG);
 

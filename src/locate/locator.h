@@ -56,7 +56,7 @@ int locator_open_debug_file(struct locator *locator, const struct file *file,
 			    const struct build_id *id, const char *debug_link);
 /* The same without asking a server. */
 int locator_open_local_debug_file(struct locator *locator, const struct file *file,
-			    const struct build_id *id, const char *debug_link);
+				  const struct build_id *id, const char *debug_link);
 /* Opens a regular file, not a link, as a live or recently ended process would see the path. */
 struct error *locator_open_in_root(struct locator *locator, uint32_t pid, const char *path,
 				   int *fd);

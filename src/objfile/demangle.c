@@ -79,8 +79,11 @@ static size_t drop_parameters(char *name)
 	char *to = name;
 
 	for (const char *from = name; *from;) {
-		bool after_name = to > name && (isalnum((unsigned char)to[-1]) || strchr("_>)]", to[-1]));
-		const char *rest = *from == '(' && after_name && !follows(name, to, "operator") ? skip_parameters(from) : NULL;
+		bool after_name =
+			to > name && (isalnum((unsigned char)to[-1]) || strchr("_>)]", to[-1]));
+		const char *rest = *from == '(' && after_name && !follows(name, to, "operator")
+					   ? skip_parameters(from)
+					   : NULL;
 
 		if (rest && (starts_with(rest, "::") || follows(name, to, "{lambda")))
 			from = rest;
@@ -111,7 +114,7 @@ static enum language append_demangled(struct buffer *out, const char *symbol, si
 }
 #else
 static enum language append_demangled(UNUSED struct buffer *out, UNUSED const char *symbol,
-			     UNUSED size_t size)
+				      UNUSED size_t size)
 {
 	return LANGUAGE_UNKNOWN;
 }

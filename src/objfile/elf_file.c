@@ -31,7 +31,8 @@ static bool read_segments(struct elf_file *file)
 			return false;
 	}
 	/* A library names no loader either, but it does name the versions that it needs. */
-	file->needs_libraries = has_loader || (is_dynamic && elf_file_section(file, ".gnu.version_r", NULL));
+	file->needs_libraries =
+		has_loader || (is_dynamic && elf_file_section(file, ".gnu.version_r", NULL));
 	return true;
 }
 

@@ -21,6 +21,14 @@ enum name_detail {
 	DETAIL_LINES,
 };
 
+/* How much is read for a name that the stream does not carry. */
+enum name_effort {
+	EFFORT_USUAL,	 /* DWARF too, unless it is huge, on a server or the C library's */
+	EFFORT_NONE,	 /* no file */
+	EFFORT_SYMBOLS,	 /* no DWARF */
+	EFFORT_THOROUGH, /* all DWARF */
+};
+
 struct file_traits {
 	enum name_detail detail;
 	bool is_static; /* so its C library is inside */

@@ -89,10 +89,12 @@ static enum name_detail symbol_detail(const struct file_names *names)
 		       : DETAIL_EXPORTS;
 }
 
-struct error *file_names_load(const struct elf_source *source, bool thorough,
+struct error *file_names_load(const struct elf_source *source, enum name_effort effort,
 			      enum name_detail known, struct file_names **out)
 {
-	bool wants_lines = thorough || !is_runtime_library(source->file->path);
+	bool thorough = effort == EFFORT_THOROUGH;
+	bool wants_lines =
+		thorough || (effort == EFFORT_USUAL && !is_runtime_library(source->file->path));
 
 	*out = NULL;
 	if (known >= (wants_lines ? DETAIL_LINES : DETAIL_SYMBOLS))

@@ -6,11 +6,8 @@
 
 struct file_names;
 
-/*
- * Gives NULL, and no error, where the file has no more than the detail that is `known` already.
- * Only `thorough` reads DWARF that is huge, is on a server or is the C library's.
- */
-struct error *file_names_load(const struct elf_source *source, bool thorough,
+/* Gives NULL, and no error, where the file has no more than the detail that is `known` already. */
+struct error *file_names_load(const struct elf_source *source, enum name_effort effort,
 			      enum name_detail known, struct file_names **out);
 void file_names_free(struct file_names *names);
 /* The memory that it takes, roughly. names may be NULL. */

@@ -256,7 +256,7 @@ static struct error *load_file(struct symbolizer *symbolizer, const struct file 
 			file_names_free(TAKE(other->names));
 		}
 	}
-	TRY(file_names_load(&source, symbolizer->options.thorough, slot->known, &slot->names));
+	TRY(file_names_load(&source, symbolizer->options.effort, slot->known, &slot->names));
 	load_budget_spend(&symbolizer->budget, &slot->state, file_names_size(slot->names));
 	return NULL;
 }
@@ -306,7 +306,8 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, const struct locati
 	}
 
 	stored_names_find(&symbolizer->stored, location, out);
-	if (symbolizer->options.stored_only || file->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+	if (symbolizer->options.effort == EFFORT_NONE ||
+	    file->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return NULL;
 	errno = 0;
 	if (file->cpumode != PERF_RECORD_MISC_KERNEL)

@@ -5,8 +5,7 @@
 #include "symbolize/code_names.h"
 
 struct symbolizer_options {
-	bool thorough;	  /* reads even DWARF that is slow to get, for all the inlined calls */
-	bool stored_only; /* reads no file, and gives only the names that the stream carries */
+	enum name_effort effort;
 };
 
 struct symbolizer;

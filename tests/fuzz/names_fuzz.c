@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(symbolizer_free) struct symbolizer *symbolizer = NULL;
 
 	if (symbolizer_new(mapped.locator, mapped.machine,
-			   &(struct symbolizer_options){ .thorough = true }, &symbolizer))
+			   &(struct symbolizer_options){ EFFORT_THOROUGH }, &symbolizer))
 		abort();
 	for (size_t at = 0; at < size; at += size / LOOKUPS + 1) {
 		struct location location = symbolizer_locate(symbolizer, mapped.process,
