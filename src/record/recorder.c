@@ -7,6 +7,7 @@
 #include "record/stream/drain_thread.h"
 #include "record/stream/late_describe.h"
 #include "record/stream/live_record.h"
+#include "record/stream/scheduler_notes.h"
 #include "record/stream/sideband_filter.h"
 #include "record/stream/synthesize.h"
 #include "record/stream/translate.h"
@@ -202,6 +203,7 @@ static struct error *build_chain(struct recorder *recorder, struct sideband_filt
 	struct queue *queue;
 
 	TRY(translate_tool_push(&recorder->chain, &recorder->events, recorder->locator));
+	TRY(scheduler_notes_tool_push(&recorder->chain, recorder->events.wait));
 	if (target_has_filter(options->target))
 		TRY(late_describe_tool_push(&recorder->chain, recorder->events.wait));
 	TRY(queue_tool_push(&recorder->chain, &queue));
