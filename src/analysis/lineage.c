@@ -12,20 +12,28 @@ static void add_name(struct lineage *lineage, const char *name)
 	lineage->names[lineage->count++] = name;
 }
 
+/* The program and its subcommand, where the recording has them: "git clone". */
+static const char *program_at(const struct profile_thread *thread, uint64_t at_ns)
+{
+	const struct profile_command *command = profile_command_at(thread->process, at_ns);
+
+	return command ? command->group : profile_thread_name(thread, at_ns, NULL);
+}
+
 struct lineage lineage_of(const struct critical_path *path, const struct path_step *step)
 {
 	struct lineage upwards = { 0 }, lineage = { 0 };
 	uint64_t when = path->begin_ns + step->longest_at_ns + step->longest_ns / 2;
-	const struct profile_thread *thread = step->thread;
+	const struct profile_thread *thread = step->what.thread;
 
 	for (int steps = 0; thread && steps < 8 * LINEAGE_MAX_NAMES; steps++) {
 		if (thread->pid == path->root->pid) {
-			add_name(&upwards, profile_thread_name(path->root, when, NULL));
-			add_name(&upwards, profile_thread_name(path->root, path->begin_ns, NULL));
+			add_name(&upwards, program_at(path->root, when));
+			add_name(&upwards, program_at(path->root, path->begin_ns));
 			break;
 		}
 		if (!thread->parent || thread->parent->pid != thread->pid) {
-			add_name(&upwards, profile_thread_name(thread, when, NULL));
+			add_name(&upwards, program_at(thread, when));
 			when = thread->begin_ns;
 		}
 		thread = thread->parent;

@@ -1,122 +1,131 @@
 /*
- * Walks back in time from the process's end. While the thread at hand ran, that is the path. Where
- * it was blocked and a recorded thread woke it, the path goes on in the waker; at a thread's birth,
- * in its parent. hops.h has the cases in which it returns to a waiter. Time only falls.
+ * Follows the graph back in time from what ended the process: through a thread's running time,
+ * along the edge of each wait that it meets, and at a thread's birth into its parent. A bounded
+ * edge gives the path back to its waiter where the wait began. Time only falls.
  */
 #include "analysis/path.h"
 
-#include "analysis/held_up.h"
-#include "analysis/hops.h"
+#include "analysis/apportion.h"
 #include "analysis/path_root.h"
+#include "analysis/path_tally.h"
+#include "base/units.h"
 
-/* Wakers can form a circle in a damaged recording. */
-#define MAX_HOPS_IN_NO_TIME 32
+/* Edges can form a circle in a damaged recording. */
+#define MAX_MOVES_IN_NO_TIME 4096
+/* A sampled wait is divided into draws no longer than the wall time over this. */
+#define DRAWS_IN_WALL_TIME 4096
+#define MAX_DRAWS_A_SAMPLE 64
 
-struct lane {
-	size_t first, next; /* the thread's spans that are still ahead: [first, next) */
-	bool insider;	    /* the root process, or one that it started */
-	bool kernel;
+/* An edge that was followed. All but the wait itself also tell of those before it. */
+struct link {
+	size_t bound; /* the depth of the bounded one that began last, or 0 */
+	const char *test;
+	bool guessed;
 };
 
-struct walk {
-	const struct profile *profile;
+struct visit {
+	const struct profile_span *ahead; /* the thread's spans before this one are still to come */
+	size_t depth;			  /* of its wait among the links, from 1; or 0 */
+	/* Weight of a sampled wait that its own gap had no room for. */
+	const struct profile_span *owed;
+	uint64_t owed_ns;
+};
+
+struct tracer {
+	const struct wait_graph *graph;
 	struct critical_path *path;
-	struct lane *lanes; /* by thread */
+	struct path_tally tally;
+	struct drawer drawer;
+	struct visit *visits; /* by thread */
+	ARRAY(const struct profile_span *) waits;
+	ARRAY(struct link) links; /* one for each of those */
 	const struct profile_thread *thread;
 	uint64_t now;
-	struct hops hops;
-	unsigned hops_in_no_time;
-	ARRAY(const struct profile_span *) sampled; /* short waits since the last exact one */
-	const struct profile_span *later;	    /* the wait that was handled last */
+	unsigned moves_in_no_time;
 };
 
-static struct lane *lane_of(const struct walk *walk, const struct profile_thread *thread)
+static struct link last_link(const struct tracer *at)
 {
-	return &walk->lanes[thread->index];
+	return at->links.count ? at->links.items[at->links.count - 1] : (struct link){ 0 };
 }
 
-static struct path_step *step_for(struct walk *walk, enum reason reason, const char *comm,
-				  const struct profile_stack *stack)
+/* The wait at whose beginning the path must return to its thread, or NULL. */
+static const struct profile_span *bound_of(const struct tracer *at)
 {
-	const struct profile_thread *thread = walk->thread;
-	const uint64_t key[] = { thread->index, (uintptr_t)comm, reason, (uintptr_t)stack };
-	struct path_step *step =
-		table_intern(&walk->path->steps, key, sizeof(key), sizeof(*step), NULL);
-
-	if (step) {
-		step->thread = thread;
-		step->comm = comm;
-		step->reason = reason;
-		step->stack = stack;
-	}
-	return step;
+	return last_link(at).bound ? at->waits.items[last_link(at).bound - 1] : NULL;
 }
 
-/* Lays the last ns on the thread at hand, and steps back by them. span may be NULL. */
-static struct error *charge_as(struct walk *walk, const char *comm, enum reason reason,
-			       const struct profile_span *span, uint64_t ns)
+/* Coming back to a thread that waits forgets its wait, and all that followed from it. */
+static void move_to(struct tracer *at, const struct profile_thread *thread)
 {
-	bool blocked = span && span->wait->state != WAIT_PREEMPTED && reason != REASON_RUN_QUEUE;
-
-	if (!ns)
-		return NULL;
-
-	struct path_step *step = step_for(walk, reason, comm, blocked ? span->wait->stack : NULL);
-	if (!step)
-		return error_no_memory();
-	walk->now -= ns;
-	walk->hops_in_no_time = 0;
-	step->ns += ns;
-	step->count++;
-	if (ns >= step->longest_ns) {
-		step->longest_ns = ns;
-		step->longest_at_ns = walk->now - walk->path->begin_ns;
-		step->waker_comm = blocked ? span->waker_comm : NULL;
+	at->thread = thread;
+	at->moves_in_no_time++;
+	while (at->visits[thread->index].depth) {
+		at->visits[at->waits.items[--at->waits.count]->thread->index].depth = 0;
+		at->links.count--;
 	}
+}
+
+static struct error *follow(struct tracer *at, const struct profile_span *span, struct edge edge)
+{
+	const struct profile_span *bound = bound_of(at);
+	struct link link = last_link(at);
+
+	if (edge_is_bounded(edge.kind) && (!bound || span->begin_ns > bound->begin_ns))
+		link.bound = at->links.count + 1;
+	link.test = span->wait->test ?: link.test;
+	link.guessed |= edge.guessed;
+	/* Nobody waits for a victim's kill. */
+	if (edge.kind != EDGE_KILL) {
+		if (!ARRAY_PUSH(at->waits, span) || !ARRAY_PUSH(at->links, link))
+			return error_no_memory();
+		at->visits[span->thread->index].depth = at->links.count;
+	}
+	move_to(at, edge.to);
 	return NULL;
 }
 
-static struct error *charge(struct walk *walk, enum reason reason, const struct profile_span *span,
-			    uint64_t ns)
+static void set_role(struct tracer *at, const struct profile_span *span, enum path_role role)
 {
-	return charge_as(walk,
-			 span ? span->wait->comm
-			      : profile_thread_name(walk->thread, walk->now - 1, NULL),
-			 reason, span, ns);
+	uint8_t *known = &at->path->roles[span - at->path->profile->spans.items];
+
+	*known = MAX(*known, role);
 }
 
-static enum reason runnable_reason(const struct profile_span *span)
+/* Lays the last stretch.ns before now on the activity. draw may be NULL. */
+static struct error *charge(struct tracer *at, struct stretch stretch, const struct draw *draw)
 {
-	return span->wait->state == WAIT_PREEMPTED ? span->wait->reason : REASON_RUN_QUEUE;
+	struct chain chain = { at->waits.items, draw ? draw->via : NULL, at->waits.count,
+			       draw ? draw->via_count : 0, last_link(at).guessed };
+
+	if (!stretch.ns)
+		return NULL;
+	stretch.end_ns = at->now;
+	stretch.what.test = stretch.what.test ?: last_link(at).test;
+	at->now -= stretch.ns;
+	at->moves_in_no_time = 0;
+	/* The last moment of a long wait says nothing of the rest. */
+	if (stretch.span && stretch.what.reason == stretch.span->wait->reason &&
+	    (stretch.sample_ns ||
+	     stretch.ns >= MIN(span_blocked_ns(stretch.span) / 10, at->path->wall_ns / 100)))
+		set_role(at, stretch.span, PATH_STEP);
+	return path_tally_add(&at->tally, stretch, &chain);
 }
 
-/* Whether the wait is the waker's doing. What the kernel does for a thread is the thread's own. */
-static bool leads_to_waker(const struct walk *walk, const struct profile_span *span)
+static struct error *charge_back_to(struct tracer *at, uint64_t from,
+				    const struct profile_span *span, struct activity what)
 {
-	const struct profile_wait *wait = span->wait;
-
-	if (!span->waker || span->waker == span->thread || lane_of(walk, span->waker)->kernel)
-		return false;
-	if (wait->state != WAIT_SLEEP)
-		return wait->reason == REASON_CHILD || wait->reason == REASON_KERNEL_LOCK;
-	/* A signal broke into a sleep, which then went on. */
-	return wait->reason != REASON_SLEEP || !walk->later ||
-	       walk->later->thread != span->thread || walk->later->wait->reason != REASON_SLEEP;
-}
-
-static uint64_t share_of(uint64_t ns, uint64_t part, uint64_t whole)
-{
-	return part >= whole ? ns : MIN(ns, (uint64_t)((double)ns * (double)part / (double)whole));
+	return charge(at, (struct stretch){ what, span, .ns = at->now - MIN(at->now, from) }, NULL);
 }
 
 /* Of time in which the thread seems to run, the part that is really waits that were lost. */
-static uint64_t lost_part(const struct walk *walk, uint64_t ns)
+static uint64_t lost_part(const struct tracer *at, uint64_t ns)
 {
-	const struct profile_thread *thread = walk->thread;
-	const struct profile *profile = walk->profile;
+	const struct profile_thread *thread = at->thread;
+	const struct profile *profile = at->path->profile;
 	uint64_t life = thread->end_ns - thread->begin_ns;
 
-	if (profile->cut_short && !thread->exited && walk->now == thread->end_ns)
+	if (profile->cut_short && !thread->exited && at->now == thread->end_ns)
 		return ns;
 	if (!profile->lost.samples || thread->exact.off_cpu_ns <= thread->off_cpu_ns)
 		return 0;
@@ -124,221 +133,297 @@ static uint64_t lost_part(const struct walk *walk, uint64_t ns)
 			life - MIN(life, thread->off_cpu_ns));
 }
 
-/* Shares out what is left of a gap among the names that the thread had during it. */
-static struct error *charge_running(struct walk *walk, uint64_t from, uint64_t end)
+/* And the part that the hypervisor took. */
+static uint64_t stolen_part(const struct profile_thread *thread, uint64_t ns)
 {
-	while (walk->now > from) {
+	uint64_t stolen_ns = thread->exact.stolen_ns;
+
+	return stolen_ns > thread->exact.cpu_ns / 50
+		       ? share_of(ns, stolen_ns, stolen_ns + thread->exact.cpu_ns)
+		       : 0;
+}
+
+/* next is the span that follows. Time beside a sampled wait is only what the samples leave over. */
+static struct error *charge_running(struct tracer *at, uint64_t from,
+				    const struct profile_span *next, uint64_t sample_ns)
+{
+	const struct profile_thread *thread = at->thread;
+
+	while (at->now > from) {
+		struct stretch stretch = { .what = activity_running(thread, at->now - 1) };
 		uint64_t since;
-		const char *comm = profile_thread_name(walk->thread, end - 1, &since);
 
-		since = since < end ? MAX(since, from) : from;
-		TRY(charge_as(walk, comm, REASON_CPU, NULL,
-			      share_of(walk->now - from, end - since, end - from)));
-		end = since;
+		profile_thread_name(thread, at->now - 1, &since);
+		since = since < at->now ? MAX(since, from) : from;
+		stretch.what.test = lane_test_before(lane_of(at->graph, thread), next);
+		stretch.what.reason = REASON_UNEXPLAINED;
+		stretch.ns = lost_part(at, at->now - since);
+		TRY(charge(at, stretch, NULL));
+		stretch.what.reason = REASON_RUN_QUEUE;
+		stretch.ns = stolen_part(thread, at->now - since);
+		TRY(charge(at, stretch, NULL));
+		stretch.what.reason = REASON_CPU;
+		stretch.ns = at->now - since;
+		stretch.sample_ns = stretch.ns < 4 * sample_ns ? sample_ns : 0;
+		TRY(charge(at, stretch, NULL));
 	}
 	return NULL;
 }
 
-/* The time back to `from` has no exact wait: it is running time and short waits. */
-static struct error *charge_gap(struct walk *walk, uint64_t from)
+/* Lays ns of a sampled wait's weight on what such waits were waiting for. */
+static struct error *charge_sample(struct tracer *at, const struct profile_span *span, uint64_t ns)
 {
-	uint64_t end = walk->now, gap = end - from, weight = 0;
+	uint64_t runnable = share_of(ns, span_runnable_weight(span), span->weight_ns);
+	struct stretch stretch = { activity_runnable(span), span, 0, runnable, span->weight_ns };
+	uint64_t left = ns - runnable, finest = at->path->wall_ns / DRAWS_IN_WALL_TIME + 1;
+	struct draw draw;
 
-	ARRAY_FOR_EACH(span, walk->sampled)
-		weight += (*span)->weight_ns;
-	TRY(charge(walk, REASON_UNEXPLAINED, NULL, lost_part(walk, gap - MIN(gap, weight))));
-	ARRAY_FOR_EACH(entry, walk->sampled) {
-		const struct profile_span *span = *entry;
-		uint64_t ns = MIN(share_of(span->weight_ns, gap, weight), walk->now - from);
-		uint64_t runnable = span->end_ns == span->woken_ns
-					    ? 0
-					    : share_of(ns, span->end_ns - span->woken_ns,
-						       span->end_ns - span->begin_ns);
-
-		TRY(charge(walk, runnable_reason(span), span, runnable));
-		/* It stands for many waits, and the recording lacks what led to the others. */
-		TRY(charge(walk,
-			   leads_to_waker(walk, span) ? REASON_UNEXPLAINED : span->wait->reason,
-			   span, ns - runnable));
+	TRY(charge(at, stretch, NULL));
+	for (uint64_t draws = MIN(left / finest + 1, MAX_DRAWS_A_SAMPLE); left && draws; draws--) {
+		apportion_draw(at->graph, &at->drawer, span, &draw);
+		for (size_t i = 0; i < draw.via_count; i++)
+			set_role(at, draw.via[i], PATH_THROUGH);
+		stretch.what = draw.what;
+		stretch.span = draw.span;
+		stretch.ns = draw.via_count ? left / draws : left;
+		left -= stretch.ns;
+		TRY(charge(at, stretch, &draw));
 	}
-	walk->sampled.count = 0;
-	return charge_running(walk, from, end);
+	return NULL;
 }
 
-/* Moves back to the thread's latest exact wait after `floor`, noting the samples on the way. */
-static struct error *find_wait(struct walk *walk, uint64_t floor, const struct profile_span **out)
+/* What finds no room above the floor is carried on to the thread's next gap, so none is lost. */
+static struct error *pay(struct tracer *at, struct visit *visit, uint64_t floor)
 {
-	struct lane *lane = lane_of(walk, walk->thread);
+	uint64_t ns = MIN(visit->owed_ns, at->now - MIN(at->now, floor));
 
-	for (*out = NULL; lane->next > lane->first; lane->next--) {
-		const struct profile_span *span = &walk->profile->spans.items[lane->next - 1];
-		bool running = span->wait->reason == REASON_CPU;
+	visit->owed_ns -= ns;
+	return ns ? charge_sample(at, visit->owed, ns) : NULL;
+}
 
-		if (span->end_ns <= floor)
+/* The thread's latest exact wait that began before now and ended after the floor, or NULL. */
+static const struct profile_span *find_wait(const struct tracer *at, uint64_t floor)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+
+	for (const struct profile_span *span = at->visits[at->thread->index].ahead;
+	     span > lane->first && span[-1].end_ns > floor; span--)
+		if (span_is_exact_wait(span - 1) && span[-1].begin_ns < at->now)
+			return span - 1;
+	return NULL;
+}
+
+/* The time back to `from` has no exact wait: it is running time, and waits that were sampled. */
+static struct error *cross_gap(struct tracer *at, uint64_t from, const struct profile_span *wait)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+	struct visit *visit = &at->visits[at->thread->index];
+	uint64_t end = at->now, sample_ns = 0;
+
+	TRY(pay(at, visit, from));
+	for (; visit->ahead > lane->first && visit->ahead - 1 != wait; visit->ahead--) {
+		const struct profile_span *span = visit->ahead - 1;
+
+		if (span->end_ns <= from && !wait)
 			break;
-		if (!running && !(span->flags & WAIT_SAMPLED)) {
-			if (span->begin_ns >= walk->now)
-				continue;
-			*out = span; /* stays ahead: the path may return to its earlier part */
-			break;
-		}
-		if (span->end_ns > walk->now)
+		if (span->end_ns > end || span_is_exact_wait(span))
 			continue;
-		if (running) {
-			struct path_step *step =
-				step_for(walk, REASON_CPU, span->wait->comm, span->wait->stack);
-
-			if (!step)
-				return error_no_memory();
-			step->sampled_ns += span->weight_ns;
-		} else if (!ARRAY_PUSH(walk->sampled, span)) {
-			return error_no_memory();
+		if (!span_is_running(span))
+			sample_ns = span->weight_ns;
+		TRY(charge_running(at, MAX(span->end_ns, from), visit->ahead, sample_ns));
+		if (span_is_running(span)) {
+			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
+			continue;
 		}
+		visit->owed = span;
+		visit->owed_ns = MIN(visit->owed_ns, span->weight_ns) + span->weight_ns;
+		TRY(pay(at, visit, from));
 	}
-	return NULL;
+	return charge_running(at, from, visit->ahead, sample_ns);
 }
 
-/* For a wait that the recording's end left open: the child that it is most likely for. */
-static const struct profile_thread *youngest_live_child(const struct walk *walk,
-							const struct profile_span *span)
+static struct error *cross_wait(struct tracer *at, const struct profile_span *span, uint64_t floor)
 {
-	const struct profile_wait *wait = span->wait;
-	bool join = wait->stack->clues.marks & MARK_JOIN;
+	uint64_t from = MAX(span->begin_ns, floor);
 
-	if (!(span->flags & WAIT_CLIPPED_END) || span->end_ns < span->thread->end_ns ||
-	    !(join || wait->reason == REASON_CHILD || wait->reason == REASON_SIGNAL))
+	TRY(charge_back_to(at, MAX(span->woken_ns, floor), span, activity_runnable(span)));
+	if (at->now <= from)
 		return NULL;
-	for (size_t i = walk->profile->threads.count; i > span->thread->index + 1; i--) {
-		const struct profile_thread *child = walk->profile->threads.items[i - 1];
 
-		if (!child->exited && child->parent && child->parent->pid == span->thread->pid &&
-		    join == (child->pid == span->thread->pid))
-			return child;
+	const struct profile_span *bound = bound_of(at);
+	struct edge edge = wait_graph_edge(at->graph, span, at->now);
+	const struct visit *known = edge.kind ? &at->visits[edge.to->index] : NULL;
+	bool circle = known && known->depth && edge.kind != EDGE_KILL &&
+		      at->waits.items[known->depth - 1]->begin_ns < at->now;
+
+	if (edge.kind && !circle && edge.at_ns > from &&
+	    at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
+		TRY(charge_back_to(at, edge.at_ns, span, activity_blocked(span)));
+		/* A wait for one who will in turn wait for this thread is a wait for work. */
+		if (edge.kind != EDGE_KILL && (!known->depth || edge.kind == EDGE_LOCK))
+			set_role(at, span, PATH_THROUGH);
+		return follow(at, span, edge);
 	}
-	return NULL;
-}
-
-/* Lays a wait that leads no further on its own thread. */
-static struct error *charge_wait(struct walk *walk, const struct profile_span *span, uint64_t floor)
-{
-	const struct profile_span *waiter = hops_bound_of_pastime(&walk->hops, span);
-	const struct profile_span *bound = hops_bound(&walk->hops);
-	uint64_t from = MAX(waiter ? waiter->begin_ns : span->begin_ns, floor);
-
 	/* A lock's holder most likely had it through all of a wait that mostly kept the waiter. */
-	if (!waiter && bound && span_is_lock_wait(bound) &&
-	    from - span->begin_ns < walk->now - from)
-		from = MAX(span->begin_ns, walk->path->begin_ns);
-	TRY(charge(walk, span->wait->reason, span, walk->now - MIN(walk->now, from)));
-	if (waiter)
-		walk->thread = hops_return(&walk->hops, waiter);
-	return NULL;
+	if (!edge.kind && bound && span_is_lock_wait(bound) &&
+	    !wait_graph_inferred(at->graph, bound) && from - span->begin_ns < at->now - from)
+		from = MAX(span->begin_ns, at->path->begin_ns);
+	return charge_back_to(at, from, span, activity_blocked(span));
 }
 
-static struct error *cross_wait(struct walk *walk, const struct profile_span *span, uint64_t floor)
+/* Where the thread's own past stops mattering because another's takes over, if it does. */
+static const struct profile_thread *predecessor(const struct tracer *at, uint64_t *at_ns)
 {
-	TRY(charge(walk, runnable_reason(span), span,
-		   walk->now - MIN(walk->now, MAX(span->woken_ns, floor))));
+	const struct process_node *node = node_of(at->graph, at->thread->process);
 
-	const struct profile_thread *next =
-		leads_to_waker(walk, span) ? span->waker : youngest_live_child(walk, span);
-	walk->later = span;
-	if (walk->now <= MAX(floor, span->begin_ns))
-		return NULL;
-	if (!next || ++walk->hops_in_no_time > MAX_HOPS_IN_NO_TIME)
-		return charge_wait(walk, span, floor);
-	walk->thread = next;
-	return hops_push(&walk->hops, span,
-			 lane_of(walk, span->thread)->insider && !lane_of(walk, next)->insider);
+	/* It was running, or the wait that the kill ended would have led to the killer. */
+	if (node->killer && !node->hung && at->thread->process->exit.signal &&
+	    node->killed_ns > at->thread->begin_ns && at->now > node->killed_ns) {
+		*at_ns = node->killed_ns;
+		return node->killer;
+	}
+	*at_ns = at->thread->begin_ns;
+	return at->thread->parent;
 }
 
-static struct error *step_back(struct walk *walk)
+static struct error *step_back(struct tracer *at)
 {
-	const struct profile_thread *thread = walk->thread;
-	const struct profile_span *bound = hops_bound(&walk->hops), *span;
-	uint64_t limit = MAX(walk->path->begin_ns, bound ? bound->begin_ns : 0);
+	const struct profile_span *bound = bound_of(at);
+	uint64_t limit = MAX(at->path->begin_ns, bound ? bound->begin_ns : 0), since;
 
-	if (bound && walk->now <= limit) {
-		walk->thread = hops_return(&walk->hops, bound);
+	if (bound && at->now <= limit) {
+		move_to(at, bound->thread);
 		return NULL;
 	}
 
-	uint64_t floor = MIN(MAX(limit, thread->begin_ns), walk->now);
-	TRY(find_wait(walk, floor, &span));
-	TRY(charge_gap(walk, span ? MIN(span->end_ns, walk->now) : floor));
-	if (span && walk->now > floor)
-		return cross_wait(walk, span, floor);
-	if (walk->now > limit && thread->parent) {
-		walk->thread = thread->parent;
+	const struct profile_thread *before = predecessor(at, &since);
+	uint64_t floor = MIN(MAX(limit, since), at->now);
+	const struct profile_span *wait = find_wait(at, floor);
+
+	TRY(cross_gap(at, wait ? MIN(wait->end_ns, at->now) : floor, wait));
+	if (wait && at->now > floor) {
+		const struct profile_thread *thread = at->thread;
+
+		TRY(cross_wait(at, wait, floor));
+		if (at->thread != thread || at->now != floor || since != floor)
+			return NULL;
+	}
+	if (at->now <= limit)
+		return NULL;
+	if (before && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
+		/* A wait can be for a thread that somebody else started during it. */
+		const struct visit *known = &at->visits[before->index];
+		const struct profile_span *own =
+			known->depth ? at->waits.items[known->depth - 1] : NULL;
+
+		move_to(at, before);
+		if (own && own->begin_ns < at->now)
+			return charge_back_to(at, MAX(own->begin_ns, limit), own,
+					      activity_blocked(own));
 		return NULL;
 	}
-	return charge(walk, REASON_UNEXPLAINED, NULL, walk->now - limit);
+
+	struct activity unknown = activity_running(at->thread, at->now - 1);
+	unknown.reason = REASON_UNEXPLAINED;
+	return charge_back_to(at, limit, NULL, unknown);
 }
 
-static void lay_lanes(struct walk *walk)
+static void tracer_release(struct tracer *at)
 {
-	const struct profile *profile = walk->profile;
-
-	ARRAY_FOR_EACH(entry, profile->threads) {
-		const struct profile_thread *thread = *entry;
-
-		lane_of(walk, thread)->insider =
-			thread->pid == walk->path->root->pid ||
-			(thread->parent && lane_of(walk, thread->parent)->insider);
-	}
-	for (size_t i = 0; i < profile->spans.count; i++) {
-		const struct profile_span *span = &profile->spans.items[i];
-		struct lane *lane = lane_of(walk, span->thread);
-
-		if (!lane->next)
-			lane->first = i;
-		lane->next = i + 1;
-		lane->kernel |= span->wait->stack->clues.marks & MARK_KERNEL_THREAD;
-	}
+	path_tally_release(&at->tally);
+	free(at->visits);
+	free(at->waits.items);
+	free(at->links.items);
 }
 
-/* The thread that ended last; in a process that goes on, the first that does. */
-static const struct profile_thread *last_thread(const struct profile *profile,
-						const struct profile_thread *root)
+static struct error *trace(struct critical_path *path, uint64_t end_ns)
 {
-	const struct profile_thread *last = root;
+	const struct profile *profile = path->profile;
+	__attribute__((cleanup(tracer_release))) struct tracer at = {
+		.graph = &path->graph,
+		.path = path,
+		.tally = path_tally_begin(path),
+		.visits = calloc(profile->threads.count, sizeof(*at.visits)),
+		.thread = node_of(&path->graph, path->root->process)->ender,
+		.now = end_ns,
+	};
 
-	ARRAY_FOR_EACH(thread, profile->threads) {
-		if ((*thread)->pid != root->pid || (*thread)->end_ns <= last->end_ns)
-			continue;
-		/* One that an exec replaced never exits, nor does it have time since. */
-		if ((*thread)->exited || (*thread)->exact.known)
-			last = *thread;
-	}
-	return last;
+	if (!at.visits || !path->roles)
+		return error_no_memory();
+	for (size_t i = 0; i < profile->threads.count; i++)
+		at.visits[i].ahead = path->graph.lanes[i].end;
+	while (at.now > path->from_ns)
+		TRY(step_back(&at));
+	return path_tally_finish(&at.tally);
+}
+
+struct error *critical_path_find_within(const struct profile *profile, uint32_t pid,
+					struct time_window window, struct critical_path *out)
+{
+	*out = (struct critical_path){ .profile = profile };
+	TRY(path_root_find(profile, pid, &out->root));
+
+	const struct profile_process *process = out->root->process;
+	TRY(wait_graph_build(profile, process, &out->graph));
+
+	const struct profile_thread *ender = node_of(&out->graph, process)->ender;
+	uint64_t end_ns = MAX(ender->end_ns, out->root->begin_ns);
+	uint64_t life_ns = end_ns - out->root->begin_ns;
+
+	if (window.from_ns && window.from_ns >= life_ns)
+		return error_new("--time begins after %s had ended, at %s", out->root->comm,
+				 duration_text(life_ns).text);
+	out->begin_ns = out->root->begin_ns;
+	out->from_ns = out->begin_ns + window.from_ns;
+	out->wall_ns = MIN(window.to_ns, life_ns) - window.from_ns;
+	out->whole = out->wall_ns == life_ns;
+	out->finished = ender->exited;
+	out->roles = calloc(profile->spans.count + 1, 1);
+	return trace(out, end_ns);
+}
+
+struct error *path_mark_roles(const struct wait_graph *graph, const struct profile_process *process,
+			      uint8_t *roles)
+{
+	const struct profile_thread *root = process->first_thread;
+	uint64_t end_ns = MAX(node_of(graph, process)->ender->end_ns, root->begin_ns);
+	AUTO_CRITICAL_PATH struct critical_path path = {
+		.profile = graph->profile,
+		.graph = *graph,
+		.root = root,
+		.begin_ns = root->begin_ns,
+		.from_ns = root->begin_ns,
+		.wall_ns = end_ns - root->begin_ns,
+		.roles = roles,
+	};
+	struct error *err = trace(&path, end_ns);
+
+	path.graph = (struct wait_graph){ 0 };
+	path.roles = NULL;
+	return err;
 }
 
 struct error *critical_path_find(const struct profile *profile, uint32_t pid,
 				 struct critical_path *out)
 {
-	*out = (struct critical_path){ .profile = profile };
-	TRY(path_root_find(profile, pid, &out->root));
-
-	AUTO_FREE struct lane *lanes = calloc(profile->threads.count, sizeof(*lanes));
-	struct walk walk = { .profile = profile, .path = out, .lanes = lanes };
-	struct error *err = NULL;
-
-	if (!lanes)
-		return error_no_memory();
-	lay_lanes(&walk);
-	walk.thread = last_thread(profile, out->root);
-	walk.now = walk.thread->end_ns;
-	out->begin_ns = out->root->begin_ns;
-	out->wall_ns = walk.now - out->begin_ns;
-	out->finished = walk.thread->exited;
-	while (!err && walk.now > out->begin_ns)
-		err = step_back(&walk);
-	free(walk.hops.list.items);
-	free(walk.sampled.items);
-	return err ?: find_held_up_waits(out);
+	return critical_path_find_within(profile, pid, (struct time_window){ 0, UINT64_MAX }, out);
 }
 
 void critical_path_release(struct critical_path *path)
 {
+	wait_graph_release(&path->graph);
 	table_release(&path->steps);
+	free(path->segments.items);
+	free(path->cpu_takers.items);
+	free(path->roles);
+	*path = (struct critical_path){ 0 };
+}
+
+uint64_t path_time_in(const struct critical_path *path, enum reason reason)
+{
+	uint64_t ns = 0;
+
+	TABLE_FOR_EACH(struct path_step, step, &path->steps)
+		ns += step->what.reason == reason ? step->ns : 0;
+	return ns;
 }

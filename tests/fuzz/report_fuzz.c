@@ -24,8 +24,17 @@ static struct error *show(const char *path, FILE *out)
 		sum += step->ns;
 	if (sum != critical.wall_ns)
 		abort();
-	TRY(why_write_text(&critical, &view, out));
-	return why_write_json(&critical, out);
+	for (int i = 0; i < 4; i++) {
+		struct question question = { .in_order = i & 1,
+					     .by_process = i & 2,
+					     .change.cpus = 1 };
+		AUTO_EXPLANATION struct explanation why;
+
+		TRY(explanation_make(&critical, &question, &why));
+		TRY(question.by_process ? why_write_json(&why, out)
+					: why_write_text(&why, &view, out));
+	}
+	return NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

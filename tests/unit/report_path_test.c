@@ -38,7 +38,7 @@ static uint64_t spent(uint32_t pid, enum reason reason)
 	uint64_t ns = 0;
 
 	TABLE_FOR_EACH(struct path_step, step, &path.steps)
-		ns += step->thread->pid == pid && step->reason == reason ? step->ns : 0;
+		ns += step->what.thread->pid == pid && step->what.reason == reason ? step->ns : 0;
 	return ns / NS_PER_US;
 }
 
@@ -94,8 +94,9 @@ static void a_lock_is_laid_on_its_holder(UNUSED void **state)
 	assert_int_equal(spent(A, REASON_SLEEP), 690);
 	assert_int_equal(spent(SH, REASON_FUTEX), 0);
 	TABLE_FOR_EACH(struct path_step, step, &path.steps)
-		if (step->reason == REASON_SLEEP)
-			assert_string_equal(step->held_up->stack->site->name, "take");
+		if (step->what.reason == REASON_SLEEP)
+			assert_string_equal(step_kept_waiting(&path, step)->wait->stack->site->name,
+					    "take");
 }
 
 static void a_brief_clash_is_not_laid_on_the_other_threads_past(void **state)
@@ -168,7 +169,7 @@ static void a_signal_does_not_take_over_a_sleep(UNUSED void **state)
 	assert_int_equal(spent(SH, REASON_SLEEP), 1000);
 }
 
-static void a_dropped_edge_is_unexplained(UNUSED void **state)
+static void a_sampled_wait_is_laid_on_its_waker(UNUSED void **state)
 {
 	story_start(&story, SH, A, "peer", 0);
 	WAIT(&story, SH, 100, 0, 110, "recv", .waker = A, .weight = 300);
@@ -176,7 +177,7 @@ static void a_dropped_edge_is_unexplained(UNUSED void **state)
 	story_exit(&story, SH, 1000);
 	find_path(1000, 0);
 
-	assert_int_equal(spent(SH, REASON_UNEXPLAINED), 300);
+	assert_int_equal(spent(A, REASON_CPU), 300);
 	assert_int_equal(spent(SH, REASON_SLEEP), 100);
 	assert_int_equal(spent(SH, REASON_RUN_QUEUE), 100);
 	assert_int_equal(spent(SH, REASON_CPU), 500);
@@ -264,7 +265,7 @@ int main(void)
 		TEST(an_outsider_explains_only_the_wait_for_it),
 		TEST(a_server_idling_before_the_request_held_nobody_up),
 		TEST(a_signal_does_not_take_over_a_sleep),
-		TEST(a_dropped_edge_is_unexplained),
+		TEST(a_sampled_wait_is_laid_on_its_waker),
 		TEST(lost_waits_are_not_running_time),
 		TEST(a_hang_is_followed_into_the_child),
 		TEST(one_process_has_its_own_wall_time),

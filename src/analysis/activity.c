@@ -1,0 +1,55 @@
+#include "analysis/activity.h"
+
+struct activity activity_running(const struct profile_thread *thread, uint64_t at_ns)
+{
+	return (struct activity){
+		.thread = thread,
+		.comm = profile_thread_name(thread, at_ns, NULL),
+		.command = profile_command_at(thread->process, at_ns),
+		.reason = REASON_CPU,
+	};
+}
+
+struct activity activity_blocked(const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	return (struct activity){
+		.thread = span->thread,
+		.comm = wait->comm,
+		.command = wait->command,
+		.reason = wait->reason,
+		.stack = wait->stack,
+		.object = span->detail->object,
+		.call = span->detail->call,
+		.test = wait->test,
+	};
+}
+
+struct activity activity_runnable(const struct profile_span *span)
+{
+	struct activity what = activity_blocked(span);
+
+	what.stack = NULL;
+	what.call = NULL;
+	if (what.reason != REASON_THROTTLED) {
+		what.reason = REASON_RUN_QUEUE;
+		what.object = NULL;
+	}
+	return what;
+}
+
+void *activity_intern(struct table *table, const struct activity *what, size_t size, bool *added)
+{
+	const uintptr_t key[] = {
+		what->thread->index * REASON_COUNT + what->reason,
+		(uintptr_t)what->comm,
+		(uintptr_t)what->command,
+		(uintptr_t)what->stack,
+		(uintptr_t)what->object,
+		(uintptr_t)what->test,
+		(uintptr_t)what->phase,
+	};
+
+	return table_intern(table, key, sizeof(key), size, added);
+}

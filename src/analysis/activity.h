@@ -1,0 +1,38 @@
+/* What a thread is doing, in the terms in which a person could change it. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Everything in it is interned, so equal activities have equal fields. */
+struct activity {
+	const struct profile_thread *thread;
+	const char *comm;
+	const struct profile_command *command; /* or NULL */
+	enum reason reason;		       /* REASON_CPU: running */
+	const struct profile_stack *stack;     /* NULL for running and for the run queue */
+	const struct profile_object *object;   /* or NULL */
+	const char *call;  /* of the library, or NULL; it follows from the stack */
+	const char *test;  /* its own, or that of who waited for it; or NULL */
+	const char *phase; /* or NULL */
+};
+
+/* These leave the phase out. */
+struct activity activity_running(const struct profile_thread *thread, uint64_t at_ns);
+struct activity activity_blocked(const struct profile_span *span);
+struct activity activity_runnable(const struct profile_span *span);
+
+/* The value that a table has for the activity, added zeroed if it was absent; NULL without memory.
+ */
+void *activity_intern(struct table *table, const struct activity *what, size_t size, bool *added);
+
+/* Its command's label, else its thread's name. */
+static inline const char *activity_label(const struct activity *what)
+{
+	return what->command ? what->command->label : what->comm;
+}
+
+/* The call site, or NULL. */
+static inline const struct profile_frame *activity_site(const struct activity *what)
+{
+	return what->stack ? what->stack->site : NULL;
+}

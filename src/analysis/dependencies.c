@@ -1,0 +1,313 @@
+#include "analysis/dependencies.h"
+
+#include "analysis/cpu_use.h"
+
+/* With fewer, a chain beside one long job looks just the same. */
+#define SURE_REFILLS 3
+
+/* The birth or the end of a thread or process, as its parent sees it. */
+struct milestone {
+	const struct profile_thread *parent, *child;
+	uint64_t at_ns;
+	bool birth;
+};
+
+struct finder {
+	const struct critical_path *path;
+	struct dependencies *out;
+	ARRAY(struct milestone) milestones; /* by parent, then time */
+	uint8_t *strict; /* by thread: the readings that keep its recorded order */
+};
+
+static struct error *add_point(struct finder *finder, const struct profile_thread *thread,
+			       uint64_t at_ns, struct op op)
+{
+	return ARRAY_PUSH(finder->out->points, (struct dependency_point){ thread, at_ns, op })
+		       ? NULL
+		       : error_no_memory();
+}
+
+static struct error *depend(struct finder *finder, const struct profile_thread *waiter,
+			    uint64_t at_ns, struct edge on, uint8_t readings)
+{
+	uint32_t event = (uint32_t)finder->out->event_count++;
+
+	TRY(add_point(finder, on.to, on.at_ns, (struct op){ 0, event, OP_SIGNAL, EVERY_READING }));
+	return add_point(finder, waiter, at_ns, (struct op){ 1, event, OP_AWAIT, readings });
+}
+
+struct edge dependency_of(const struct critical_path *path, const struct profile_span *span)
+{
+	struct edge edge = wait_graph_edge(&path->graph, span, span->woken_ns);
+
+	if (!edge.kind || edge.kind == EDGE_AWAITED || span_is_sampled(span) ||
+	    !path_owns_thread(path, edge.to))
+		return (struct edge){ EDGE_NONE };
+
+	/* What a victim did until it was cleared away held nobody up. */
+	const struct process_node *node = node_of(&path->graph, edge.to->process);
+	if (edge.kind == EDGE_EXIT && node->killer && edge.to->process->exit.signal &&
+	    edge.at_ns >= node->killed_ns && path_owns_thread(path, node->killer))
+		return (struct edge){ EDGE_KILL, node->killer, node->killed_ns, false };
+	return edge;
+}
+
+static bool is_process(const struct milestone *milestone)
+{
+	return milestone->child->process != milestone->parent->process;
+}
+
+/* The moment at which a child that ended by itself let its parent go on. */
+static struct edge end_of(const struct critical_path *path, const struct profile_thread *child)
+{
+	const struct process_node *node = node_of(&path->graph, child->process);
+	const struct profile_thread *last =
+		child->parent->process != child->process ? node->ender : child;
+
+	if (!last->exited || node->killed || !path_owns_thread(path, last) ||
+	    last->end_ns >= child->parent->end_ns)
+		return (struct edge){ EDGE_NONE };
+	if (thread_was_taken_along(&path->graph, last))
+		return (struct edge){ EDGE_NONE };
+	return (struct edge){ EDGE_EXIT, last, last->end_ns, false };
+}
+
+static int compare_milestones(const void *left, const void *right)
+{
+	const struct milestone *a = left, *b = right;
+
+	return COMPARE(a->parent->index, b->parent->index)
+		       ?: COMPARE(a->at_ns, b->at_ns) ?: COMPARE(b->birth, a->birth);
+}
+
+static struct error *list_milestones(struct finder *finder)
+{
+	ARRAY_FOR_EACH(entry, finder->path->profile->threads) {
+		const struct profile_thread *child = *entry, *parent = child->parent;
+
+		if (!parent || !child->forked || child == finder->path->root ||
+		    !path_owns_thread(finder->path, child) ||
+		    !path_owns_thread(finder->path, parent))
+			continue;
+
+		struct edge end = end_of(finder->path, child);
+		if (!ARRAY_PUSH(finder->milestones,
+				(struct milestone){ parent, child, child->begin_ns, true }) ||
+		    (end.kind &&
+		     !ARRAY_PUSH(finder->milestones,
+				 (struct milestone){ parent, child, end.at_ns, false })))
+			return error_no_memory();
+	}
+	ARRAY_SORT(finder->milestones, compare_milestones);
+	return NULL;
+}
+
+static const struct milestone *end_of_family(const struct finder *finder,
+					     const struct milestone *first)
+{
+	const struct milestone *end = first;
+
+	while (end < finder->milestones.items + finder->milestones.count &&
+	       end->parent == first->parent)
+		end++;
+	return end;
+}
+
+/* No record tells `make -j2` with one long job from `a & b; c; d; wait`. */
+static bool is_known_job_runner(const struct profile_thread *thread)
+{
+	static const char *const names[] = { "make", "gmake", "ninja", "xargs", "ctest" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (!strcmp(thread->comm, names[i]))
+			return true;
+	return false;
+}
+
+static struct job_slots count_slots(const struct milestone *first, const struct milestone *end)
+{
+	struct job_slots found = { 0 };
+	const struct profile_thread *youngest = NULL;
+	size_t alive = 0, turns = 0;
+	uint64_t since_ns = 0, full_ns = 0;
+	bool elder_ended = false;
+
+	for (const struct milestone *at = first; at < end; at++) {
+		if (!is_process(at))
+			continue;
+		full_ns += alive && alive == found.slots ? at->at_ns - since_ns : 0;
+		since_ns = at->at_ns;
+		if (!at->birth) {
+			alive -= !!alive;
+			elder_ended |= at->child != youngest;
+			continue;
+		}
+		found.jobs++;
+		youngest = at->child;
+		if (++alive > found.slots) {
+			found.slots = alive;
+			found.refills = turns = found.full_ns = 0;
+		} else if (alive == found.slots) {
+			found.refills++;
+			found.full_ns += full_ns;
+			turns += elder_ended;
+		}
+		full_ns = 0;
+		elder_ended = false;
+	}
+	found.sure = found.slots > 1 && found.refills >= SURE_REFILLS &&
+		     (turns >= SURE_REFILLS || is_known_job_runner(first->parent));
+	return found;
+}
+
+/* A job that began in the last free slot needed any one to end; another, all that had ended. */
+static struct error *add_slots(struct finder *finder, const struct milestone *first,
+			       const struct milestone *end, size_t slots, uint8_t readings)
+{
+	uint32_t ends = (uint32_t)finder->out->event_count++;
+	const struct milestone *unreaped = first;
+	size_t born = 0, alive = 0;
+
+	for (const struct milestone *at = first; at <= end; at++) {
+		if (at < end && !is_process(at))
+			continue;
+		if (at < end && !at->birth) {
+			alive -= !!alive;
+			TRY(add_point(finder, end_of(finder->path, at->child).to, at->at_ns,
+				      (struct op){ 0, ends, OP_SIGNAL, readings }));
+			continue;
+		}
+		if (at < end && (born++, ++alive == slots)) {
+			TRY(add_point(finder, at->parent, at->at_ns,
+				      (struct op){ born - slots, ends, OP_AWAIT, readings }));
+			continue;
+		}
+		for (; unreaped < at; unreaped++)
+			if (!unreaped->birth && is_process(unreaped))
+				TRY(depend(finder, first->parent,
+					   at < end ? at->at_ns : first->parent->end_ns,
+					   end_of(finder->path, unreaped->child), readings));
+	}
+	return NULL;
+}
+
+/*
+ * A child that had already ended when it was asked for woke nobody. It was needed by the end of the
+ * next wait for an exit, or else by its parent's end.
+ */
+static struct error *add_reapings(struct finder *finder, const struct milestone *first,
+				  const struct milestone *end)
+{
+	const struct profile_thread *parent = first->parent;
+	const struct lane *lane = lane_of(&finder->path->graph, parent);
+	const struct profile_span *span = lane->first;
+
+	for (const struct milestone *at = first; at < end; at++) {
+		if (at->birth)
+			continue;
+		while (span < lane->end && (span->woken_ns < at->at_ns || !span_is_blocked(span) ||
+					    !(span_awaits_exit(span) || span_ended_by_exit(span))))
+			span++;
+		TRY(depend(finder, parent, span < lane->end ? span->woken_ns : parent->end_ns,
+			   end_of(finder->path, at->child),
+			   is_process(at) ? finder->strict[parent->index] : EVERY_READING));
+	}
+	return NULL;
+}
+
+static struct error *add_family(struct finder *finder, const struct milestone *first,
+				const struct milestone *end)
+{
+	struct job_slots slots = count_slots(first, end);
+	uint8_t loose = slots.sure ? READ_SURE_SLOTS | READ_LOOSELY : 0;
+
+	if (slots.slots > 1 && slots.refills && is_known_job_runner(first->parent))
+		loose |= READ_LOOSELY;
+	finder->strict[first->parent->index] &= (uint8_t)~loose;
+	finder->out->has_slots |= loose;
+	for (const struct milestone *at = first; at < end; at++)
+		if (at->birth)
+			TRY(depend(finder, at->child, at->at_ns,
+				   (struct edge){ .to = at->parent, .at_ns = at->at_ns },
+				   EVERY_READING));
+	TRY(add_reapings(finder, first, end));
+	return loose ? add_slots(finder, first, end, slots.slots, loose) : NULL;
+}
+
+static struct error *add_wakes(struct finder *finder)
+{
+	ARRAY_FOR_EACH(span, finder->path->profile->spans) {
+		const struct profile_thread *thread = span->thread;
+
+		if (!span_is_blocked(span) || !path_owns_thread(finder->path, thread))
+			continue;
+
+		struct edge edge = dependency_of(finder->path, span);
+		if (edge.kind)
+			TRY(depend(finder, thread, span->woken_ns, edge,
+				   profile_process_is_below(edge.to->process, thread->process)
+					   ? finder->strict[thread->index]
+					   : EVERY_READING));
+	}
+	return NULL;
+}
+
+/* At one moment, a thread first awaits and then signals. */
+static int compare_points(const void *left, const void *right)
+{
+	const struct dependency_point *a = left, *b = right;
+
+	return COMPARE(a->thread->index, b->thread->index)
+		       ?: COMPARE(a->at_ns, b->at_ns) ?: COMPARE(b->op.kind, a->op.kind);
+}
+
+static void finder_release(struct finder *finder)
+{
+	free(finder->milestones.items);
+	free(finder->strict);
+}
+
+struct error *dependencies_find(const struct critical_path *path, struct dependencies *out)
+{
+	size_t threads = path->profile->threads.count;
+	__attribute__((cleanup(finder_release))) struct finder finder = {
+		.path = path, .out = out, .strict = malloc(threads)
+	};
+
+	*out = (struct dependencies){ 0 };
+	if (!finder.strict)
+		return error_no_memory();
+	memset(finder.strict, EVERY_READING, threads);
+	TRY(list_milestones(&finder));
+	for (size_t i = 0; i < finder.milestones.count;) {
+		const struct milestone *first = &finder.milestones.items[i];
+		const struct milestone *end = end_of_family(&finder, first);
+
+		TRY(add_family(&finder, first, end));
+		i += (size_t)(end - first);
+	}
+	TRY(add_wakes(&finder));
+	ARRAY_SORT(out->points, compare_points);
+	return NULL;
+}
+
+struct error *job_slots_find(const struct critical_path *path, const struct profile_thread **runner,
+			     struct job_slots *out)
+{
+	__attribute__((cleanup(finder_release))) struct finder finder = { .path = path };
+
+	*out = (struct job_slots){ 0 };
+	TRY(list_milestones(&finder));
+	for (size_t i = 0; i < finder.milestones.count;) {
+		const struct milestone *first = &finder.milestones.items[i];
+		const struct milestone *end = end_of_family(&finder, first);
+		struct job_slots slots = count_slots(first, end);
+
+		if ((slots.sure || is_known_job_runner(first->parent)) && slots.jobs > out->jobs) {
+			*out = slots;
+			*runner = first->parent;
+		}
+		i += (size_t)(end - first);
+	}
+	return NULL;
+}

@@ -1,0 +1,357 @@
+#include "analysis/endings.h"
+
+#include <signal.h>
+
+#include "analysis/awaited.h"
+
+/* A killer may block this many times between its alarm and the kill, to print a message. */
+#define MAX_ERRANDS 16
+/* So many sleeps in a row at one place are a loop that looks for something. */
+#define POLLS 3
+/* The threads that an exit takes along are gone within this much running time. */
+#define TEARDOWN_NS 20000000
+
+/* Waits in a row at one place, each of which timed out. */
+struct vigil {
+	const struct profile_span *first, *last;
+	size_t count;
+};
+
+static struct vigil vigil_ending_in(const struct lane *lane, const struct profile_span *last)
+{
+	struct vigil vigil = { last, last, 1 };
+	const struct profile_span *before;
+
+	while ((before = lane_blocked_before(lane, vigil.first)) && span_timed_out(before) &&
+	       before->wait->stack == last->wait->stack) {
+		vigil.first = before;
+		vigil.count++;
+	}
+	return vigil;
+}
+
+/* What the thread mostly did before that moment, if that was to wait for a timer. */
+static struct vigil vigil_before(const struct wait_graph *graph,
+				 const struct profile_thread *thread, uint64_t at_ns)
+{
+	const struct lane *lane = lane_of(graph, thread);
+	const struct profile_span *span = lane_blocked_before(lane, lane_after(lane, at_ns));
+
+	for (int i = 0; span && i < MAX_ERRANDS; i++) {
+		if (span_timed_out(span)) {
+			struct vigil vigil = vigil_ending_in(lane, span);
+
+			if (span->woken_ns - vigil.first->begin_ns > at_ns - span->end_ns)
+				return vigil;
+			span = vigil.first;
+		}
+		span = lane_blocked_before(lane, span);
+	}
+	return (struct vigil){ 0 };
+}
+
+static struct error *lead_vigil_to(struct wait_graph *graph, struct vigil vigil,
+				   const struct profile_thread *thread, uint64_t until_ns)
+{
+	for (const struct profile_span *span = vigil.first; span <= vigil.last; span++)
+		if (span_is_blocked(span) && span->woken_ns > thread->begin_ns)
+			TRY(wait_graph_infer(graph, span,
+					     (struct edge){ EDGE_AWAITED, thread,
+							    MIN(span->woken_ns, until_ns),
+							    false }));
+	return NULL;
+}
+
+static bool is_signal_from_task(const struct profile_span *span)
+{
+	const struct profile_stack *stack = span->detail->waker_stack;
+
+	for (size_t i = stack ? stack->user_depth : 0; stack && i < stack->depth; i++)
+		if (strstr(stack->frames[i]->name, "sys_kill") ||
+		    strstr(stack->frames[i]->name, "sys_pidfd_send_signal"))
+			return true;
+	return false;
+}
+
+/* Where the recording does not say: a signal that ended one of the last waits of a thread. */
+static void find_kill_by_stacks(const struct wait_graph *graph,
+				const struct profile_process *process)
+{
+	struct process_node *node = node_of(graph, process);
+
+	for (const struct profile_thread *thread = node->youngest_thread; thread;
+	     thread = lane_of(graph, thread)->elder_in_process) {
+		const struct lane *lane = lane_of(graph, thread);
+		const struct profile_span *span = lane_blocked_before(lane, lane->end);
+
+		for (int i = 0; span && i < MAX_ERRANDS; i++) {
+			if (is_signal_from_task(span) &&
+			    span_blocked_ns(span) > process->end_ns - span->end_ns &&
+			    (!node->killed || span->woken_ns < node->killed_ns)) {
+				node->killed = true;
+				node->killed_ns = span->woken_ns;
+				node->killer = span->waker;
+			}
+			span = lane_blocked_before(lane, span);
+		}
+	}
+}
+
+static bool has_failed(const struct profile_process *process)
+{
+	return process && process->exit.known && (process->exit.status || process->exit.signal);
+}
+
+/* A process may catch the signal and end by itself. It was killed if that came soon after. */
+static void note_kill(const struct wait_graph *graph, const struct profile_kill *kill)
+{
+	const struct profile_process *process = kill->target ? kill->target->process : NULL;
+	struct process_node *node = process ? node_of(graph, process) : NULL;
+
+	if (!node || node->killed || kill->signal == SIGALRM || kill->at_ns < process->begin_ns ||
+	    kill->at_ns > process->end_ns || (kill->sender && kill->sender->process == process))
+		return;
+	if (process->exit.signal == kill->signal ||
+	    process->end_ns - kill->at_ns < kill->at_ns - process->begin_ns) {
+		node->killed = true;
+		node->killed_ns = kill->at_ns;
+		node->killer = kill->sender;
+	}
+}
+
+static void find_kill(const struct wait_graph *graph, const struct profile_process *process)
+{
+	struct process_node *node = node_of(graph, process);
+
+	if (!node->killed && process->exit.killed_ns) {
+		node->killed = true;
+		node->killed_ns = process->exit.killed_ns;
+		node->killer = process->exit.killer;
+	} else if (!node->killed && process->exited && !process->exit.known) {
+		find_kill_by_stacks(graph, process);
+	}
+	if (node->killer && node->killer->process == process) { /* as abort() does */
+		node->killed = false;
+		node->killer = NULL;
+	}
+}
+
+static bool went_on_after(const struct lane *lane, const struct profile_thread *thread,
+			  uint64_t at_ns)
+{
+	const struct profile_span *last = lane_blocked_before(lane, lane->end);
+	uint64_t resumed_ns = lane->first ? MAX(lane->end[-1].end_ns, at_ns) : at_ns;
+
+	return (last && last->wait->state == WAIT_SLEEP && last->woken_ns > at_ns) ||
+	       thread->end_ns > resumed_ns + TEARDOWN_NS;
+}
+
+/* The main thread, unless that left the others to go on: then the last of them. */
+static const struct profile_thread *find_ender(const struct wait_graph *graph,
+					       const struct profile_process *process)
+{
+	const struct profile_thread *ender = process->first_thread, *last = ender;
+	bool left_early = false;
+
+	for (const struct profile_thread *thread = node_of(graph, process)->youngest_thread; thread;
+	     thread = lane_of(graph, thread)->elder_in_process) {
+		if (thread->ending == ENDING_PROCESS && thread->exited)
+			return thread;
+		/* One that an exec replaced never exits. */
+		if (!thread->exited)
+			continue;
+		left_early |= ender->ending == ENDING_ALONE ||
+			      went_on_after(lane_of(graph, thread), thread, ender->end_ns);
+		last = thread->end_ns > last->end_ns || !last->exited ? thread : last;
+	}
+	return left_early || !ender->exited ? last : ender;
+}
+
+/*
+ * A kill after a wait for a timer is a deadline, or clears a helper away after the work is done.
+ * The more that the victim looks stuck, the less else it takes to call it a deadline.
+ */
+static bool is_deadline(const struct wait_graph *graph, struct vigil vigil, struct suspect victim)
+{
+	const struct profile_thread *killer = vigil.last->thread;
+	bool patient = vigil.last->wait->reason != REASON_SLEEP || vigil.count >= POLLS;
+	bool failed =
+		has_failed(killer->process) || has_failed(wait_graph_root(graph, killer->source));
+
+	if (!victim.thread || victim.culprit == killer)
+		return false;
+	if (span_awaits_exit(vigil.last) || victim.suspicion == SUSPECT_LOCKED)
+		return true;
+	if (patient)
+		return failed || victim.suspicion >= SUSPECT_ASLEEP;
+	return failed && victim.suspicion >= SUSPECT_RELAY;
+}
+
+/* As in `(sleep 60; kill $job) &`. */
+static bool waited_for_timer(const struct wait_graph *graph, const struct profile_thread *killer,
+			     uint64_t at_ns)
+{
+	const struct lane *lane = lane_of(graph, killer);
+	const struct profile_span *span = lane_blocked_before(lane, lane_after(lane, at_ns));
+
+	for (int i = 0; span && i < MAX_ERRANDS; i++, span = lane_blocked_before(lane, span)) {
+		struct edge edge = wait_graph_edge(graph, span, span->woken_ns);
+
+		if (span_blocked_ns(span) > at_ns - span->end_ns)
+			return span_timed_out(span) ||
+			       (edge.kind == EDGE_EXIT &&
+				vigil_before(graph, edge.to, edge.at_ns).count);
+	}
+	return false;
+}
+
+/* Somebody other than its killer was already waiting for its end. */
+static bool was_awaited(const struct wait_graph *graph, const struct profile_process *process)
+{
+	const struct process_node *node = node_of(graph, process);
+	const struct profile_thread *parent = process->first_thread->parent;
+
+	if (process == wait_graph_root(graph, process->source))
+		return true;
+	if (!parent || parent == node->killer)
+		return false;
+
+	const struct profile_span *span = lane_wait_at(lane_of(graph, parent), node->killed_ns);
+	return node_of(graph, parent->process)->hung ||
+	       (span && span_is_blocked(span) && !span_timed_out(span) &&
+		(span_awaits_exit(span) || span->waker == node->ender));
+}
+
+static struct error *judge_kill(struct wait_graph *graph, const struct profile_process *process)
+{
+	struct process_node *node = node_of(graph, process);
+	const struct profile_thread *killer = node->killer;
+	struct suspect victim;
+
+	TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
+	if (process->exit.signal || !process->exit.known)
+		node->ender = victim.thread ?: node->ender;
+	node->hung =
+		!killer || (node->insider && !node_of(graph, killer->process)->insider) ||
+		(was_awaited(graph, process) && waited_for_timer(graph, killer, node->killed_ns));
+	if (!killer)
+		return NULL;
+
+	struct vigil vigil = vigil_before(graph, killer, node->killed_ns);
+	const struct edge *known = vigil.count ? wait_graph_inferred(graph, vigil.last) : NULL;
+
+	if (!vigil.count || !is_deadline(graph, vigil, victim))
+		return NULL;
+	node->timed_out = true;
+	/* Of a whole group that is killed, the killer waited for the eldest. */
+	if (known && known->kind == EDGE_AWAITED &&
+	    profile_process_is_below(process, known->to->process)) {
+		node->hung = true;
+		return NULL;
+	}
+	if (known && known->kind == EDGE_AWAITED) {
+		struct suspect rival;
+
+		TRY(awaited_in_process(graph, known->to->process, vigil.last->woken_ns, &rival));
+		if (known->to->process != process && rival.suspicion >= victim.suspicion)
+			return NULL;
+	}
+	return lead_vigil_to(graph, vigil, victim.thread, UINT64_MAX);
+}
+
+/* A thread that waits for a timer and then makes the process fail, while another is stuck. */
+static struct error *find_watchdog(struct wait_graph *graph, const struct profile_process *process)
+{
+	struct process_node *node = node_of(graph, process);
+	const struct profile_thread *ender = node->ender;
+	struct vigil vigil = vigil_before(graph, ender, ender->end_ns);
+	struct suspect victim;
+
+	if (!vigil.count)
+		return NULL;
+	node->killed = true;
+	node->killed_ns = vigil.last->woken_ns;
+	if (ender != process->first_thread)
+		TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
+	else
+		TRY(awaited_sibling(graph, ender, node->killed_ns, &victim));
+	if (ender == process->first_thread)
+		node->killed = vigil.last->wait->reason == REASON_FUTEX &&
+			       victim.suspicion >= SUSPECT_ASLEEP && victim.culprit != ender &&
+			       victim.culprit->end_ns >= vigil.last->end_ns;
+	else
+		node->killed = is_deadline(graph, vigil, victim);
+	node->hung = node->killed;
+	node->killer = node->killed ? ender : NULL;
+	return node->killed ? lead_vigil_to(graph, vigil, victim.thread, UINT64_MAX) : NULL;
+}
+
+/* A parent that sleeps and looks again until the child has gone, as Python's wait(timeout) does. */
+static struct error *find_poll_for_exit(struct wait_graph *graph,
+					const struct profile_process *child)
+{
+	const struct profile_thread *parent = child->first_thread->parent;
+	const struct lane *lane = parent ? lane_of(graph, parent) : NULL;
+	const struct profile_span *last = lane ? lane_wait_at(lane, child->end_ns) : NULL;
+
+	if (!last || last->wait->reason != REASON_SLEEP || !span_timed_out(last))
+		return NULL;
+
+	const struct profile_span *next = last + 1;
+	while (next < lane->end && !span_is_blocked(next))
+		next++;
+	if (next < lane->end && next->wait->stack == last->wait->stack &&
+	    next->begin_ns - last->end_ns < span_blocked_ns(last) &&
+	    node_of(graph, parent->process)->youngest_child == child)
+		return NULL;
+
+	struct vigil vigil = vigil_ending_in(lane, last);
+	while (vigil.count > 1 && vigil.first->begin_ns < child->begin_ns) {
+		vigil.count -= span_is_blocked(vigil.first);
+		vigil.first++;
+	}
+	if (vigil.count < POLLS || wait_graph_inferred(graph, last))
+		return NULL;
+	return lead_vigil_to(graph, vigil, node_of(graph, child)->ender, child->end_ns);
+}
+
+static struct error *add_ending(struct wait_graph *graph, const struct profile_process *process)
+{
+	struct process_node *node = node_of(graph, process);
+	struct suspect suspect;
+
+	if (node->killed)
+		return judge_kill(graph, process);
+	if (!process->exited) {
+		TRY(awaited_in_process(graph, process, process->end_ns, &suspect));
+		node->ender = suspect.thread ?: node->ender;
+		return NULL;
+	}
+	if (has_failed(process) && node->youngest_thread != process->first_thread)
+		TRY(find_watchdog(graph, process));
+	return find_poll_for_exit(graph, process);
+}
+
+struct error *endings_add(struct wait_graph *graph)
+{
+	const struct profile *profile = graph->profile;
+
+	ARRAY_FOR_EACH(source, profile->sources)
+		ARRAY_FOR_EACH(kill, (*source)->kills)
+			note_kill(graph, kill);
+	ARRAY_FOR_EACH(process, profile->processes) {
+		find_kill(graph, *process);
+		node_of(graph, *process)->ender = find_ender(graph, *process);
+	}
+	ARRAY_FOR_EACH(process, profile->processes)
+		TRY(add_ending(graph, *process));
+	ARRAY_FOR_EACH(span, profile->spans) {
+		/* An alarm that ends a long wait for a child is a test's time-out. */
+		bool gave_up = span_timed_out(span) && span_awaits_exit(span) &&
+			       span_blocked_ns(span) > span->thread->source->duration_ns / 100;
+
+		if (span_is_blocked(span) && (gave_up || span_was_broken_off(graph, span)))
+			TRY(awaited_infer(graph, span));
+	}
+	return NULL;
+}

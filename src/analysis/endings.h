@@ -1,0 +1,6 @@
+/* The edges that come from how processes end: exits, kills, deadlines, and waits left open. */
+#pragma once
+
+#include "analysis/wait_graph.h"
+
+struct error *endings_add(struct wait_graph *graph);

@@ -1,0 +1,230 @@
+#include "analysis/findings.h"
+
+#include "analysis/dependencies.h"
+#include "base/units.h"
+
+/* Nothing is found in less than a tenth of the wall time, or in less than this. */
+#define LEAST_NS (50 * NS_PER_MS)
+#define WINDOWS 64
+#define MANY_RUNS 10
+#define MANY_NAPS 5
+#define MAX_SLEEP_FINDINGS 2
+
+struct finder {
+	const struct critical_path *path;
+	const struct cpu_use *use;
+	struct findings *out;
+	uint64_t least_ns;
+};
+
+static struct error *add(struct finder *finder, struct finding finding)
+{
+	return ARRAY_PUSH(finder->out->list, finding) ? NULL : error_no_memory();
+}
+
+static struct error *find_cpus_taken(struct finder *finder)
+{
+	struct finding found = { .kind = FINDING_CPUS_TAKEN };
+
+	ARRAY_FOR_EACH(taker, finder->path->cpu_takers) {
+		if (taker->of_command)
+			continue;
+		found.name = found.name ?: taker->comm;
+		found.ns += taker->ns;
+		found.count++;
+	}
+	return found.ns < finder->least_ns ? NULL : add(finder, found);
+}
+
+static bool uses_one_cpu(const struct cpu_use *use, size_t window)
+{
+	size_t first = window * use->count / WINDOWS, end = (window + 1) * use->count / WINDOWS;
+	double running = 0, queued = 0;
+
+	for (size_t i = first; i < end; i++) {
+		running += use->slices[i].running;
+		queued += use->slices[i].queued;
+	}
+	return running > 0.6 * (double)(end - first) &&
+	       running + queued < 1.2 * (double)(end - first);
+}
+
+/* The command that ran for most of that time on the path, if one did. */
+static const char *runner_during(const struct critical_path *path, uint64_t from_ns, uint64_t ns)
+{
+	const char *leader = NULL;
+	uint64_t lead_ns = 0, total_ns = 0;
+
+	for (int pass = 0; pass < 2; pass++) {
+		ARRAY_FOR_EACH(segment, path->segments) {
+			const char *name = activity_label(&segment->step->what);
+			uint64_t begin_ns = MAX(segment->begin_ns, from_ns);
+			uint64_t end_ns = MIN(segment->begin_ns + segment->ns, from_ns + ns);
+			uint64_t part_ns = end_ns - MIN(begin_ns, end_ns);
+
+			/* Boyer and Moore's vote finds the only one that can have a majority. */
+			if (pass) {
+				total_ns += name == leader ? part_ns : 0;
+			} else if (name == leader) {
+				lead_ns += part_ns;
+			} else if (part_ns > lead_ns) {
+				leader = name;
+				lead_ns = part_ns - lead_ns;
+			} else {
+				lead_ns -= part_ns;
+			}
+		}
+	}
+	return total_ns > ns / 2 ? leader : NULL;
+}
+
+static struct error *find_one_cpu(struct finder *finder)
+{
+	const struct critical_path *path = finder->path;
+	size_t longest = 0, longest_end = 0;
+
+	for (size_t window = 0, run = 0; window < WINDOWS; window++) {
+		run = uses_one_cpu(finder->use, window) ? run + 1 : 0;
+		if (run > longest) {
+			longest = run;
+			longest_end = window + 1;
+		}
+	}
+
+	uint64_t from_ns = path->from_ns + share_of(path->wall_ns, longest_end - longest, WINDOWS);
+	uint64_t ns = share_of(path->wall_ns, longest, WINDOWS);
+	if (!finder->use->allowed || finder->use->cpus < 2 || ns < 2 * finder->least_ns)
+		return NULL;
+	return add(finder, (struct finding){ FINDING_ONE_CPU, runner_during(path, from_ns, ns),
+					     NULL, ns, from_ns - path->begin_ns, 0 });
+}
+
+static struct error *find_jobs(struct finder *finder)
+{
+	const struct critical_path *path = finder->path;
+	const struct profile_thread *runner = NULL;
+	struct job_slots slots;
+
+	TRY(job_slots_find(path, &runner, &slots));
+	if (slots.jobs < 2 || !path->whole || !finder->use->allowed)
+		return NULL;
+
+	uint64_t life_ns = runner->end_ns - runner->begin_ns;
+	struct finding found = { .name = profile_process_label(runner->process),
+				 .ns = slots.full_ns,
+				 .count = slots.slots };
+
+	if (life_ns < MAX(path->wall_ns / 2, finder->least_ns))
+		return NULL;
+	if (finder->use->parallelism > 0.85 * finder->use->cpus) {
+		found.kind = FINDING_CPUS_FULL;
+	} else if (path_time_in(path, REASON_RUN_QUEUE) > path->wall_ns / 4) {
+		return NULL;
+	} else if (slots.slots == 1) {
+		found.kind = FINDING_ONE_JOB;
+		found.count = slots.jobs;
+	} else if (slots.sure && slots.full_ns > life_ns / 3 * 2) {
+		found.kind = FINDING_MORE_JOBS_HELP;
+	} else if (slots.full_ns < life_ns / 2) {
+		found.kind = FINDING_CHAIN;
+		found.ns = life_ns - slots.full_ns;
+	} else {
+		return NULL;
+	}
+	return add(finder, found);
+}
+
+/* A subshell has its parent's label, and a command without arguments may be many different ones. */
+static bool is_own_command(const struct profile_process *process)
+{
+	return process->command && process->parent &&
+	       profile_command_at(process->parent, process->begin_ns) != process->command;
+}
+
+static struct error *find_repeats(struct finder *finder)
+{
+	const struct critical_path *path = finder->path;
+	struct finding best = { 0 };
+	AUTO_TABLE struct table runs = { 0 };
+
+	ARRAY_FOR_EACH(process, path->profile->processes) {
+		const struct profile_command *command = (*process)->command;
+
+		if (!is_own_command(*process) || !node_of(&path->graph, *process)->insider)
+			continue;
+
+		struct finding *run =
+			table_intern(&runs, &command, sizeof(command), sizeof(*run), NULL);
+		if (!run)
+			return error_no_memory();
+		*run = (struct finding){ FINDING_REPEATS, command->label, .count = run->count + 1 };
+	}
+	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
+		struct finding *run =
+			table_find(&runs, &step->what.command, sizeof(step->what.command));
+
+		/* A sleep that is run many times is a loop that polls. */
+		if (run && run->count >= MANY_RUNS && step->what.reason != REASON_SLEEP &&
+		    (run->ns += step->ns) > best.ns)
+			best = *run;
+	}
+	return best.ns < finder->least_ns ? NULL : add(finder, best);
+}
+
+/* The thread went from one such nap straight to the next. A script's are processes. */
+static bool naps_in_a_row(const struct critical_path *path, const struct cause *cause)
+{
+	const struct profile_span *span = cause->step->span;
+	const struct lane *lane = lane_of(&path->graph, span->thread);
+	const struct profile_span *after = lane_blocked_after(lane, span);
+	const struct profile_span *before = lane_blocked_before(lane, span);
+
+	for (size_t i = 0; i < cause->step->via_count; i++)
+		if (span_is_lock_wait(cause->step->via[i]))
+			return false;
+	return cause->processes >= MANY_NAPS ||
+	       (after && after->wait->stack == span->wait->stack) ||
+	       (before && before->wait->stack == span->wait->stack);
+}
+
+static struct error *find_sleeps(struct finder *finder, const struct causes *causes)
+{
+	size_t before = finder->out->list.count;
+
+	ARRAY_FOR_EACH(entry, causes->list) {
+		const struct cause *cause = *entry;
+		const struct path_step *step = cause->step;
+		enum reason reason = step->what.reason;
+
+		if (cause->ns < finder->least_ns ||
+		    finder->out->list.count - before == MAX_SLEEP_FINDINGS)
+			break;
+		if (!step->span || !span_timed_out(step->span) || cause->members.count ||
+		    (reason != REASON_SLEEP && reason != REASON_POLL))
+			continue;
+
+		uint64_t naps =
+			cause->estimated_ns ? cause->ns / MAX(step->longest_ns, 1) : cause->count;
+		if (naps >= MANY_NAPS && naps_in_a_row(finder->path, cause))
+			TRY(add(finder, (struct finding){ FINDING_POLLING, .cause = cause,
+							  .ns = cause->ns, .count = naps }));
+		else if (naps < MANY_NAPS && reason == REASON_SLEEP)
+			TRY(add(finder, (struct finding){ FINDING_FIXED_SLEEP, .cause = cause,
+							  .ns = span_blocked_ns(step->span),
+							  .count = naps }));
+	}
+	return NULL;
+}
+
+struct error *findings_make(const struct critical_path *path, const struct causes *causes,
+			    const struct cpu_use *use, struct findings *out)
+{
+	struct finder finder = { path, use, out, MAX(path->wall_ns / 10, LEAST_NS) };
+
+	*out = (struct findings){ 0 };
+	TRY(find_cpus_taken(&finder));
+	TRY(find_one_cpu(&finder));
+	TRY(find_jobs(&finder));
+	TRY(find_repeats(&finder));
+	return find_sleeps(&finder, causes);
+}

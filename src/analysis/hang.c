@@ -1,0 +1,140 @@
+#include "analysis/hang.h"
+
+static bool was_cut_off(const struct critical_path *path, const struct profile_process *process)
+{
+	const struct process_node *node = node_of(&path->graph, process);
+
+	return node->insider && (node->hung || node->timed_out);
+}
+
+static struct stuck_thread describe(const struct critical_path *path,
+				    const struct profile_thread *thread, uint64_t at_ns)
+{
+	const struct profile_span *span = lane_wait_at(lane_of(&path->graph, thread), at_ns);
+
+	if (!span || !span_is_blocked(span))
+		return (struct stuck_thread){ activity_running(thread, at_ns), .alike = 1 };
+
+	struct edge edge = wait_graph_edge(&path->graph, span, MIN(at_ns, span->woken_ns) - 1);
+	return (struct stuck_thread){
+		.what = activity_blocked(span),
+		.ns = at_ns - span->begin_ns,
+		.awaited = edge.kind == EDGE_AWAITED && !edge.guessed ? edge.to : NULL,
+		.alike = 1,
+		.on_path = path_role_of(path, span) != PATH_BESIDE,
+	};
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct stuck_thread *a = left, *b = right;
+
+	return COMPARE(b->on_path, a->on_path)
+		       ?: COMPARE(a->what.thread->index, b->what.thread->index);
+}
+
+/* Threads of one process that wait at one place for the same are told once. */
+static struct error *list(struct hang *hang, struct table *places, struct stuck_thread stuck)
+{
+	const struct activity *what = &stuck.what;
+	const uintptr_t key[] = { what->thread->process->index, (uintptr_t)what->stack,
+				  (uintptr_t)what->object, (uintptr_t)stuck.awaited };
+	size_t *place = table_intern(places, key, sizeof(key), sizeof(*place), NULL);
+
+	if (!place || (!*place && !ARRAY_PUSH(hang->threads, stuck)))
+		return error_no_memory();
+	if (*place) {
+		hang->threads.items[*place - 1].alike++;
+		hang->threads.items[*place - 1].on_path |= stuck.on_path;
+	} else {
+		*place = hang->threads.count;
+	}
+	return NULL;
+}
+
+/* Each thread waits for one other at most, so a walk that meets its own trail has gone round. */
+static struct error *find_cycle(const struct critical_path *path, uint64_t at_ns, struct hang *hang)
+{
+	AUTO_FREE size_t *trail = calloc(path->profile->threads.count, sizeof(*trail));
+
+	if (!trail)
+		return error_no_memory();
+	for (size_t i = 0; i < hang->threads.count && !hang->cycle.count; i++) {
+		const struct profile_thread *thread = hang->threads.items[i].what.thread, *start;
+		bool locked = false;
+
+		for (; thread && !trail[thread->index];
+		     thread = describe(path, thread, at_ns).awaited)
+			trail[thread->index] = i + 1;
+		if (!thread || trail[thread->index] != i + 1)
+			continue;
+		start = thread;
+		do {
+			struct stuck_thread stuck = describe(path, thread, at_ns);
+
+			if (!ARRAY_PUSH(hang->cycle, stuck))
+				return error_no_memory();
+			locked |= span_is_lock_wait(
+				lane_wait_at(lane_of(&path->graph, thread), at_ns));
+			thread = stuck.awaited;
+		} while (thread != start);
+		/* Without a lock in it, the circle is one of guesses. */
+		if (!locked)
+			hang->cycle.count = 0;
+	}
+	return NULL;
+}
+
+static void find_victim(const struct critical_path *path, struct hang *hang)
+{
+	const struct process_node *first = NULL;
+
+	ARRAY_FOR_EACH(process, path->profile->processes) {
+		const struct process_node *node = node_of(&path->graph, *process);
+
+		if (was_cut_off(path, *process) && node->killed_ns >= path->from_ns &&
+		    node->killed_ns <= path->from_ns + path->wall_ns &&
+		    (!first || node->killed_ns < first->killed_ns)) {
+			first = node;
+			hang->victim = *process;
+		}
+	}
+	if (!first)
+		return;
+	hang->killed_at_ns = first->killed_ns - path->begin_ns;
+	hang->killer = first->killer ? profile_thread_name(first->killer, first->killed_ns, NULL)
+				     : hang->victim->exit.killer_comm;
+}
+
+struct error *hang_find(const struct critical_path *path, struct hang *out)
+{
+	AUTO_TABLE struct table places = { 0 };
+
+	*out = (struct hang){ 0 };
+	find_victim(path, out);
+	if (!out->victim && (path->finished || !path->whole))
+		return NULL;
+
+	const struct profile_process *top = out->victim ?: path->root->process;
+	const struct profile_thread *killer = node_of(&path->graph, top)->killer;
+	uint64_t at_ns =
+		out->victim ? path->begin_ns + out->killed_at_ns : path->from_ns + path->wall_ns;
+
+	ARRAY_FOR_EACH(entry, path->profile->threads) {
+		const struct profile_thread *thread = *entry;
+
+		if (thread_is_alive(thread, at_ns) && thread != killer &&
+		    (lane_of(&path->graph, thread)->first || thread->exact.known) &&
+		    (thread->process == top || was_cut_off(path, thread->process) ||
+		     profile_process_is_below(thread->process, top)))
+			TRY(list(out, &places, describe(path, thread, at_ns)));
+	}
+	ARRAY_SORT(out->threads, compare_threads);
+	return find_cycle(path, at_ns, out);
+}
+
+void hang_release(struct hang *hang)
+{
+	free(hang->threads.items);
+	free(hang->cycle.items);
+}

@@ -1,0 +1,248 @@
+#include "analysis/wait_graph.h"
+
+#include "analysis/endings.h"
+
+/* A wait is not laid on a nap that was over before it, and is this many times as long. */
+#define DISPROPORTION 10
+/* Bounds a search past preemptions and samples of running time. */
+#define MAX_SKIPPED_SPANS 256
+
+const struct profile_span *lane_after(const struct lane *lane, uint64_t at_ns)
+{
+	const struct profile_span *low = lane->first, *high = lane->end;
+
+	while (low < high) {
+		const struct profile_span *middle = low + (high - low) / 2;
+
+		if (middle->end_ns <= at_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct profile_span *lane_wait_at(const struct lane *lane, uint64_t at_ns)
+{
+	const struct profile_span *span = lane_after(lane, at_ns - !!at_ns);
+
+	return span < lane->end && !span_is_running(span) && span->begin_ns < at_ns ? span : NULL;
+}
+
+const struct profile_span *lane_blocked_before(const struct lane *lane,
+					       const struct profile_span *span)
+{
+	for (int i = 0; span > lane->first && i < MAX_SKIPPED_SPANS; i++)
+		if (span_is_blocked(--span))
+			return span;
+	return NULL;
+}
+
+const struct profile_span *lane_blocked_after(const struct lane *lane,
+					      const struct profile_span *span)
+{
+	for (int i = 0; ++span < lane->end && i < MAX_SKIPPED_SPANS; i++)
+		if (span_is_blocked(span))
+			return span;
+	return NULL;
+}
+
+bool span_ended_by_exit(const struct profile_span *span)
+{
+	const struct profile_stack *stack = span->detail->waker_stack;
+
+	return span->detail->flags & WAIT_WAKER_EXITING ||
+	       (stack && stack->clues.marks & MARK_EXIT) ||
+	       (span->waker && span->waker->exited && span->waker->end_ns <= span->woken_ns);
+}
+
+bool span_is_lock_wait(const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	if (wait->reason == REASON_FUTEX)
+		return wait->stack->clues.marks & MARK_LOCK && !span_ended_by_exit(span);
+	return wait->reason == REASON_FILE_LOCK || wait->reason == REASON_KERNEL_LOCK;
+}
+
+bool span_awaits_exit(const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	return wait->reason == REASON_CHILD || wait->reason == REASON_SIGNAL ||
+	       (wait->reason == REASON_FUTEX && wait->stack->clues.marks & MARK_JOIN);
+}
+
+bool thread_was_taken_along(const struct wait_graph *graph, const struct profile_thread *thread)
+{
+	const struct profile_thread *ender = node_of(graph, thread->process)->ender;
+	const struct lane *lane = lane_of(graph, thread);
+	const struct profile_span *last = lane_blocked_before(lane, lane->end);
+
+	if (thread == ender || !thread->exited || !ender->exited)
+		return false;
+	if (thread->ending)
+		return thread->ending != ENDING_ALONE;
+	return thread->end_ns >= ender->end_ns ||
+	       (last && last->waker == ender && span_ended_by_exit(last));
+}
+
+/* What the kernel does for a thread is the thread's own doing, whoever ends the wait. */
+static bool is_wakers_doing(const struct wait_graph *graph, const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	if (!span->waker || span->waker == span->thread || lane_of(graph, span->waker)->kernel)
+		return false;
+	if (wait->state != WAIT_SLEEP)
+		return wait->reason == REASON_CHILD || wait->reason == REASON_KERNEL_LOCK;
+	if (wait->reason != REASON_SLEEP)
+		return true;
+
+	/* A signal broke into a sleep, which then went on. */
+	const struct profile_span *next = lane_blocked_after(lane_of(graph, span->thread), span);
+	return !next || next->wait->reason != REASON_SLEEP;
+}
+
+/* Whether the waker was passing the time when the wait began, and not working towards its end. */
+static bool found_waker_at_leisure(const struct wait_graph *graph, const struct profile_span *span)
+{
+	const struct lane *lane = lane_of(graph, span->waker);
+	const struct profile_span *pastime = lane_after(lane, span->begin_ns);
+	enum reason reason = span->wait->reason;
+
+	if (pastime == lane->end || !span_is_blocked(pastime) || pastime->begin_ns > span->begin_ns)
+		pastime = lane_blocked_before(lane, pastime);
+	if (!pastime || is_wakers_doing(graph, pastime))
+		return false;
+	/* A server idled until a request came by a way that names no waker. */
+	if ((reason == REASON_SOCKET || reason == REASON_POLL) && pastime->wait->idle)
+		return true;
+	return (pastime->wait->idle || pastime->wait->reason == REASON_SLEEP) &&
+	       pastime->end_ns <= span->begin_ns &&
+	       span_blocked_ns(span) < span_blocked_ns(pastime) / DISPROPORTION;
+}
+
+static struct edge edge_of_wake(const struct wait_graph *graph, const struct profile_span *span)
+{
+	if (!is_wakers_doing(graph, span))
+		return (struct edge){ EDGE_NONE };
+
+	const struct profile_process *from = span->thread->process, *to = span->waker->process;
+	struct edge edge = { EDGE_WAKE, span->waker, span->woken_ns, false };
+	bool exit = span_ended_by_exit(span);
+
+	/* The last thread to go tells of a process's end, whichever brought that about. */
+	if (exit && from != to && to->exited && node_of(graph, to)->ender)
+		edge.to = node_of(graph, to)->ender;
+	if (span_is_lock_wait(span))
+		edge.kind = EDGE_LOCK;
+	else if (node_of(graph, from)->insider && !node_of(graph, to)->insider)
+		edge.kind = EDGE_REQUEST;
+	else if (exit || span->wait->reason == REASON_CHILD)
+		edge.kind = EDGE_EXIT;
+	else if (!span_awaits_exit(span) && found_waker_at_leisure(graph, span))
+		edge.kind = EDGE_REQUEST;
+	return edge;
+}
+
+const struct edge *wait_graph_inferred(const struct wait_graph *graph,
+				       const struct profile_span *span)
+{
+	size_t index = (size_t)(span - graph->profile->spans.items);
+
+	if (!(graph->has_inferred[index / 8] >> index % 8 & 1))
+		return NULL;
+	return table_find(&graph->inferred, &index, sizeof(index));
+}
+
+struct error *wait_graph_infer(struct wait_graph *graph, const struct profile_span *span,
+			       struct edge edge)
+{
+	size_t index = (size_t)(span - graph->profile->spans.items);
+	struct edge *kept =
+		table_intern(&graph->inferred, &index, sizeof(index), sizeof(*kept), NULL);
+
+	if (!kept)
+		return error_no_memory();
+	*kept = edge;
+	graph->has_inferred[index / 8] |= 1 << index % 8;
+	return NULL;
+}
+
+struct edge wait_graph_edge(const struct wait_graph *graph, const struct profile_span *span,
+			    uint64_t at_ns)
+{
+	const struct process_node *node = node_of(graph, span->thread->process);
+	const struct edge *inferred = wait_graph_inferred(graph, span);
+	struct edge edge = inferred ? *inferred : edge_of_wake(graph, span);
+
+	/* Who clears a helper away has not waited for it. */
+	if (inferred && node->killer && !node->hung && span->waker == node->killer &&
+	    at_ns >= span->woken_ns)
+		edge = (struct edge){ EDGE_KILL, node->killer, span->woken_ns, false };
+	edge.at_ns = MIN(edge.at_ns, at_ns);
+	return edge;
+}
+
+static void lay_lanes(struct wait_graph *graph)
+{
+	ARRAY_FOR_EACH(span, graph->profile->spans) {
+		struct lane *lane = &graph->lanes[span->thread->index];
+
+		lane->first = lane->first ?: span;
+		lane->end = span + 1;
+		lane->kernel |= span->wait->stack->clues.marks & MARK_KERNEL_THREAD;
+	}
+}
+
+static void link_families(struct wait_graph *graph)
+{
+	ARRAY_FOR_EACH(entry, graph->profile->threads) {
+		const struct profile_thread *thread = *entry;
+		struct process_node *node = node_of(graph, thread->process);
+		struct lane *lane = &graph->lanes[thread->index];
+
+		lane->elder_in_process = TAKE_LEAVING(node->youngest_thread, thread);
+		if (thread->parent && thread->parent->process == thread->process)
+			lane->elder_sibling = TAKE_LEAVING(
+				graph->lanes[thread->parent->index].youngest_child, thread);
+	}
+	ARRAY_FOR_EACH(entry, graph->profile->processes) {
+		const struct profile_process *process = *entry;
+		struct process_node *node = node_of(graph, process);
+		struct process_node *parent =
+			process->parent ? node_of(graph, process->parent) : NULL;
+
+		node->insider = process == wait_graph_root(graph, process->source) ||
+				(parent && parent->insider);
+		if (parent)
+			node->elder_sibling = TAKE_LEAVING(parent->youngest_child, process);
+	}
+}
+
+struct error *wait_graph_build(const struct profile *profile, const struct profile_process *root,
+			       struct wait_graph *out)
+{
+	*out = (struct wait_graph){
+		.profile = profile,
+		.root = root,
+		.lanes = calloc(profile->threads.count + 1, sizeof(*out->lanes)),
+		.processes = calloc(profile->processes.count + 1, sizeof(*out->processes)),
+		.has_inferred = calloc(profile->spans.count / 8 + 1, 1),
+	};
+	if (!out->lanes || !out->processes || !out->has_inferred)
+		return error_no_memory();
+	lay_lanes(out);
+	link_families(out);
+	return endings_add(out);
+}
+
+void wait_graph_release(struct wait_graph *graph)
+{
+	free(graph->lanes);
+	free(graph->processes);
+	free(graph->has_inferred);
+	table_release(&graph->inferred);
+	*graph = (struct wait_graph){ 0 };
+}
