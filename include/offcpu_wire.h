@@ -48,7 +48,6 @@ struct wire_settings {
 	__u8 adopt_at_switch; /* where no iterator can find what already runs */
 	struct wire_commands_settings commands;
 	struct wire_objects_settings objects;
-	struct wire_python_settings python;
 };
 
 struct wire_cpu {

@@ -48,7 +48,7 @@ check_waits() {
 
 check_deadlock() {
 	enter_recording deadlock
-	judge_deadlock "$SECOND" 2000
+	judge_deadlock "$SECOND"
 }
 
 check_shapes() {

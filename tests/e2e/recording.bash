@@ -7,6 +7,8 @@ load common
 MS=1000000
 # shellcheck disable=SC2034 # for the tests
 SECOND=$((1000 * MS))
+# One sampled wait stands for up to two thresholds.
+SAMPLING_SLACK=$((2 * MS))
 # Everything takes longer in an emulated machine.
 PATIENCE_SECONDS=${GUEST:+300}
 PATIENCE_SECONDS=${PATIENCE_SECONDS:-60}
@@ -111,17 +113,22 @@ read_samples() {
 	[[ ! -s perf.messages ]] || fail "perf says: $(<perf.messages)"
 }
 
-# The time for which a hypervisor has kept this machine's CPUs from running.
+# The time for which a hypervisor has kept this machine's CPUs from running, since boot.
 stolen_ns() {
 	awk '$1 == "cpu" { printf "%.0f\n", $9 * 1e7 }' /proc/stat
 }
 
-# record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples, and sets $stolen.
+STOLEN_BEFORE=$(stolen_ns)
+
+# A task that is robbed while it runs neither waits nor gains CPU time. The kernel counts in 10 ms.
+stolen_in_test() {
+	echo $(($(stolen_ns) - STOLEN_BEFORE + 10 * MS))
+}
+
+# record ARGUMENTS...: must succeed. Leaves perf.data, truth, messages and samples.
 record() {
-	local before
-	before=$(stolen_ns)
+	STOLEN_BEFORE=$(stolen_ns)
 	"$OFFCPU" "$@" >truth 2>messages || fail "exit status $?: $(<messages)" || return
-	stolen=$(($(stolen_ns) - before))
 	read_samples perf.data
 }
 
@@ -157,31 +164,40 @@ measured_tid() {
 	measured "$1" 2
 }
 
-# assert_near_busy RECORDED MEASURED PERCENT WHAT
-# Time stolen from a running task is not its CPU time, so it measures a wait where there was none.
+# assert_within RECORDED LEAST MOST PERCENT WHAT
+# PERCENT is for sampling and for interrupts, which the workload takes for waits. Load moves neither.
+assert_within() {
+	local least=$(($2 * (100 - $4) / 100 - $(stolen_in_test)))
+	assert_between "$1" $((least > 0 ? least : 1)) $(($3 * (100 + $4) / 100 + SAMPLING_SLACK)) "$5"
+}
+
+# assert_near_busy RECORDED MEASURED PERCENT WHAT: for a thread that stays on one CPU.
 assert_near_busy() {
-	assert_between "$1" $(($2 * (100 - $3) / 100 - ${stolen:-0})) $(($2 * (100 + $3) / 100)) "$4"
+	assert_within "$1" "$2" "$2" "$3" "$4"
 }
 
 # assert_measured NANOSECONDS SITES [PERCENT]
-# An emulated machine bills tasks for time in which the host ran something else, so there the truth
-# is only known to lie between the workload's figure and its wall time.
+# The kernel bills a part of each wake as CPU time, and an emulator whatever the host ran meanwhile.
+# So the truth lies between the workload's figure and its wall time.
 assert_measured() {
+	local column=5
 	(($(measured "$2") > 0)) || fail "the workload measured nothing at $2" || return
-	if [[ ${GUEST:-}${EMULATED:-} ]]; then
-		assert_between "$1" $(($(measured "$2") * (${3:-5} > 5 ? 100 - ${3:-5} : 95) / 100)) \
-			$(($(measured "$2" 5) * 110 / 100 + 50 * MS)) "time at $2"
-	elif [[ $2 =~ ^(spin|ping|pong)$ ]]; then
-		assert_near_busy "$1" "$(measured "$2")" "${3:-5}" "time at $2"
-	else
-		assert_near "$1" "$(measured "$2")" "${3:-5}" "time at $2"
-	fi
+	[[ ${GUEST:-}${EMULATED:-} || ! $2 =~ ^(spin|ping|pong)$ ]] || column=4
+	assert_within "$1" "$(measured "$2")" "$(measured "$2" $column)" "${3:-5}" "time at $2"
 }
 
 # assert_site SITES [PERCENT]
-# Sampling of short waits can move 2 ms between sites, so PERCENT must come to well over that.
 assert_site() {
 	assert_measured "$(recorded_at "$1")" "$@"
+}
+
+# assert_slept SITE COUNT MILLISECONDS_EACH: asked for <= recorded <= wall, for sleeps of over 1 ms.
+assert_slept() {
+	local asked=$(($2 * $3 * MS))
+	assert_equal "$(measured "$1" 3)" "$2" "sleeps at $1" || return
+	# A sleep's timer starts a moment before its thread leaves the CPU.
+	assert_between "$(recorded_at "$1")" $((asked * 99 / 100 - SAMPLING_SLACK - $(stolen_in_test))) \
+		$(($(measured "$1" 5) + SAMPLING_SLACK)) "time at $1"
 }
 
 # assert_thread SITE [PERCENT]: for a thread that spends its life in SITE. Needs no stack.
@@ -233,13 +249,14 @@ bpf_objects_of() {
 
 # The judges below are shared by the tests on this kernel and those of recordings made in guests.
 
+# judge_deadlock LEAST_DURATION: of threads that were deadlocked before the recording began.
 judge_deadlock() {
 	local duration site
 	duration=$(query .duration_ns)
-	assert_between "$duration" "$1" $(($1 + ${2:-300} * MS)) duration
+	((duration >= $1)) || fail "the recording lasted only $duration ns" || return
 	for site in lock_a_then_b lock_b_then_a; do
-		assert_near "$(recorded_at "$site")" "$duration" 5 "time at $site"
-		assert_equal "$(query "[at(\"$site\").reason] | unique[]")" futex
+		assert_equal "$(recorded_at "$site")" "$duration" "time at $site"
+		assert_equal "$(query "at(\"$site\") | \"\(.reason) \(.runqueue_ns) \(.woken_by)\"")" 'futex 0 []'
 	done
 }
 
