@@ -1,0 +1,24 @@
+#include "perfdata/command.h"
+
+#include "perfdata/varint.h"
+
+bool command_parse(const struct note *note, struct command *out)
+{
+	if (note->kind != NOTE_COMMAND)
+		return false;
+
+	struct cursor fields = cursor_over(note->fields.data, note->fields.size, false);
+	out->pid = (uint32_t)cursor_varint(&fields);
+	out->label = cursor_string(&fields);
+	out->group = cursor_string(&fields);
+	out->directory = cursor_string(&fields);
+	return !fields.overrun;
+}
+
+void command_build(struct buffer *fields, const struct command *command)
+{
+	buffer_varint(fields, command->pid);
+	buffer_put(fields, command->label, strlen(command->label) + 1);
+	buffer_put(fields, command->group, strlen(command->group) + 1);
+	buffer_put(fields, command->directory, strlen(command->directory) + 1);
+}
