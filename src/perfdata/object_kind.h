@@ -2,14 +2,14 @@
 #pragma once
 
 enum object_kind {
-	OBJECT_FILE,
+	OBJECT_FILE, /* or a folder. This and the next two are named by their paths. */
 	OBJECT_FIFO,
 	OBJECT_DEVICE,
-	OBJECT_PIPE,
-	OBJECT_SOCKET,
-	OBJECT_TIMER,
-	OBJECT_EVENT,
-	OBJECT_CHILD,
-	OBJECT_LOCK,
-	OBJECT_CGROUP,
+	OBJECT_PIPE,   /* "pipe:[4711]" */
+	OBJECT_SOCKET, /* by its server's end: "tcp 127.0.0.1:5432", "unix /run/db.sock" */
+	OBJECT_TIMER,  /* "timer 2.00 s" */
+	OBJECT_EVENT,  /* "eventfd", "inotify" */
+	OBJECT_CHILD,  /* a process by its label, or a thread that is joined */
+	OBJECT_LOCK,   /* "lock journal_mutex", "lock 0x7f3a5c0012a0" */
+	OBJECT_CGROUP, /* "cgroup /ci/job, quota 0.5 CPUs" */
 };

@@ -3,6 +3,7 @@
 #include "perfdata/varint.h"
 
 #define FLAG_OUTGOING 1
+#define FLAG_WRITING 2
 
 bool wait_call_parse(const struct wait_payload *wait, struct wait_call *out)
 {
@@ -12,7 +13,6 @@ bool wait_call_parse(const struct wait_payload *wait, struct wait_call *out)
 		return false;
 	out->reason = (unsigned)cursor_varint(&fields);
 	out->marks = (unsigned)cursor_varint(&fields);
-	out->timeout_ns = cursor_varint(&fields);
 	return !fields.overrun;
 }
 
@@ -23,12 +23,15 @@ bool wait_object_parse(const struct wait_payload *wait, struct wait_object *out)
 	if (!section_find(wait->sections, SECTION_OBJECT, &fields))
 		return false;
 
-	uint64_t kind = cursor_varint(&fields);
-	out->kind = kind < OBJECT_KIND_COUNT ? (enum object_kind)kind : OBJECT_NONE;
-	out->outgoing = cursor_varint(&fields) & FLAG_OUTGOING;
-	out->pid = (uint32_t)cursor_varint(&fields);
+	uint64_t kind = cursor_varint(&fields), flags = cursor_varint(&fields);
+	out->kind = (enum object_kind)MIN(kind, OBJECT_CGROUP);
+	out->outgoing = flags & FLAG_OUTGOING;
+	out->writing = flags & FLAG_WRITING;
+	out->task = (uint32_t)cursor_varint(&fields);
+	out->timer_ns = cursor_varint(&fields);
 	out->name = cursor_string(&fields);
-	return !fields.overrun && out->kind != OBJECT_NONE;
+	out->holder = cursor_string(&fields);
+	return !fields.overrun && out->kind == kind;
 }
 
 static void append(struct buffer *sections, enum section_kind kind, const struct buffer *fields)
@@ -43,7 +46,6 @@ void wait_call_build(struct buffer *sections, const struct wait_call *call)
 
 	buffer_varint(&fields, call->reason);
 	buffer_varint(&fields, call->marks);
-	buffer_varint(&fields, call->timeout_ns);
 	append(sections, SECTION_CALL, &fields);
 }
 
@@ -52,8 +54,11 @@ void wait_object_build(struct buffer *sections, const struct wait_object *object
 	AUTO_BUFFER struct buffer fields = { 0 };
 
 	buffer_varint(&fields, object->kind);
-	buffer_varint(&fields, object->outgoing ? FLAG_OUTGOING : 0);
-	buffer_varint(&fields, object->pid);
+	buffer_varint(&fields, (object->outgoing ? FLAG_OUTGOING : 0) |
+				       (object->writing ? FLAG_WRITING : 0));
+	buffer_varint(&fields, object->task);
+	buffer_varint(&fields, object->timer_ns);
 	buffer_put(&fields, object->name, strlen(object->name) + 1);
+	buffer_put(&fields, object->holder, strlen(object->holder) + 1);
 	append(sections, SECTION_OBJECT, &fields);
 }

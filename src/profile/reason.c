@@ -64,7 +64,7 @@ static const struct rule kernel_rules[] = {
 	  "filemap_fault handle_userfault" },
 	{ REASON_REMOTE_FILE, 0,
 	  "nfs_* nfs4_* rpc_wait_bit_killable request_wait_answer *fuse_simple_request "
-	  "p9_client_* cifs_* ceph_*" },
+	  "fuse_file_*_iter p9_client_* cifs_* ceph_*" },
 	{ REASON_DISK_WRITE, 0, "balance_dirty_pages*" },
 	{ REASON_JOURNAL, 0,
 	  "jbd2_log_wait_commit jbd2_journal_commit_transaction wait_transaction_* "

@@ -6,6 +6,7 @@
 
 #include "perfdata/offcpu.h"
 
+/* Recordings hold these numbers, and those of the marks: add new ones at the end. */
 enum reason {
 	REASON_OTHER,
 	REASON_CPU, /* running time, which is no wait */

@@ -2,8 +2,12 @@
 
 #include "base/units.h"
 #include "record/events/user_regs.h"
+#include "record/stream/command_notes.h"
 #include "record/stream/kernel_frames.h"
 #include "record/stream/live_record.h"
+#include "record/stream/wait_objects.h"
+#include "record/stream/wait_reasons.h"
+#include "runtime/interface/runtime.h"
 
 /* A wait names its waker once it has run again, which a long run queue can delay. */
 #define WAKERS_REMEMBERED 16384
@@ -34,7 +38,11 @@ struct translator {
 	struct kernel_frames kernel;
 	struct table wakers; /* by CPU */
 	struct table parts;  /* by thread and kind of part */
-	struct buffer callchain, raw, dump, scratch;
+	struct command_notes commands;
+	struct wait_reasons reasons;
+	struct wait_objects objects;
+	bool keeps_objects;
+	struct buffer callchain, raw, sections, dump, scratch;
 };
 
 struct parts_key {
@@ -117,6 +125,7 @@ static struct error *pass_sample(struct translator *translator, const struct wir
 		sample->user_stack = whole_dump(translator, wire);
 	}
 	TRY(buffer_check(chain));
+	TRY(buffer_check(&translator->sections));
 	TRY(buffer_check(&translator->raw));
 
 	bool in_user = !kernel_count && chain->size;
@@ -129,6 +138,41 @@ static struct error *pass_sample(struct translator *translator, const struct wir
 	TRY(sample_build(&translator->scratch, event,
 			 in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL, sample, &rec));
 	return tool_pass(&translator->tool, &rec);
+}
+
+/* The record's sections so far, and what was captured of its task for a runtime. */
+static struct span sections_with_captures(struct translator *translator,
+					  const struct wire_record *wire)
+{
+	struct span rest = wire_sections(wire), bytes;
+
+	for (uint32_t kind; wire_next_section(&rest, &kind, &bytes);)
+		if (kind == WIRE_PYTHON_SECTIONS || kind == 0x400)
+			section_append(&translator->sections,
+				       kind == WIRE_PYTHON_SECTIONS ? SECTION_CAPTURED_PYTHON
+								    : SECTION_CAPTURED_STACK,
+				       bytes.data, bytes.size);
+	return (struct span){ translator->sections.data, translator->sections.size };
+}
+
+/* Passes on those sections that are records in their own right. */
+static struct error *pass_facts(struct translator *translator, const struct wire_record *wire)
+{
+	struct span rest = wire_sections(wire), bytes;
+
+	for (uint32_t kind; wire_next_section(&rest, &kind, &bytes);) {
+		if (kind == WIRE_COMMAND)
+			TRY(command_notes_pass_exec(&translator->commands, wire, bytes,
+						    translator->tool.delegate));
+		else if (kind == WIRE_PYTHON_SECTIONS + 1)
+			TRY(tool_pass(&translator->tool,
+				      &(struct record){ .type = RECORD_CAPTURED,
+							.misc = (uint16_t)kind,
+							.data = bytes.data,
+							.size = bytes.size,
+							.time = wire->time_ns }));
+	}
+	return NULL;
 }
 
 static enum wake_source guessed_source(const struct wire_waker *waker)
@@ -185,8 +229,11 @@ static struct error *translate_waker(struct translator *translator, const struct
 	struct sample sample = { .who.pid = recorded ? waker->pid : wire->pid,
 				 .who.tid = recorded ? waker->tid : wire->tid,
 				 .period = 1 };
+	struct waker_payload payload = { .id = waker->id };
 
-	waker_payload_build(&translator->raw, &(struct waker_payload){ .id = waker->id });
+	if (recorded)
+		payload.sections = sections_with_captures(translator, wire);
+	waker_payload_build(&translator->raw, &payload);
 	return pass_sample(translator, wire, translator->events->waker, &sample, recorded);
 }
 
@@ -229,6 +276,14 @@ static struct error *translate_wait(struct translator *translator, const struct 
 
 	if (wire->wait.waker.flags & WIRE_WAKER_KNOWN)
 		name_waker(translator, &wire->wait.waker, &wait);
+
+	struct wait_call call;
+	if (wait_reasons_judge(&translator->reasons, wire, &call))
+		wait_call_build(&translator->sections, &call);
+	if (translator->keeps_objects)
+		TRY(wait_objects_add(&translator->objects, wire, &wait, call.reason,
+				     &translator->sections));
+	wait.sections = sections_with_captures(translator, wire);
 	wait_payload_build(&translator->raw, &wait);
 	return pass_sample(translator, wire, translator->events->wait, &sample, true);
 }
@@ -259,18 +314,23 @@ static struct error *translate_record(struct tool *self, const struct record *re
 {
 	struct translator *translator = container_of(self, struct translator, tool);
 
-	if (rec->type != RECORD_WIRE)
-		return tool_pass(self, rec);
+	if (rec->type != RECORD_WIRE) {
+		TRY(tool_pass(self, rec));
+		return command_notes_follow(&translator->commands, rec, self->delegate);
+	}
 
 	const struct wire_record *wire = wire_of(rec);
 	drop_parts_before(translator, wire->time_ns);
 	buffer_clear(&translator->raw);
+	buffer_clear(&translator->sections);
+	TRY(pass_facts(translator, wire));
 	switch (wire->kind) {
 	case WIRE_WAIT:
 		return translate_wait(translator, wire);
 	case WIRE_WAKER:
 		return translate_waker(translator, wire);
 	case WIRE_TICK:
+		tick_payload_build(&translator->raw, sections_with_captures(translator, wire));
 		return pass_sample(translator, wire, translator->events->tick,
 				   &(struct sample){ .who.pid = wire->pid,
 						     .who.tid = wire->tid,
@@ -278,6 +338,8 @@ static struct error *translate_record(struct tool *self, const struct record *re
 				   true);
 	case WIRE_TOTALS:
 		return translate_totals(translator, wire);
+	case WIRE_FACT:
+		return NULL;
 	default:
 		return keep_part(translator, wire);
 	}
@@ -291,8 +353,12 @@ static void translate_destroy(struct tool *self)
 	table_release(&translator->wakers);
 	table_release(&translator->parts);
 	kernel_frames_release(&translator->kernel);
+	command_notes_release(&translator->commands);
+	wait_reasons_release(&translator->reasons);
+	wait_objects_release(&translator->objects);
 	buffer_release(&translator->callchain);
 	buffer_release(&translator->raw);
+	buffer_release(&translator->sections);
 	buffer_release(&translator->dump);
 	buffer_release(&translator->scratch);
 	tool_destroy(self->delegate);
@@ -310,6 +376,9 @@ struct error *translate_tool_push(struct tool **chain, const struct events *even
 		(struct tool){ translate_record, tool_finish_delegate, translate_destroy, NULL };
 	translator->events = events;
 	translator->kernel.locator = locator;
+	translator->commands.event = events->wait;
+	translator->reasons.kernel = &translator->kernel;
+	translator->keeps_objects = true;
 	tool_push(chain, &translator->tool);
 	return NULL;
 }

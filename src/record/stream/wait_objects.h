@@ -1,0 +1,23 @@
+/* Names what a wait was on. */
+#pragma once
+
+#include "perfdata/wait_object.h"
+#include "profile/reason.h"
+#include "record/host/file_locks.h"
+#include "record/stream/live_record.h"
+#include "symbolize/symbolizer.h"
+
+/* Set the first two, and zero the rest. Without a machine, locks have neither names nor owners. */
+struct wait_objects {
+	struct locator *locator;
+	struct machine *machine;
+	struct symbolizer *symbolizer;
+	struct file_locks file_locks;
+	struct buffer name;
+};
+
+/* Appends the wait's object to its sections, if it has one. */
+struct error *wait_objects_add(struct wait_objects *objects, const struct wire_record *wire,
+			       const struct wait_payload *wait, enum reason reason,
+			       struct buffer *sections);
+void wait_objects_release(struct wait_objects *objects);

@@ -1,0 +1,21 @@
+/*
+ * Why a wait was. The system call and its file say what the program asked for. Only where the
+ * kernel then waited for something of its own, such as its journal, do the names of its frames
+ * decide.
+ */
+#pragma once
+
+#include "perfdata/wait_object.h"
+#include "record/stream/kernel_frames.h"
+#include "record/stream/live_record.h"
+
+/* Set kernel, and zero the rest. */
+struct wait_reasons {
+	struct kernel_frames *kernel;
+	struct table clues; /* by return address */
+};
+
+/* Always fills `out`. False where there is nothing to add to the wait's state. */
+bool wait_reasons_judge(struct wait_reasons *reasons, const struct wire_record *wire,
+			struct wait_call *out);
+void wait_reasons_release(struct wait_reasons *reasons);
