@@ -1,6 +1,6 @@
 /*
- * Paths of files and cgroups. bpf_d_path is not allowed in our hooks. Each step of a walk is a global
- * function, so that the verifier reads it once; what the steps share is in the slot.
+ * Paths of files and cgroups. bpf_d_path is not allowed in our hooks. Each step of a walk is a
+ * global function, so that the verifier reads it once; what the steps share is in the slot.
  */
 #pragma once
 
@@ -32,7 +32,7 @@ static __always_inline struct workspace *workspace_of(struct slot *slot)
 	struct slot *slot = this_cpu_slot(kind); \
 	if (!slot)                               \
 		return 0;                        \
-	struct workspace *work = workspace_of(slot)
+	UNUSED struct workspace *work = workspace_of(slot)
 
 static __always_inline bool path_add(struct wire_path *path, const char *name, bool in_user)
 {
@@ -63,7 +63,8 @@ __noinline int path_step(__u32 kind)
 		return false;
 	}
 	if (dentry == BPF_CORE_READ(visible, mnt_root)) {
-		struct mount___files *mount = (void *)visible - OFFSET_OF(struct mount___files, mnt);
+		struct mount___files *mount =
+			(void *)visible - OFFSET_OF(struct mount___files, mnt);
 		struct mount___files *parent = BPF_CORE_READ(mount, mnt_parent);
 
 		if (parent == mount)

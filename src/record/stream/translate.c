@@ -147,11 +147,9 @@ static struct span sections_with_captures(struct translator *translator,
 	struct span rest = wire_sections(wire), bytes;
 
 	for (uint32_t kind; wire_next_section(&rest, &kind, &bytes);)
-		if (kind == WIRE_PYTHON_SECTIONS || kind == 0x400)
-			section_append(&translator->sections,
-				       kind == WIRE_PYTHON_SECTIONS ? SECTION_CAPTURED_PYTHON
-								    : SECTION_CAPTURED_STACK,
-				       bytes.data, bytes.size);
+		if (kind == WIRE_PYTHON_SECTIONS)
+			section_append(&translator->sections, SECTION_CAPTURED_PYTHON, bytes.data,
+				       bytes.size);
 	return (struct span){ translator->sections.data, translator->sections.size };
 }
 
@@ -164,7 +162,7 @@ static struct error *pass_facts(struct translator *translator, const struct wire
 		if (kind == WIRE_COMMAND)
 			TRY(command_notes_pass_exec(&translator->commands, wire, bytes,
 						    translator->tool.delegate));
-		else if (kind == WIRE_PYTHON_SECTIONS + 1)
+		else if (kind > WIRE_PYTHON_SECTIONS)
 			TRY(tool_pass(&translator->tool,
 				      &(struct record){ .type = RECORD_CAPTURED,
 							.misc = (uint16_t)kind,

@@ -153,7 +153,7 @@ static void find_lock_holder(struct wait_objects *objects, struct naming *naming
 static uint32_t futex_owner(struct machine *machine, const struct naming *naming)
 {
 	const struct wire_call *call = naming->call;
-	const uint64_t *words = naming->memory.words[POINTEE_FUTEX];
+	const __u64 *words = naming->memory.words[POINTEE_FUTEX];
 	uint32_t expected = (uint32_t)call->args[2], word = (uint32_t)words[0], owner = 0;
 
 	if ((call->args[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI)

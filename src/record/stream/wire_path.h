@@ -3,7 +3,7 @@
 
 #include <offcpu_wire.h>
 
-#include "perfdata/record.h"
+#include "perfdata/offcpu.h"
 
 /* Appends "/srv/db/wal.log", or ".../db/wal.log" where the walk was cut short. */
 void wire_path_append(struct buffer *out, struct span names, enum wire_path_end end);
