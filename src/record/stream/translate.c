@@ -5,6 +5,7 @@
 #include "record/stream/command_notes.h"
 #include "record/stream/kernel_frames.h"
 #include "record/stream/live_record.h"
+#include "record/stream/scheduler_notes.h"
 #include "record/stream/wait_objects.h"
 #include "record/stream/wait_reasons.h"
 #include "runtime/interface/runtime.h"
@@ -281,6 +282,7 @@ static struct error *translate_wait(struct translator *translator, const struct 
 	if (translator->keeps_objects)
 		TRY(wait_objects_add(&translator->objects, wire, &wait, call.reason,
 				     &translator->sections));
+	scheduler_notes_add_taker(wire, &translator->sections);
 	wait.sections = sections_with_captures(translator, wire);
 	wait_payload_build(&translator->raw, &wait);
 	return pass_sample(translator, wire, translator->events->wait, &sample, true);
@@ -363,8 +365,7 @@ static void translate_destroy(struct tool *self)
 	free(translator);
 }
 
-struct error *translate_tool_push(struct tool **chain, const struct events *events,
-				  struct locator *locator)
+struct error *translator_tool_push(struct tool **chain, const struct translator_options *options)
 {
 	struct translator *translator = calloc(1, sizeof(*translator));
 	if (!translator)
@@ -372,11 +373,15 @@ struct error *translate_tool_push(struct tool **chain, const struct events *even
 
 	translator->tool =
 		(struct tool){ translate_record, tool_finish_delegate, translate_destroy, NULL };
-	translator->events = events;
-	translator->kernel.locator = locator;
-	translator->commands.event = events->wait;
+	translator->events = options->events;
+	translator->kernel.locator = options->locator;
+	translator->commands = (struct command_notes){ .event = options->events->wait,
+						       .mode = options->args,
+						       .off = options->anonymous };
 	translator->reasons.kernel = &translator->kernel;
-	translator->keeps_objects = true;
+	translator->objects =
+		(struct wait_objects){ .locator = options->locator, .machine = options->machine };
+	translator->keeps_objects = !options->anonymous;
 	tool_push(chain, &translator->tool);
 	return NULL;
 }

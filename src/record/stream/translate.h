@@ -2,8 +2,23 @@
 #pragma once
 
 #include "locate/locator.h"
+#include "perfdata/command.h"
 #include "record/events/events.h"
 
-/* Borrows events and locator. */
-struct error *translate_tool_push(struct tool **chain, const struct events *events,
-				  struct locator *locator);
+/* The tool borrows what these point to. */
+struct translator_options {
+	const struct events *events;
+	struct locator *locator;
+	struct machine *machine; /* that a later tool keeps up; may be NULL */
+	enum args_mode args;
+	bool anonymous; /* no labels, directories or objects */
+};
+
+struct error *translator_tool_push(struct tool **chain, const struct translator_options *options);
+
+static inline struct error *translate_tool_push(struct tool **chain, const struct events *events,
+						struct locator *locator)
+{
+	return translator_tool_push(
+		chain, &(struct translator_options){ .events = events, .locator = locator });
+}
