@@ -16,7 +16,8 @@ static __always_inline struct file___files *file_of(struct task_struct *task, __
 {
 	struct fdtable___files *table = BPF_CORE_READ(FILES_OF(task), files, fdt);
 
-	return fd < BPF_CORE_READ(table, max_fds) ? pointer_at(BPF_CORE_READ(table, fd) + fd) : NULL;
+	return fd < BPF_CORE_READ(table, max_fds) ? pointer_at(BPF_CORE_READ(table, fd) + fd)
+						  : NULL;
 }
 
 /* The list of those that are ready is filled before the wake, and emptied after the resume. */
@@ -129,7 +130,8 @@ __noinline int describe_path(__u32 kind, int folder_fd, __u64 name)
 
 	struct fs_struct___files *fs = BPF_CORE_READ(task, fs);
 	struct file___files *folder = file_of(slot->task, folder_fd);
-	path_begin_at(work, folder_fd == AT_FDCWD ? ADDRESS_OF(fs, pwd) : ADDRESS_OF(folder, f_path));
+	path_begin_at(work,
+		      folder_fd == AT_FDCWD ? ADDRESS_OF(fs, pwd) : ADDRESS_OF(folder, f_path));
 	return 0;
 }
 
@@ -146,7 +148,8 @@ static __always_inline __u32 tid_in_own_namespace(struct task_struct *task)
 	return BPF_CORE_READ(upid, nr);
 }
 
-/* Is the child at `link` the one that is named, or else one that has ended? Gives whether to go on. */
+/* Is the child at `link` the one that is named, or else one that has ended? Gives whether to go on.
+ */
 __noinline int child_step(__u32 kind, int named)
 {
 	OPEN_WORKSPACE(slot, work);
@@ -199,8 +202,9 @@ __noinline int describe_quota(__u32 kind)
 		__u64 quota = BPF_CORE_READ(group, cfs_bandwidth.quota);
 		__u64 period = BPF_CORE_READ(group, cfs_bandwidth.period);
 
-		if (quota != NO_QUOTA && (!call->quota_ns || (quota >> 10) * call->period_ns <
-								     (call->quota_ns >> 10) * period)) {
+		if (quota != NO_QUOTA &&
+		    (!call->quota_ns ||
+		     (quota >> 10) * call->period_ns < (call->quota_ns >> 10) * period)) {
 			call->quota_ns = quota;
 			call->period_ns = period;
 			work->cgroup = BPF_CORE_READ(group, css.cgroup);
