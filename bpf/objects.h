@@ -148,8 +148,7 @@ static __always_inline __u32 tid_in_own_namespace(struct task_struct *task)
 	return BPF_CORE_READ(upid, nr);
 }
 
-/* Is the child at `link` the one that is named, or else one that has ended? Gives whether to go on.
- */
+/* Takes the child at `link` if it is the named one, or has ended. Gives whether to go on. */
 __noinline int child_step(__u32 kind, int named)
 {
 	OPEN_WORKSPACE(slot, work);

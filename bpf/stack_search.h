@@ -1,6 +1,6 @@
 /*
- * What a poll watches and what a fault is on are kept only on the task's kernel stack. Each is found
- * there by pointers that prove it, which works for a task that still sleeps, and in any ABI.
+ * What a poll watches and what a fault is on are kept only on the task's kernel stack. Each is
+ * found there by pointers that prove it, which works for a task that still sleeps, and in any ABI.
  */
 #pragma once
 
