@@ -1,9 +1,198 @@
-/* CPython's frames, which are on the heap. */
+/* CPython's frames, which are on the heap. include/python_walk.h has the walk. */
 #pragma once
 
 #include "sections.h"
 
-static __always_inline void python_capture(UNUSED void *ctx, UNUSED enum slot_kind kind,
+typedef __u32 python_handle; /* an enum slot_kind */
+#define PYTHON_STEP __noinline
+#define PYTHON_BOUND OPAQUE
+#include "python_walk.h"
+
+#define PYTHON_THREADS_A_BATCH 16
+
+_Static_assert(sizeof(struct wire_python_stack) <= WIRE_MAX_SECTION_SIZE &&
+		       WIRE_PYTHON_MAX_CODES_SIZE <= WIRE_MAX_FACT_SIZE,
+	       "they are built in the slot");
+
+struct qstr___python {
+	const unsigned char *name;
+} RELOCATED;
+
+struct dentry___python {
+	struct qstr___python d_name;
+} RELOCATED;
+
+struct path___python {
+	struct dentry___python *dentry;
+} RELOCATED;
+
+struct file___python {
+	struct path___python f_path;
+} RELOCATED;
+
+struct mm_struct___python {
+	struct file___python *exe_file;
+} RELOCATED;
+
+struct list_head___python {
+	struct list_head___python *next;
+} RELOCATED;
+
+struct signal_struct___python {
+	struct list_head___python thread_head;
+} RELOCATED;
+
+struct task_struct___python {
+	struct mm_struct___python *mm;
+	struct signal_struct___python *signal;
+	struct list_head___python thread_node;
+} RELOCATED;
+
+struct python_slot {
+	struct python_walk walk;
+	__u64 losses;
+	struct list_head___python *next_thread, *thread_head;
+};
+
+/* Each slot has its own memory of what it sent, so that a code object is ahead of its first use. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SLOT_OTHER + 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct python_slot));
+} python_slots SEC(".maps");
+
+static __always_inline struct python_slot *python_slot_of(python_handle kind)
+{
+	return bpf_map_lookup_elem(&python_slots, &kind);
+}
+
+PYTHON_INLINE struct python_walk *python_walk_of(python_handle kind)
+{
+	return (struct python_walk *)python_slot_of(kind);
+}
+
+PYTHON_INLINE struct wire_python_stack *python_stack_of(python_handle kind)
+{
+	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+
+	return slot ? section_reserve(slot) : NULL;
+}
+
+PYTHON_INLINE __u8 *python_codes_of(python_handle kind)
+{
+	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+
+	return slot ? fact_reserve(slot) : NULL;
+}
+
+PYTHON_INLINE bool python_read(UNUSED python_handle kind, void *to, __u32 size, __u64 from)
+{
+	return !bpf_probe_read_user(to, size, (void *)from);
+}
+
+/* Any program has pointers among its thread-local variables, and should not pay for each. */
+static __always_inline bool executable_is_python(struct task_struct *task)
+{
+	const unsigned char *name = BPF_CORE_READ((struct task_struct___python *)task, mm, exe_file,
+						  f_path.dentry, d_name.name);
+	__u64 letters = 0;
+
+	bpf_probe_read_kernel(&letters, sizeof("python") - 1, name);
+	return letters == 0x6e6f68747970; /* the same, backwards */
+}
+
+/* Gives the tid of the next thread that has this thread pointer; 0 for none yet; -1 at the end. */
+__noinline int python_search_threads(python_handle kind, __u64 pointer)
+{
+	struct python_slot *python = python_slot_of(kind);
+
+	for (int i = 0; python && i < PYTHON_THREADS_A_BATCH; i++) {
+		struct list_head___python *node = python->next_thread;
+
+		if (!node || node == python->thread_head)
+			return -1;
+
+		struct task_struct *task =
+			(void *)node -
+			bpf_core_field_offset(((struct task_struct___python *)0)->thread_node);
+		if (thread_pointer(task) == pointer)
+			return (int)task_visible_tid(task);
+		python->next_thread = BPF_CORE_READ(node, next);
+	}
+	return 0;
+}
+
+/* Python's own ids are those of its pid namespace, and before 3.11 it has none. */
+__noinline int python_find_holder(python_handle kind)
+{
+	struct python_slot *python = python_slot_of(kind);
+	struct signal_struct___python *signal =
+		BPF_CORE_READ((struct task_struct___python *)bpf_get_current_task(), signal);
+	int tid = 0;
+
+	if (!python)
+		return 0;
+	python->thread_head = &signal->thread_head;
+	python->next_thread = BPF_CORE_READ(signal, thread_head.next);
+	for (int i = 0; i < PYTHON_THREADS_A_BATCH && !tid; i++)
+		tid = python_search_threads(kind, python->walk.holder_id +
+							  python->walk.thread_pointer -
+							  python->walk.thread_id);
+	return tid > 0 ? tid : 0;
+}
+
+/* 0 unless the task is in that call. */
+static __always_inline __u64 futex_of(struct task_struct *task)
+{
+#if defined(__TARGET_ARCH_x86)
+	const int futex_call = 202, first_argument = 14;
+#else
+	const int futex_call = 98, first_argument = 0;
+#endif
+	struct pt_regs *regs = user_regs_of(task);
+
+	return syscall_number(regs) == futex_call ? user_reg(regs, first_argument) : 0;
+}
+
+/* Adds the frames to the slot's record, and gives the size of the codes that must go ahead. */
+__noinline int python_gather(python_handle kind)
+{
+	struct python_slot *python = python_slot_of(kind);
+	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+	struct wire_python_stack *stack = slot ? section_reserve(slot) : NULL;
+
+	if (!python || !stack)
+		return 0;
+	python->walk.thread_pointer = thread_pointer(slot->task);
+	if (!python_find_by_key(kind) &&
+	    (!executable_is_python(slot->task) || !python_find_in_tls(kind)))
+		return 0;
+
+	python->walk.epoch = (slot->record.time_ns >> WIRE_PYTHON_EPOCH_SHIFT) + python->losses;
+	python->walk.codes_size = 0;
+	if (python_take_stack(kind)) {
+		__u64 futex = kind == SLOT_WAIT ? futex_of(slot->task) : 0;
+
+		if (futex && python_take_holder(kind, futex))
+			stack->holder_tid = python_find_holder(kind);
+		section_commit(slot, WIRE_PYTHON_SECTIONS, python_stack_size(stack));
+	}
+	return (int)python->walk.codes_size;
+}
+
+static __always_inline void python_capture(void *ctx, enum slot_kind kind,
 					   UNUSED struct thread *thread)
 {
+	if (kind > SLOT_OTHER || (kind == SLOT_WAIT && settings.stacks_at_switch_out))
+		return;
+
+	__u32 size = python_gather(kind);
+	struct slot *slot = size ? this_cpu_slot(kind) : NULL;
+	if (slot && !fact_write(ctx, slot, WIRE_PYTHON_CODES, size)) {
+		struct python_slot *python = python_slot_of(kind);
+
+		if (python)
+			python->losses++;
+	}
 }

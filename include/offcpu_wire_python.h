@@ -48,11 +48,3 @@ struct wire_python_code {
 	__u8 widths[WIRE_PYTHON_PARTS]; /* bytes a character */
 	__u8 unused[3];
 };
-
-struct wire_python_settings {
-	__u8 off;
-};
-
-struct wire_python_thread {
-	__u64 state;
-};

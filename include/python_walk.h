@@ -116,13 +116,14 @@ PYTHON_STEP int python_take_part(python_handle handle, __u64 object, __u32 part)
 	if (!codes || !layout)
 		return 0;
 	walk->part_size = 0;
-	if (!python_read(handle, &walk->of_part, PYTHON_STRING_STATE_AT + 1, object))
+	if (!python_read(handle, &walk->of_part, PYTHON_STRING_STATE_AT + 2, object + layout->head))
 		return 0;
 
 	__u64 length = python_word(&walk->of_part, PYTHON_LENGTH_AT);
-	__u64 from = object + PYTHON_BYTES_AT, width = 1;
+	__u64 from = object + layout->head + PYTHON_BYTES_AT, width = 1;
 	if (part != WIRE_PYTHON_LINES) {
-		__u8 state = walk->of_part.bytes[PYTHON_STRING_STATE_AT];
+		__u32 state = (__u32)walk->of_part.ints[PYTHON_STRING_STATE_AT / 4] >>
+			      (layout->characters.state_shift & 7);
 		bool compact = state & 0x20, ascii = state & 0x40;
 
 		if (!compact)
@@ -232,9 +233,22 @@ PYTHON_STEP int python_take_code(python_handle handle)
 		return true;
 	*seen = walk->hash + walk->epoch;
 	if (walk->part_size == PYTHON_PART_SIZE)
-		code->sizes[WIRE_PYTHON_LINES] = (__u16)python_take_long_lines(handle, lines);
+		code->sizes[WIRE_PYTHON_LINES] =
+			(__u16)python_take_long_lines(handle, lines + layout->head);
 	walk->codes_size = walk->part_at;
 	return true;
+}
+
+PYTHON_INLINE __u64 python_bytecode(python_handle handle, const struct python_walk *walk,
+				    const struct python_layout *layout, __u64 code)
+{
+	if (!layout->copies.index)
+		return code + layout->code.size;
+
+	/* The array begins with its length. */
+	__u64 index = (__u32)walk->of_frame.ints[layout->copies.index / 4];
+	return python_read_word(handle, python_word(&walk->of_code, layout->copies.array) +
+						8 * (index + 1));
 }
 
 /* Fills in what `of_frame` runs, and where. */
@@ -245,7 +259,7 @@ PYTHON_INLINE bool python_describe(python_handle handle, struct python_walk *wal
 	__u64 code = python_untag(python_word(&walk->of_frame, layout->frame.code));
 
 	if (!python_read(handle, &walk->of_code, layout->code.size, code) ||
-	    python_word(&walk->of_code, PYTHON_TYPE_AT) != walk->code_type)
+	    python_word(&walk->of_code, layout->head + PYTHON_TYPE_AT) != walk->code_type)
 		return false;
 	if (layout->frame.object_size) {
 		frame->instruction =
@@ -253,10 +267,10 @@ PYTHON_INLINE bool python_describe(python_handle handle, struct python_walk *wal
 				<< (layout->frame.instruction_shift & 1));
 	} else {
 		/* Before its first instruction, it may point 2 bytes ahead of the bytecode. */
-		__u64 offset = python_word(&walk->of_frame, layout->frame.instruction) - code -
-			       layout->code.size;
+		__u64 offset = python_word(&walk->of_frame, layout->frame.instruction) -
+			       python_bytecode(handle, walk, layout, code);
 
-		if ((offset + 2) / 2 > python_word(&walk->of_code, PYTHON_LENGTH_AT))
+		if ((offset + 2) / 2 > python_word(&walk->of_code, layout->head + PYTHON_LENGTH_AT))
 			return false;
 		frame->instruction = (__s32)offset;
 		if (frame->instruction >> 1 <
@@ -381,10 +395,10 @@ PYTHON_STEP int python_state_has_layout(python_handle handle, __u32 index)
 		    layout->frame.object_size)
 		return false;
 	walk->code_type = python_read_word(
-		handle,
-		python_untag(python_word(&walk->of_frame, layout->frame.code)) + PYTHON_TYPE_AT);
+		handle, python_untag(python_word(&walk->of_frame, layout->frame.code)) +
+				layout->head + PYTHON_TYPE_AT);
 	walk->layout = index;
-	return python_size_of_type(handle, walk->code_type) == layout->code.size;
+	return python_size_of_type(handle, walk->code_type + layout->head) == layout->code.size;
 }
 
 PYTHON_INLINE bool python_read_state(python_handle handle, struct python_walk *walk, __u64 state)
@@ -463,13 +477,6 @@ PYTHON_STEP int python_take_stack(python_handle handle)
 	stack->holder_tid = 0;
 	return true;
 }
-
-/* How a _gil_runtime_state begins. Its condition variable follows. */
-struct python_gil {
-	__u64 interval_us, last_holder;
-	__u32 locked, padding;
-	__u64 switches;
-};
 
 /* The GIL proves itself too: its last holder is another thread of this interpreter. */
 PYTHON_STEP int python_is_gil(python_handle handle, __u64 address)

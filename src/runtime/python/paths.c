@@ -16,7 +16,6 @@ static const char *parse_release(const char *name, struct python_release *out)
 		return NULL;
 	out->major = (unsigned)(name[0] - '0');
 	out->minor = (unsigned)strtoul(name + 2, &end, 10);
-	out->free_threaded = *end == 't';
 	return end + strspn(end, "tdmu");
 }
 

@@ -5,7 +5,6 @@
 
 struct python_release {
 	unsigned major, minor;
-	bool free_threaded;
 };
 
 /* Of "python3.11" and "libpython3.14t.so.1.0", in any folder. */

@@ -17,13 +17,13 @@ static size_t frame_around(const struct unwound_stack *native, size_t from, uint
 static struct error *is_in_loop(struct python_placement *placement,
 				const struct runtime_sample *sample, size_t index, bool *out)
 {
-	const char *names[SYMBOLIZER_MAX_INLINES];
-	size_t count = 0;
+	struct code_names names = { 0 };
 	bool added;
 
 	if (!placement->symbolizer)
 		TRY(symbolizer_new(placement->context->locator, placement->context->machine,
-				   &(struct symbolizer_options){ 0 }, &placement->symbolizer));
+				   &(struct symbolizer_options){ .effort = EFFORT_SYMBOLS },
+				   &placement->symbolizer));
 	if (table_count(&placement->in_loop) > MAX_LOCATIONS)
 		table_release(&placement->in_loop);
 
@@ -35,9 +35,10 @@ static struct error *is_in_loop(struct python_placement *placement,
 	if (!known)
 		return error_no_memory();
 	if (added && location.file && !location.image)
-		TRY(symbolizer_names(placement->symbolizer, &location, names, &count));
-	if (count)
-		*known = starts_with(names[count - 1], "_PyEval_EvalFrameDefault");
+		TRY(symbolizer_find(placement->symbolizer, &location, &names));
+	if (names.count)
+		*known = starts_with(names.frames[names.count - 1].function,
+				     "_PyEval_EvalFrameDefault");
 	*out = *known;
 	return NULL;
 }
@@ -76,6 +77,16 @@ struct error *python_place_frames(struct python_placement *placement,
 			indices[placed++] = (uint32_t)index;
 		from = MIN(index + 1, native->depth);
 	}
+	return NULL;
+}
+
+struct error *python_is_in_loop(struct python_placement *placement,
+				const struct runtime_sample *sample, bool *out)
+{
+	size_t index;
+
+	TRY(next_loop(placement, sample, 0, &index));
+	*out = index < sample->native->depth;
 	return NULL;
 }
 

@@ -17,4 +17,7 @@ struct python_placement {
 struct error *python_place_frames(struct python_placement *placement,
 				  const struct runtime_sample *sample,
 				  const struct wire_python_stack *stack, uint32_t *indices);
+/* Whether the native frames show that Python code is being run. */
+struct error *python_is_in_loop(struct python_placement *placement,
+				const struct runtime_sample *sample, bool *out);
 void python_placement_release(struct python_placement *placement);

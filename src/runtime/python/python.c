@@ -7,14 +7,18 @@
 #include "runtime/python/paths.h"
 #include "runtime/python/placement.h"
 
-#define MAX_UNKNOWN_RELEASES 16
+#define NEAR_ROOT 8
+
+struct interpreter {
+	struct python_release release;
+	bool was_read, warned;
+};
 
 struct python {
 	struct runtime_context context;
 	struct python_codes codes;
 	struct python_placement placement;
-	struct table releases; /* by file: a struct python_release, which is zero for other files */
-	struct table unknown;  /* the releases that were warned of */
+	struct table interpreters; /* by release */
 	struct wire_python_stack stack;
 	uint32_t indices[WIRE_PYTHON_MAX_FRAMES];
 };
@@ -37,8 +41,7 @@ static void python_destroy(void *self)
 
 	python_codes_release(&python->codes);
 	python_placement_release(&python->placement);
-	table_release(&python->releases);
-	table_release(&python->unknown);
+	table_release(&python->interpreters);
 	free(python);
 }
 
@@ -53,35 +56,14 @@ static struct error *python_update(void *self, const struct record *rec, UNUSED 
 
 static bool layout_is_of(const struct python_layout *layout, const struct python_release *release)
 {
-	return release->major == 3 && !release->free_threaded &&
-	       release->minor >= layout->first_minor && release->minor <= layout->last_minor;
+	return release->major == 3 && release->minor >= layout->first_minor &&
+	       release->minor <= layout->last_minor;
 }
 
-static void warn_if_unknown(struct python *python, const struct python_release *release)
+/* Its file is next to the root of any of its stacks. Gives NULL where no name says so. */
+static struct error *find_interpreter(struct python *python, const struct runtime_sample *sample,
+				      struct interpreter **out)
 {
-	const unsigned key[] = { release->major, release->minor, release->free_threaded };
-	bool first = false;
-
-	for (size_t i = 0; i < PYTHON_LAYOUTS; i++)
-		if (layout_is_of(&python_layouts[i], release))
-			return;
-	if (table_count(&python->unknown) < MAX_UNKNOWN_RELEASES &&
-	    table_intern(&python->unknown, key, sizeof(key), 0, &first) && first)
-		log_warning(
-			python->context.log,
-			"Python %u.%u%s gets native frames only; 3.%u to 3.%u with a GIL are known",
-			release->major, release->minor, release->free_threaded ? "t" : "",
-			python_layouts[0].first_minor,
-			python_layouts[PYTHON_LAYOUTS - 1].last_minor);
-}
-
-/* What the name of the interpreter's file says, which is next to the root of any of its stacks. */
-static struct error *find_release(struct python *python, const struct runtime_sample *sample,
-				  const struct python_release **out)
-{
-	enum {
-		NEAR_ROOT = 8
-	};
 	const struct unwound_stack *native = sample->native;
 
 	*out = NULL;
@@ -89,22 +71,35 @@ static struct error *find_release(struct python *python, const struct runtime_sa
 		const struct mapping *mapping =
 			machine_find_mapping(python->context.machine, sample->input.process,
 					     PERF_RECORD_MISC_USER, native->frames[i - 1]);
-		bool added;
+		struct python_release release;
 
-		if (!mapping)
+		if (!mapping || !python_release_of(mapping->file->path, &release))
 			continue;
-
-		struct python_release *release =
-			table_intern(&python->releases, &mapping->file->index,
-				     sizeof(mapping->file->index), sizeof(*release), &added);
-		if (!release)
+		*out = table_intern(&python->interpreters, &release, sizeof(release), sizeof(**out),
+				    NULL);
+		if (!*out)
 			return error_no_memory();
-		if (added && python_release_of(mapping->file->path, release))
-			warn_if_unknown(python, release);
-		else if (added)
-			release->major = 0;
-		*out = release->major ? release : NULL;
+		(*out)->release = release;
 	}
+	return NULL;
+}
+
+/* Says once that a release runs code that we cannot see. */
+static struct error *warn_if_unreadable(struct python *python, const struct runtime_sample *sample,
+					struct interpreter *interpreter)
+{
+	if (interpreter->was_read || interpreter->warned || !sample->wait ||
+	    sample->wait->state != WAIT_SLEEP)
+		return NULL;
+	TRY(python_is_in_loop(&python->placement, sample, &interpreter->warned));
+	if (interpreter->warned)
+		log_warning(
+			python->context.log,
+			"cannot read the frames of this Python %u.%u, so its stacks are native only; "
+			"CPython 3.%u to 3.%u on glibc can be read",
+			interpreter->release.major, interpreter->release.minor,
+			python_layouts[0].first_minor,
+			python_layouts[PYTHON_LAYOUTS - 1].last_minor);
 	return NULL;
 }
 
@@ -140,15 +135,20 @@ static struct error *python_add_frames(void *self, struct runtime_sample *sample
 {
 	struct python *python = self;
 	const struct wire_python_stack *stack = &python->stack;
-	const struct python_release *release;
+	struct interpreter *interpreter;
 	struct cursor section;
 	bool captured = section_find(sample->sections, SECTION_CAPTURED_PYTHON, &section) &&
 			take_stack(&section, &python->stack);
 
-	TRY(find_release(python, sample, &release));
+	TRY(find_interpreter(python, sample, &interpreter));
 	/* A later release could pass the walk's checks, and yet mean something else by a field. */
-	if (!captured || (release && !layout_is_of(&python_layouts[stack->layout], release)))
+	if (interpreter &&
+	    (!captured || !layout_is_of(&python_layouts[stack->layout], &interpreter->release)))
+		return warn_if_unreadable(python, sample, interpreter);
+	if (!captured)
 		return NULL;
+	if (interpreter)
+		interpreter->was_read = true;
 
 	TRY(python_place_frames(&python->placement, sample, stack, python->indices));
 	for (size_t i = 0; i < stack->depth; i++)
