@@ -2,6 +2,7 @@
 
 #include "record/sink/flight.h"
 #include "record/sink/rotate.h"
+#include "tool/frame_names.h"
 #include "tool/jit_maps.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
@@ -78,6 +79,7 @@ static struct error *make_chain(struct recording *recording, struct tool **chain
 	TRY(make_sink(recording, chain));
 	if (options->push_tools)
 		TRY(options->push_tools(options->push_context, chain, machine, locator));
+	TRY(frame_names_tool_push(chain, machine, locator));
 	TRY(buildid_tool_push(chain, machine, locator, &options->build_ids));
 	TRY(jit_maps_tool_push(chain, machine, locator));
 	TRY(unwind_tool_push_live(chain, machine, locator, options->recorder.log));
