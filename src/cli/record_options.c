@@ -52,6 +52,19 @@ static struct error *parse_call_graph(const char *text, size_t *max_dump_size)
 	return NULL;
 }
 
+static struct error *parse_args_mode(const char *text, enum args_mode *mode)
+{
+	if (strcmp(text, "label") == 0)
+		*mode = ARGS_LABEL;
+	else if (strcmp(text, "all") == 0)
+		*mode = ARGS_ALL;
+	else if (strcmp(text, "none") == 0)
+		*mode = ARGS_NONE;
+	else
+		return error_new("'%s' is no mode; use label, all or none", text);
+	return NULL;
+}
+
 /* As perf does, takes pages or a size, and rounds up to a power of two. */
 static struct error *parse_ring(const char *text, size_t *pages)
 {
@@ -156,6 +169,11 @@ static struct error *take_option(struct record_options *options, int option, con
 		return parse_threshold(value, recorder);
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(value, &recorder->max_dump_size);
+	case OPTION_ARGS:
+		return parse_args_mode(value, &recorder->args);
+	case OPTION_NO_LABELS:
+		recorder->anonymous = true;
+		return NULL;
 	case 'm':
 		return parse_ring(value, &recorder->ring_pages);
 	case 'q':
@@ -273,6 +291,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 			return name_option(err, option);
 	}
 	options->command = optind < argc ? argv + optind : NULL;
+	options->recording.recorder.command = options->command;
 	options->command_is_set_apart = strcmp(argv[optind - 1], "--") == 0;
 	return check_together(options);
 }

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "perfdata/feature.h"
 #include "record/host/proc.h"
+#include "record/stream/command_notes.h"
 #include "record/stream/drain_thread.h"
 #include "record/stream/late_describe.h"
 #include "record/stream/live_record.h"
@@ -59,6 +59,8 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 
 	return (struct tracer_options){
 		.settings = { .threshold_ns = options->threshold_ns,
+			      .commands.off = options->anonymous,
+			      .objects.off = options->anonymous,
 			      .ns_per_sample = options->threshold_is_fixed ? 0 : ns_per_sample,
 			      .cgroup_id = target->cgroup_id,
 			      .tick_ns = options->tick_ns,
@@ -202,7 +204,12 @@ static struct error *build_chain(struct recorder *recorder, struct sideband_filt
 					       .pins = locator_pins(recorder->locator) };
 	struct queue *queue;
 
-	TRY(translate_tool_push(&recorder->chain, &recorder->events, recorder->locator));
+	TRY(translator_tool_push(&recorder->chain,
+				 &(struct translator_options){ .events = &recorder->events,
+							       .locator = recorder->locator,
+							       .machine = options->machine,
+							       .args = options->args,
+							       .anonymous = options->anonymous }));
 	TRY(scheduler_notes_tool_push(&recorder->chain, recorder->events.wait));
 	if (target_has_filter(options->target))
 		TRY(late_describe_tool_push(&recorder->chain, recorder->events.wait));
@@ -246,7 +253,8 @@ struct error *recorder_start(struct recorder *recorder, struct tool *chain)
 	recorder->chain = chain;
 	TRY(build_chain(recorder, &sideband));
 	TRY(events_announce(&recorder->events, recorder->chain));
-	TRY(features_describe_host(recorder->chain, options->argv));
+	TRY(command_notes_describe_host(recorder->chain, options->argv, options->command,
+					options->anonymous ? ARGS_NONE : options->args));
 	TRY(synthesize_kernel(locator_kernel(recorder->locator), recorder->events.wait,
 			      options->log, recorder->chain));
 	TRY(drain_end_round(&recorder->drain));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "locate/locator.h"
+#include "perfdata/command.h"
 #include "perfdata/tool.h"
 #include "record/bpf/rungs.h"
 #include "record/events/evlist.h"
@@ -29,6 +30,10 @@ struct recorder_options {
 	struct open_fallback fallback; /* zero: the default one */
 	unsigned open_threads;	       /* 0: by the number of CPUs */
 	char *const *argv;	       /* for the file to keep; may be NULL */
+	char *const *command; /* the end of argv, which is cut down as any command is; or NULL */
+	enum args_mode args;
+	bool anonymous;		 /* no labels, directories or objects */
+	struct machine *machine; /* that the chain keeps up, to name locks by; may be NULL */
 	const struct log *log;
 };
 

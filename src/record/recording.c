@@ -100,6 +100,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 					     .max_kept = options->max_pieces,
 					     .log = options->recorder.log };
 	TRY(machine_new(&recording->machine));
+	recording->options.recorder.machine = recording->machine;
 	TRY(locator_new(&recording->options.locator, &recording->locator));
 
 	AUTO(tool_destroy) struct tool *chain = NULL;
