@@ -1,5 +1,6 @@
 #include "runtime/script_reader.h"
 
+#include "base/text.h"
 #include "perfdata/varint.h"
 #include "runtime/runtimes.h"
 
@@ -68,6 +69,23 @@ bool script_holder_of(const struct wait_payload *wait, uint32_t *tid, struct spa
 	return !section.overrun;
 }
 
+/* PREFIX/bin/pytest is not the user's: it was installed with what it runs, in PREFIX/lib. */
+static void disown_launcher(struct script_stack *stack)
+{
+	struct script_frame *root = &stack->frames[stack->depth - 1];
+	const char *name = strrchr(root->file, '/');
+
+	if (root->owner != CODE_OF_USER || !name || name - root->file < 4 ||
+	    !starts_with(name - 4, "/bin/"))
+		return;
+
+	size_t prefix = (size_t)(name - 4 - root->file);
+	for (const struct script_frame *frame = stack->frames; frame < root; frame++)
+		if (frame->owner != CODE_OF_USER && strncmp(frame->file, root->file, prefix) == 0 &&
+		    (!prefix || starts_with(frame->file + prefix, "/lib")))
+			root->owner = CODE_OF_LIBRARY;
+}
+
 const struct script_stack *script_reader_stack(struct script_reader *reader, struct span frames)
 {
 	struct cursor c = cursor_over(frames.data, frames.size, false);
@@ -87,6 +105,8 @@ const struct script_stack *script_reader_stack(struct script_reader *reader, str
 							  stored.stands_in, function->owner }))
 			break;
 	}
+	if (reader->stack.depth)
+		disown_launcher(&reader->stack);
 	return &reader->stack;
 }
 

@@ -108,7 +108,8 @@ static void a_path_tells_whose_python_code_it_is(UNUSED void **state)
 	assert_int_equal(python_owner_of("f", "/usr/lib/python3/dist-packages/a.py"),
 			 CODE_OF_LIBRARY);
 	assert_int_equal(python_owner_of("f", "/src/lib/python3-port/a.py"), CODE_OF_USER);
-	assert_int_equal(python_owner_of("f", "<string>"), CODE_OF_USER);
+	assert_int_equal(python_owner_of("f", "/usr/lib/python3.11/test/test_ssl.py"),
+			 CODE_OF_USER);
 }
 
 int main(void)

@@ -33,8 +33,8 @@ bool python_is_interpreter(const char *path)
 	       strstr(path, "/lib-dynload/");
 }
 
-/* PREFIX/lib/python3.11/, with any of the names that systems give to lib. */
-static bool is_in_standard_library(const char *file)
+/* What follows PREFIX/lib/python3.11/, with any of the names that systems give to lib; or NULL. */
+static const char *within_standard_library(const char *file)
 {
 	for (const char *lib = file; (lib = strstr(lib, "/lib")); lib++) {
 		const char *folder = strchr(lib + 1, '/');
@@ -42,16 +42,23 @@ static bool is_in_standard_library(const char *file)
 			folder ? parse_release(folder + 1, &(struct python_release){ 0 }) : NULL;
 
 		if (rest && *rest == '/')
-			return true;
+			return rest + 1;
 	}
-	return false;
+	return NULL;
 }
 
 enum code_owner python_owner_of(UNUSED const char *function, const char *file)
 {
-	if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/"))
+	const char *standard = within_standard_library(file);
+
+	/* Whoever runs a test wants to see it, wherever it is installed. */
+	if (starts_with(basename(file), "test_"))
+		return CODE_OF_USER;
+	/* Libraries compile more from strings than people do. */
+	if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") ||
+	    strcmp(file, "<string>") == 0)
 		return CODE_OF_LIBRARY;
-	if (!*file || starts_with(file, "<frozen ") || is_in_standard_library(file))
-		return CODE_OF_RUNTIME;
-	return CODE_OF_USER;
+	if (standard && starts_with(standard, "test/"))
+		return CODE_OF_LIBRARY;
+	return standard || !*file || starts_with(file, "<frozen ") ? CODE_OF_RUNTIME : CODE_OF_USER;
 }
