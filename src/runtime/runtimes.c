@@ -1,8 +1,10 @@
 #include "runtime/runtimes.h"
 
 #include "runtime/python/python.h"
+#include "runtime/second_stack.h"
 
 static const struct runtime *const all[] = {
+	&second_stack_runtime,
 	&python_runtime,
 };
 

@@ -35,6 +35,7 @@ struct frame_rule {
 	enum frame_rule_kind kind;
 	/* Worked out from machine code. It knows of few registers, and its result is checked. */
 	bool derived;
+	bool switches_stack;   /* Go's way from a goroutine to its thread's own stack */
 	bool has_frame_record; /* the frame pointer points at the caller's fp and pc */
 	uint8_t return_register;
 	struct value_rule cfa;
@@ -107,13 +108,19 @@ struct stack_dump {
 	uint64_t address;
 	struct span bytes;
 	bool swap;
+	/* Of a stack that the thread has left for this one, or of this one's far end; or NULL. */
+	const struct stack_dump *second;
 };
 
 static inline bool stack_dump_read(const struct stack_dump *dump, uint64_t address, uint64_t *out)
 {
-	struct cursor c = cursor_over(dump->bytes.data, dump->bytes.size, dump->swap);
+	do {
+		struct cursor c = cursor_over(dump->bytes.data, dump->bytes.size, dump->swap);
 
-	cursor_seek(&c, address - dump->address);
-	*out = cursor_u64(&c);
-	return !c.overrun;
+		cursor_seek(&c, address - dump->address);
+		*out = cursor_u64(&c);
+		if (!c.overrun)
+			return true;
+	} while ((dump = dump->second));
+	return false;
 }

@@ -5,7 +5,8 @@
 
 /* All that tells one rule from another. Only as many of `saved` count as the rule has. */
 struct rule_key {
-	uint16_t kind, derived, has_frame_record, return_register;
+	uint32_t kind;
+	uint8_t derived, switches_stack, has_frame_record, return_register;
 	struct value_rule cfa, saved[MAX_REGISTERS];
 };
 
@@ -47,8 +48,13 @@ static bool grow(struct rule_cache *cache)
 
 static const struct frame_rule *intern_rule(struct rule_cache *cache, const struct frame_rule *rule)
 {
-	struct rule_key key = { (uint16_t)rule->kind,  rule->derived, rule->has_frame_record,
-				rule->return_register, rule->cfa,     { { 0 } } };
+	struct rule_key key = { rule->kind,
+				rule->derived,
+				rule->switches_stack,
+				rule->has_frame_record,
+				rule->return_register,
+				rule->cfa,
+				{ { 0 } } };
 	size_t saved_size = rule->count * sizeof(*rule->saved);
 	bool added;
 

@@ -14,6 +14,7 @@
 struct unwind_slot {
 	enum load_state state;
 	struct unwind_table *table;
+	bool is_assembly;
 };
 
 struct identity {
@@ -74,6 +75,18 @@ static struct unwind_table *load_table(struct unwind_tables *tables, const struc
 	return table;
 }
 
+/* The format of .NET's precompiled assemblies. */
+static bool is_portable_executable(const struct elf_source *source)
+{
+	AUTO_CLOSE int fd = -1;
+	AUTO(error_free)
+	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
+	char magic[2];
+
+	return !err && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       memcmp(magic, "MZ", sizeof(magic)) == 0;
+}
+
 void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 			struct code_site *site)
 {
@@ -89,8 +102,10 @@ void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 		size_t size = 0;
 
 		slot->table = load_table(tables, arch, &site->source, &size);
+		slot->is_assembly = !slot->table && is_portable_executable(&site->source);
 		load_budget_spend(&tables->budget, &slot->state, size);
 	}
+	site->in_assembly = slot->is_assembly;
 	site->table = slot->table;
 }
 
@@ -116,7 +131,7 @@ void unwind_tables_trim(struct unwind_tables *tables)
 	drop_tables(tables);
 	ARRAY_FOR_EACH(slot, tables->by_file)
 		if (slot->table)
-			*slot = (struct unwind_slot){ LOAD_DROPPED, NULL };
+			*slot = (struct unwind_slot){ .state = LOAD_DROPPED };
 }
 
 void unwind_tables_release(struct unwind_tables *tables)
@@ -178,6 +193,7 @@ static bool go_rule(const struct unwind_table *table, uint64_t address, struct f
 		out->has_frame_record = size;
 		table->arch->go_rule(size, out);
 	}
+	out->switches_stack = frame == GO_FRAME_SWITCHES_STACK;
 	return frame != GO_FRAME_NONE;
 }
 

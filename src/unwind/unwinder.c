@@ -62,9 +62,9 @@ static bool place_frame(const struct walk *walk, struct frame *frame, uint64_t p
 	frame->after_call = after_call;
 	if (!mapping || !(mapping->prot & PROT_EXEC))
 		return false;
-	frame->in_jit = mapping->file->kind == FILE_ANONYMOUS;
 	frame->site = (struct code_site){ .source = { unwinder->locator, process, mapping->file },
 					  .offset = pc - mapping->start + mapping->file_offset };
+	frame->in_jit = mapping->file->kind == FILE_ANONYMOUS;
 	if (!frame->in_jit)
 		unwind_tables_find(&unwinder->tables, walk->arch, &frame->site);
 	return true;
@@ -84,7 +84,7 @@ static const struct frame_rule *rule_of(const struct frame *frame)
 
 	if (frame->site.table)
 		return code_site_rule(&frame->site, frame->after_call);
-	return frame->in_jit ? &jit : NULL;
+	return frame->in_jit || frame->site.in_assembly ? &jit : NULL;
 }
 
 /* Gives the value, or for a load its address. */
@@ -201,10 +201,30 @@ static bool step_over_trampoline(const struct walk *walk, const struct frame *fr
 	       caller->site.table && code_site_is_python(&caller->site);
 }
 
+/* Go's runtime has saved the place where it left the goroutine, as a frame that stands for this. */
+static bool step_to_goroutine(const struct walk *walk, const struct frame *frame,
+			      struct frame *caller)
+{
+	const struct unwind_input *input = walk->input;
+	const struct stack_dump *goroutine = input->dump.second;
+	struct frame left = { 0 };
+
+	if (!input->goroutine_pc ||
+	    frame->registers.values[walk->arch->sp] - goroutine->address < goroutine->bytes.size ||
+	    !place_frame(walk, &left, input->goroutine_pc, false) || !left.site.table)
+		return false;
+	registers_set(&left.registers, walk->arch->sp, goroutine->address);
+
+	const struct frame_rule *rule = rule_of(&left);
+	return rule->kind == FRAME_CALLED && step_by_rule(walk, rule, &left, caller);
+}
+
 /* On entry, `other` is the frame that this one called, if there is one. */
 static bool step(const struct walk *walk, const struct frame_rule *rule, struct frame *frame,
 		 struct frame *other)
 {
+	if (rule->switches_stack && step_to_goroutine(walk, frame, other))
+		return true;
 	if (rule->kind != FRAME_UNKNOWN) {
 		if (step_by_rule(walk, rule, frame, other))
 			return true;

@@ -25,6 +25,7 @@ struct unwind_input {
 	struct process *process; /* may be NULL */
 	struct registers registers;
 	struct stack_dump dump;
+	uint64_t goroutine_pc; /* where the second dump is a goroutine's stack; else 0 */
 	/* The kernel's walk of the frame pointers, from the sampled address on. May be empty. */
 	const uint64_t *kernel_walk;
 	size_t kernel_walk_depth;

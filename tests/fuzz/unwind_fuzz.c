@@ -33,7 +33,8 @@ static void walk_segment(struct unwinder *unwinder, struct unwind_input *input,
 	for (unsigned i = 0; i < input->arch->register_count; i++)
 		registers_set(&input->registers, i, words[i]);
 	registers_set(&input->registers, input->arch->sp, STACK_ADDRESS);
-	input->dump = (struct stack_dump){ STACK_ADDRESS, { (void *)words, sizeof(words) }, false };
+	input->dump = (struct stack_dump){ .address = STACK_ADDRESS,
+					   .bytes = { (void *)words, sizeof(words) } };
 	input->kernel_walk = words;
 	input->kernel_walk_depth = STACK_WORDS;
 	for (uint64_t i = 0; i < WALKS; i++) {
