@@ -1,11 +1,13 @@
 #include "runtime/runtimes.h"
 
+#include "runtime/hotspot/hotspot.h"
 #include "runtime/python/python.h"
 #include "runtime/second_stack.h"
 
 static const struct runtime *const all[] = {
 	&second_stack_runtime,
 	&python_runtime,
+	&hotspot_runtime,
 };
 
 struct runtimes {

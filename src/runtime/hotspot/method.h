@@ -1,0 +1,21 @@
+/* A Java method's name, file and lines. */
+#pragma once
+
+#include "runtime/hotspot/layout.h"
+
+#define NO_BYTECODE UINT32_MAX
+
+struct java_frame {
+	const char *method, *file; /* in the VM's `names`: "java.lang.Thread.run", "Thread.java" */
+	uint32_t line;
+};
+
+/* False where the address is no method's, or the method has no bytecode at that index. */
+bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
+		     struct java_frame *out);
+/* The index of the bytecode at an address, or NO_BYTECODE where that is not in the method. */
+uint32_t method_bytecode_index(struct vm *vm, uint64_t method, uint64_t address);
+/* Whether it has no bytecode. */
+bool method_is_native(struct vm *vm, uint64_t method);
+/* NULL where memory ran out. */
+const char *vm_intern(struct vm *vm, const char *name);

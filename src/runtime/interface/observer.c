@@ -1,0 +1,244 @@
+#include "runtime/interface/observer.h"
+
+#include <pthread.h>
+
+#include "base/units.h"
+
+#define MAX_OBSERVERS 256
+#define THREAD_STACK_SIZE (512 * 1024)
+#define DEADLINE_NS NS_PER_S
+/* A process's threads still end their waits after its first has exited. */
+#define LINGER_NS NS_PER_S
+/* Looks take no more than this share of one CPU, however large the process. */
+#define REST_PER_WORK 30
+
+struct observer {
+	const struct observer_kind *kind;
+	void *state;
+	pthread_t thread;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t changed;
+	void (*job)(void *state); /* until it is done */
+	bool stopping, stopped;
+	bool abandoned; /* the thread frees all, if it ever comes back */
+};
+
+struct observed {
+	struct observer *observer;
+	uint64_t image, ended_ns;
+};
+
+static void observer_free(struct observer *observer)
+{
+	observer->kind->release(observer->state);
+	pthread_cond_destroy(&observer->changed);
+	pthread_mutex_destroy(&observer->lock);
+	free(observer);
+}
+
+/* False once the time has come. */
+static bool wait_until(struct observer *observer, uint64_t time_ns)
+{
+	struct timespec time = { (time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S) };
+
+	return pthread_cond_timedwait(&observer->changed, &observer->lock, &time) == 0;
+}
+
+/* Gives the time of the next. */
+static uint64_t look(struct observer *observer)
+{
+	uint64_t began_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t rest_ns = observer->kind->look(observer->state);
+	uint64_t work_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+
+	if (rest_ns == OBSERVER_NEVER)
+		return OBSERVER_NEVER;
+	return monotonic_ns() + MAX(rest_ns, work_ns * REST_PER_WORK);
+}
+
+static void *observe(void *context)
+{
+	struct observer *observer = context;
+	uint64_t next_look_ns = 0;
+
+	pthread_mutex_lock(&observer->lock);
+	while (!observer->stopping) {
+		void (*job)(void *) = observer->job;
+		bool is_due = monotonic_ns() >= next_look_ns;
+
+		if (!job && !is_due) {
+			wait_until(observer, next_look_ns);
+			continue;
+		}
+		pthread_mutex_unlock(&observer->lock);
+		if (is_due)
+			next_look_ns = look(observer);
+		if (job)
+			job(observer->state);
+		pthread_mutex_lock(&observer->lock);
+		if (job) {
+			observer->job = NULL;
+			pthread_cond_broadcast(&observer->changed);
+		}
+	}
+
+	bool abandoned = observer->abandoned;
+	observer->stopped = true;
+	pthread_cond_broadcast(&observer->changed);
+	pthread_mutex_unlock(&observer->lock);
+	if (abandoned)
+		observer_free(observer);
+	return NULL;
+}
+
+/* It inherits the caller's priority, and its mask of signals. */
+static struct observer *observer_start(const struct observer_kind *kind, void *state)
+{
+	struct observer *observer = calloc(1, sizeof(*observer));
+	pthread_condattr_t clock;
+	pthread_attr_t stack;
+
+	if (!observer) {
+		kind->release(state);
+		return NULL;
+	}
+	observer->kind = kind;
+	observer->state = state;
+	pthread_mutex_init(&observer->lock, NULL);
+	pthread_condattr_init(&clock);
+	pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+	pthread_cond_init(&observer->changed, &clock);
+	pthread_attr_init(&stack);
+	pthread_attr_setstacksize(&stack, THREAD_STACK_SIZE);
+
+	int code = pthread_create(&observer->thread, &stack, observe, observer);
+	pthread_attr_destroy(&stack);
+	if (code) {
+		observer_free(observer);
+		return NULL;
+	}
+	pthread_setname_np(observer->thread, "offcpu-observe");
+	return observer;
+}
+
+static void observer_stop(struct observer *observer)
+{
+	uint64_t deadline_ns = monotonic_ns() + DEADLINE_NS;
+	pthread_t thread = observer->thread;
+
+	pthread_mutex_lock(&observer->lock);
+	observer->stopping = true;
+	pthread_cond_broadcast(&observer->changed);
+	while (!observer->job && !observer->stopped && wait_until(observer, deadline_ns))
+		continue;
+
+	bool abandoned = observer->abandoned = !observer->stopped;
+	pthread_mutex_unlock(&observer->lock);
+	if (abandoned) {
+		pthread_detach(thread);
+	} else {
+		pthread_join(thread, NULL);
+		observer_free(observer);
+	}
+}
+
+static void forget(struct observers *observers, struct observed *observed)
+{
+	if (observed->observer)
+		observer_stop(observed->observer);
+	table_remove(&observers->by_pid, observed);
+}
+
+static struct observed *find_observed(const struct observers *observers, uint32_t pid)
+{
+	return table_find(&observers->by_pid, &pid, sizeof(pid));
+}
+
+void observers_add(struct observers *observers, const struct process *process, void *state)
+{
+	struct observed *observed = find_observed(observers, process->pid);
+
+	if (observed && observed->image != process->image) {
+		forget(observers, observed);
+		observed = NULL;
+	}
+	if (observed || table_count(&observers->by_pid) == MAX_OBSERVERS ||
+	    !(observed = table_intern(&observers->by_pid, &process->pid, sizeof(process->pid),
+				      sizeof(*observed), NULL))) {
+		observers->kind->release(state);
+		return;
+	}
+	observed->image = process->image;
+	observed->observer = observer_start(observers->kind, state);
+}
+
+struct observer *observers_find(const struct observers *observers, const struct process *process)
+{
+	const struct observed *observed = process ? find_observed(observers, process->pid) : NULL;
+
+	if (!observed || observed->image != process->image || !observed->observer)
+		return NULL;
+	pthread_mutex_lock(&observed->observer->lock);
+
+	bool is_stuck = observed->observer->job;
+	pthread_mutex_unlock(&observed->observer->lock);
+	return is_stuck ? NULL : observed->observer;
+}
+
+static void sweep(struct observers *observers, uint64_t time_ns)
+{
+	if (time_ns < observers->swept_ns + LINGER_NS / 4)
+		return;
+	observers->swept_ns = time_ns;
+	TABLE_FOR_EACH(struct observed, observed, &observers->by_pid)
+		if (observed->ended_ns && observed->ended_ns + LINGER_NS < time_ns)
+			forget(observers, observed);
+}
+
+struct error *observers_update(struct observers *observers, const struct record *rec)
+{
+	struct observed *observed;
+	struct task_fields task;
+	struct comm_fields comm;
+
+	if (!observers->by_pid.head)
+		return NULL;
+	if (rec->type == PERF_RECORD_EXIT) {
+		TRY(task_parse(rec, &task));
+		if (task.pid == task.tid && (observed = find_observed(observers, task.pid)))
+			observed->ended_ns = rec->time;
+	} else if (rec->type == PERF_RECORD_COMM) {
+		TRY(comm_parse(rec, &comm));
+		if (comm.exec && (observed = find_observed(observers, comm.pid)))
+			forget(observers, observed);
+	}
+	sweep(observers, rec->time);
+	return NULL;
+}
+
+void observers_release(struct observers *observers)
+{
+	TABLE_FOR_EACH(struct observed, observed, &observers->by_pid)
+		forget(observers, observed);
+}
+
+void *observer_state(const struct observer *observer)
+{
+	return observer->state;
+}
+
+bool observer_run(struct observer *observer, void (*job)(void *state))
+{
+	uint64_t deadline_ns = monotonic_ns() + DEADLINE_NS;
+
+	pthread_mutex_lock(&observer->lock);
+	observer->job = job;
+	pthread_cond_broadcast(&observer->changed);
+	while (observer->job && wait_until(observer, deadline_ns))
+		continue;
+
+	bool is_done = !observer->job;
+	pthread_mutex_unlock(&observer->lock);
+	return is_done;
+}
