@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/cleanup.h"
 #include "base/units.h"
 
 #define WORD 8
@@ -182,8 +183,8 @@ static void update_name(struct java_threads *threads, struct vm *vm, uint64_t ad
 	    strcmp(text, name->text) == 0)
 		return;
 	retire_name(threads, name);
+	name->first_ns = name->text[0] ? threads->look_ns : threads->previous_look_ns;
 	memcpy(name->text, text, sizeof(text));
-	name->first_ns = threads->look_ns;
 }
 
 static void look_at_thread(struct java_threads *threads, struct vm *vm, const struct arch *arch,
@@ -251,7 +252,7 @@ void java_threads_look(struct java_threads *threads, struct vm *vm, const struct
 		learn_name_path(vm,
 				object_of(vm, addresses[vm->layout.version == 11 ? count - 2 : 1]),
 				&threads->name_path);
-	threads->look_ns = monotonic_ns();
+	threads->previous_look_ns = TAKE_LEAVING(threads->look_ns, monotonic_ns());
 	for (size_t i = 0; i < count && !vm->memory.os_code; i++)
 		look_at_thread(threads, vm, arch, addresses[i]);
 	TABLE_FOR_EACH(struct java_thread, thread, &threads->by_identity) {
