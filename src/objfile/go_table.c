@@ -34,12 +34,13 @@ struct go_table {
 	uint32_t magic;
 	uint8_t quantum; /* of instructions */
 	uint64_t address, text, function_count;
-	uint64_t names, values, functions; /* offsets in bytes */
+	uint64_t names, units, files, values, functions; /* offsets in bytes */
+	struct span root; /* what the paths of the standard library begin with */
 };
 
 struct function {
 	uint64_t entry;
-	uint32_t name, sp_values, flags;
+	uint32_t name, sp_values, file_values, line_values, unit, flags;
 	uint32_t inline_values, inline_tree; /* 0 and UINT32_MAX for none */
 };
 
@@ -78,7 +79,8 @@ static bool parse_header(struct go_table *table)
 	cursor_u64(&c); /* how many source files */
 	table->text = table->magic == MAGIC_1_16 ? 0 : cursor_u64(&c);
 	table->names = cursor_u64(&c);
-	cursor_take_array(&c, 2, WORD); /* units and source files */
+	table->units = cursor_u64(&c);
+	table->files = cursor_u64(&c);
 	table->values = cursor_u64(&c);
 	table->functions = cursor_u64(&c);
 	cursor_seek(&c, table->functions);
@@ -136,42 +138,6 @@ static struct span find_module(const struct elf_file *file, const struct go_tabl
 	return (struct span){ 0 };
 }
 
-struct go_table *go_table_load(const struct elf_file *file, bool with_inlines)
-{
-	struct go_table table = { .swap = file->swap };
-
-	if (!find_table(file, &table))
-		return NULL;
-	if (table.magic != MAGIC_1_16 && (with_inlines || !table.text)) {
-		struct span module = find_module(file, &table);
-		uint64_t funcdata = word_at(&table, module,
-					    table.magic == MAGIC_1_18 ? MODULE_FUNCDATA_1_18
-								      : MODULE_FUNCDATA_1_20);
-
-		if (!table.text)
-			table.text = word_at(&table, module, MODULE_TEXT);
-		if (!table.text)
-			return NULL;
-		if (with_inlines && funcdata)
-			table.funcdata = elf_file_bytes_at(file, funcdata, MAX_DATA_SIZE);
-	}
-
-	struct go_table *copy = malloc(sizeof(*copy));
-	if (copy)
-		*copy = table;
-	return copy;
-}
-
-void go_table_free(struct go_table *table)
-{
-	free(table);
-}
-
-size_t go_table_size(const struct go_table *table)
-{
-	return table ? table->bytes.size + table->funcdata.size : 0;
-}
-
 static struct cursor index_entry(const struct go_table *table, uint64_t index)
 {
 	return cursor_at(table, table->functions + index * 2 * field_size(table));
@@ -195,11 +161,14 @@ static bool parse_function(const struct go_table *table, uint64_t offset, struct
 	out->name = cursor_u32(&c);
 	cursor_take_array(&c, 2, sizeof(uint32_t)); /* arguments, deferred calls */
 	out->sp_values = cursor_u32(&c);
-	cursor_take_array(&c, 2, sizeof(uint32_t)); /* files, lines */
+	out->file_values = cursor_u32(&c);
+	out->line_values = cursor_u32(&c);
 
 	uint32_t pcdata_count = cursor_u32(&c);
-	cursor_take_array(&c, table->magic == MAGIC_1_20 ? 2 : 1, sizeof(uint32_t));
-	cursor_u8(&c); /* its kind, numbered anew in each release */
+	out->unit = cursor_u32(&c);
+	if (table->magic == MAGIC_1_20)
+		cursor_u32(&c); /* its first line */
+	cursor_u8(&c);		/* its kind, numbered anew in each release */
 	out->flags = cursor_u8(&c);
 	cursor_u8(&c);
 
@@ -319,4 +288,126 @@ size_t go_table_names(const struct go_table *table, uint64_t address, const char
 		names[count++] = name;
 	names[count++] = name_at(table, function.name);
 	return count;
+}
+
+static const char *file_at(const struct go_table *table, const struct function *function,
+			   uint64_t address)
+{
+	int32_t number = value_at(table, function, function->file_values, address);
+	struct cursor c = cursor_at(table, table->units);
+
+	cursor_take_array(&c, function->unit + (uint64_t)number, sizeof(uint32_t));
+	cursor_seek(&c, table->files + cursor_u32(&c));
+	return number < 0 ? "" : cursor_string(&c);
+}
+
+/* Built with -trimpath, the root is empty. Then a module is told by the dot in its name. */
+static bool is_standard(const struct go_table *table, const char *function, const char *file)
+{
+	if (table->root.size)
+		return strncmp(file, (const char *)table->root.data, table->root.size) == 0;
+	return file[0] != '/' && file[strcspn(file, "./")] == '/' &&
+	       !starts_with(function, "main.") && !strstr(file, "_test.go");
+}
+
+size_t go_table_frames(const struct go_table *table, uint64_t address, struct source_frame *out,
+		       size_t max)
+{
+	struct function function;
+	size_t count = 0;
+
+	if (!find_function(table, address, &function) || !name_at(table, function.name)[0] ||
+	    value_at(table, &function, function.sp_values, address) < 0)
+		return 0;
+	for (bool inlined = true; inlined && count < max; count++) {
+		uint64_t caller = address;
+		const char *name = count + 1 < max ? take_inlined(table, &function, &caller) : NULL;
+		const char *file = file_at(table, &function, address);
+		int32_t line = value_at(table, &function, function.line_values, address);
+
+		inlined = name;
+		name = name ?: name_at(table, function.name);
+		out[count] = (struct source_frame){ .function = name,
+						    .file = file[0] ? file : NULL,
+						    .line = (uint32_t)MAX(line, 0),
+						    .language = LANGUAGE_GO,
+						    .standard = is_standard(table, name, file) };
+		address = caller;
+	}
+	return count;
+}
+
+static bool find_named(const struct go_table *table, const char *name, struct function *function,
+		       uint64_t *end)
+{
+	for (uint64_t i = 0; i < table->function_count; i++) {
+		struct cursor entry = index_entry(table, i);
+
+		take_field(table, &entry);
+		if (parse_function(table, take_field(table, &entry), function) &&
+		    strcmp(name_at(table, function->name), name) == 0) {
+			*end = table->text + take_field(table, &entry);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct go_range go_table_find(const struct go_table *table, const char *name)
+{
+	struct function function;
+	uint64_t end;
+
+	return find_named(table, name, &function, &end) ? (struct go_range){ function.entry, end }
+							: (struct go_range){ 0 };
+}
+
+static struct span find_root(const struct go_table *table)
+{
+	struct function function;
+	uint64_t end;
+	const char *file = find_named(table, "runtime.gopark", &function, &end)
+				   ? file_at(table, &function, function.entry)
+				   : "";
+	const char *tail = strstr(file, "runtime/proc.go");
+
+	return (struct span){ (const uint8_t *)file, tail ? (size_t)(tail - file) : 0 };
+}
+
+struct go_table *go_table_load(const struct elf_file *file, bool with_inlines)
+{
+	struct go_table table = { .swap = file->swap };
+
+	if (!find_table(file, &table))
+		return NULL;
+	if (table.magic != MAGIC_1_16 && (with_inlines || !table.text)) {
+		struct span module = find_module(file, &table);
+		uint64_t funcdata = word_at(&table, module,
+					    table.magic == MAGIC_1_18 ? MODULE_FUNCDATA_1_18
+								      : MODULE_FUNCDATA_1_20);
+
+		if (!table.text)
+			table.text = word_at(&table, module, MODULE_TEXT);
+		if (!table.text)
+			return NULL;
+		if (with_inlines && funcdata)
+			table.funcdata = elf_file_bytes_at(file, funcdata, MAX_DATA_SIZE);
+	}
+	if (with_inlines)
+		table.root = find_root(&table);
+
+	struct go_table *copy = malloc(sizeof(*copy));
+	if (copy)
+		*copy = table;
+	return copy;
+}
+
+void go_table_free(struct go_table *table)
+{
+	free(table);
+}
+
+size_t go_table_size(const struct go_table *table)
+{
+	return table ? table->bytes.size + table->funcdata.size : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "objfile/elf_file.h"
+#include "objfile/source_frame.h"
 
 struct go_table;
 
@@ -22,3 +23,13 @@ enum go_frame go_table_frame(const struct go_table *table, uint64_t address, int
 /* The functions at an address, innermost first. Gives their number. table may be NULL. */
 size_t go_table_names(const struct go_table *table, uint64_t address, const char **names,
 		      size_t max_names);
+/* The same with their files and lines. The table must have been loaded with inlines. */
+size_t go_table_frames(const struct go_table *table, uint64_t address, struct source_frame *out,
+		       size_t max);
+
+struct go_range {
+	uint64_t start, end;
+};
+
+/* Where a function's code is. Empty where there is no such function. It reads the whole index. */
+struct go_range go_table_find(const struct go_table *table, const char *name);

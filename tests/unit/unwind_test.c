@@ -255,7 +255,8 @@ static void another_processor_is_refused_by_name(UNUSED void **state)
 
 static void expressions_give_a_value_or_fail(UNUSED void **state)
 {
-	struct stack_dump dump = { STACK, { (const uint8_t *)(uint64_t[]){ 7, 42 }, 16 }, false };
+	struct stack_dump dump = { .address = STACK,
+				   .bytes = { (const uint8_t *)(uint64_t[]){ 7, 42 }, 16 } };
 	struct registers registers = { 0 };
 	uint64_t value;
 
