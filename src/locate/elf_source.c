@@ -7,7 +7,12 @@ struct elf_file *elf_file_open(const struct elf_source *source)
 	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
 
 	errno = err ? err->os_code : 0;
-	return err ? NULL : elf_file_from_fd(fd);
+
+	struct elf_file *elf = err ? NULL : elf_file_from_fd(fd);
+	const struct file *file = source->file;
+	if (elf && file->id.size && file->code_size)
+		elf_file_follow_mapping(elf, file->code_start, file->code_offset, file->code_size);
+	return elf;
 }
 
 static const char *debug_link_of(const struct elf_file *file)

@@ -1,141 +1,165 @@
+/*
+ * A treap whose nodes are shared. A change copies only the nodes on its way down, so each fork
+ * costs the logarithm of the number of mappings.
+ */
 #include "machine/address_space.h"
 
-/*
- * A sorted array whose free room sits where the last change was. Programs map at falling or rising
- * addresses, so an insertion seldom moves anything.
- */
 struct address_space {
-	size_t users;
-	size_t count, capacity;
-	size_t gap; /* how many mappings come before the free room */
-	const struct mapping *last_hit;
-	struct mapping slots[];
+	struct address_space *lower, *higher;
+	uint32_t users;
+	uint32_t priority; /* no less than its children's */
+	struct mapping mapping;
 };
 
-static struct mapping *slot(struct address_space *space, size_t index)
+/* The node's own address is in it, so that no recording can choose the shape of the tree. */
+static uint32_t priority_of(const struct address_space *node)
 {
-	return &space->slots[index < space->gap ? index : index + space->capacity - space->count];
+	uint64_t mixed =
+		((uintptr_t)node ^ node->mapping.start << 7) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (uint32_t)((mixed ^ mixed >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
 }
 
-const struct mapping *address_space_at(struct address_space *space, size_t index)
+static struct address_space *node_new(const struct mapping *mapping)
 {
-	return space && index < space->count ? slot(space, index) : NULL;
-}
+	struct address_space *node = malloc(sizeof(*node));
 
-/* The index of the first mapping that ends after the address. */
-static size_t first_after(struct address_space *space, uint64_t address)
-{
-	size_t low = 0;
-
-	for (size_t high = space->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (slot(space, middle)->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	if (node) {
+		*node = (struct address_space){ .users = 1, .mapping = *mapping };
+		node->priority = priority_of(node);
 	}
-	return low;
+	return node;
 }
 
-const struct mapping *address_space_find(struct address_space *space, uint64_t address)
+const struct mapping *address_space_from(const struct address_space *space, uint64_t address)
 {
-	if (!space)
-		return NULL;
+	const struct mapping *found = NULL;
 
-	const struct mapping *found = space->last_hit;
-	if (found && address >= found->start && address < found->end)
-		return found;
-
-	found = address_space_at(space, first_after(space, address));
-	if (!found || address < found->start)
-		return NULL;
-	space->last_hit = found;
+	while (space) {
+		if (space->mapping.end <= address) {
+			space = space->higher;
+			continue;
+		}
+		found = &space->mapping;
+		space = found->start <= address ? NULL : space->lower;
+	}
 	return found;
 }
 
-/* Makes *owner its caller's alone, with room for a mapping that splits another. */
-static struct address_space *make_writable(struct address_space **owner)
+const struct mapping *address_space_below(const struct address_space *space, uint64_t address)
 {
-	struct address_space *old = *owner;
-	size_t count = old ? old->count : 0;
+	const struct mapping *found = NULL;
 
-	if (old && old->users == 1 && old->capacity - count >= 2)
-		return old;
-
-	size_t capacity = count + count / 2 + 8;
-	struct address_space *copy = malloc(sizeof(*copy) + capacity * sizeof(struct mapping));
-	if (!copy)
-		return NULL;
-
-	*copy = (struct address_space){
-		.users = 1, .count = count, .capacity = capacity, .gap = count
-	};
-	for (size_t i = 0; i < count; i++)
-		copy->slots[i] = *slot(old, i);
-	address_space_drop(old);
-	*owner = copy;
-	return copy;
+	for (; space; space = space->mapping.start < address ? space->higher : space->lower)
+		if (space->mapping.start < address)
+			found = &space->mapping;
+	return found;
 }
 
-static void move_gap(struct address_space *space, size_t to)
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-	size_t room = space->capacity - space->count;
-	size_t from = space->gap;
+	const struct mapping *found = address_space_from(space, address);
 
-	if (to < from)
-		memmove(space->slots + to + room, space->slots + to,
-			(from - to) * sizeof(struct mapping));
-	else
-		memmove(space->slots + from, space->slots + from + room,
-			(to - from) * sizeof(struct mapping));
-	space->gap = to;
+	return found && found->start <= address ? found : NULL;
 }
 
-static void put_at_gap(struct address_space *space, const struct mapping *mapping)
+/* Makes its caller's alone each node that a split at the address would change. */
+static bool own_path(struct address_space **link, uint64_t address)
 {
-	space->slots[space->gap++] = *mapping;
-	space->count++;
+	for (struct address_space *node; (node = *link);
+	     link = node->mapping.start < address ? &node->higher : &node->lower) {
+		if (node->users == 1)
+			continue;
+
+		struct address_space *copy = malloc(sizeof(*copy));
+		if (!copy)
+			return false;
+		*copy = *node;
+		copy->users = 1;
+		address_space_share(copy->lower);
+		address_space_share(copy->higher);
+		node->users--;
+		node = *link = copy;
+	}
+	return true;
+}
+
+/* Parts the mappings that start below the address from the others. */
+static void split(struct address_space *node, uint64_t address, struct address_space **below,
+		  struct address_space **others)
+{
+	while (node) {
+		if (node->mapping.start < address) {
+			*below = node;
+			below = &node->higher;
+			node = *below;
+		} else {
+			*others = node;
+			others = &node->lower;
+			node = *others;
+		}
+	}
+	*below = *others = NULL;
+}
+
+static struct address_space *join(struct address_space *lower, struct address_space *higher)
+{
+	struct address_space *root, **link = &root;
+
+	while (lower && higher) {
+		if (lower->priority > higher->priority) {
+			*link = lower;
+			link = &lower->higher;
+			lower = *link;
+		} else {
+			*link = higher;
+			link = &higher->lower;
+			higher = *link;
+		}
+	}
+	*link = lower ?: higher;
+	return root;
+}
+
+struct mapping mapping_part(const struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	struct mapping part = *mapping;
+
+	part.start = MAX(start, mapping->start);
+	part.end = MIN(end, mapping->end);
+	if (mapping->file->kind != FILE_KERNEL)
+		part.file_offset += part.start - mapping->start;
+	return part;
 }
 
 struct error *address_space_insert(struct address_space **owner, const struct mapping *mapping)
 {
 	if (mapping->start >= mapping->end)
 		return NULL;
-	if (*owner && (*owner)->count >= ADDRESS_SPACE_MAX_MAPPINGS)
-		return error_new("a process has more than the limit of %d mappings",
-				 ADDRESS_SPACE_MAX_MAPPINGS);
 
-	struct address_space *space = make_writable(owner);
-	if (!space)
+	AUTO_FREE struct address_space *added = node_new(mapping);
+	AUTO_FREE struct address_space *rest = NULL;
+	if (!added)
 		return error_no_memory();
 
-	struct mapping before = { 0 };
-	struct mapping after = { 0 };
+	uint64_t start = mapping->start, end = mapping->end;
+	const struct mapping *last = address_space_below(*owner, end);
+	if (last && last->end > end) {
+		struct mapping part = mapping_part(last, end, UINT64_MAX);
 
-	space->last_hit = NULL;
-	move_gap(space, first_after(space, mapping->start));
-	for (; space->gap < space->count; space->count--) {
-		const struct mapping *old = slot(space, space->gap);
-
-		if (old->start >= mapping->end)
-			break;
-		if (old->start < mapping->start) {
-			before = *old;
-			before.end = mapping->start;
-		}
-		if (old->end > mapping->end) {
-			after = *old;
-			after.start = mapping->end;
-			if (old->file->kind != FILE_KERNEL)
-				after.file_offset += mapping->end - old->start;
-		}
+		if (!(rest = node_new(&part)))
+			return error_no_memory();
 	}
-	if (before.file)
-		put_at_gap(space, &before);
-	put_at_gap(space, mapping);
-	if (after.file)
-		put_at_gap(space, &after);
+	if (!own_path(owner, start) || !own_path(owner, end))
+		return error_no_memory();
+
+	struct address_space *before, *covered, *after;
+	split(*owner, start, &before, &after);
+	split(after, end, &covered, &after);
+	address_space_drop(covered);
+	for (struct address_space *node = before; node; node = node->higher)
+		node->mapping.end = MIN(node->mapping.end, start);
+	*owner = join(join(before, TAKE(added)), join(TAKE(rest), after));
 	return NULL;
 }
 
@@ -148,6 +172,10 @@ struct address_space *address_space_share(struct address_space *space)
 
 void address_space_drop(struct address_space *space)
 {
-	if (space && --space->users == 0)
-		free(space);
+	while (space && --space->users == 0) {
+		AUTO_FREE struct address_space *node = space;
+
+		address_space_drop(node->lower);
+		space = node->higher;
+	}
 }

@@ -1,9 +1,7 @@
-/* Mappings that do not overlap, by address. NULL is empty. A fork shares them until one changes. */
+/* Mappings that do not overlap, by address. NULL is empty. A fork shares what it leaves alone. */
 #pragma once
 
 #include "machine/file.h"
-
-#define ADDRESS_SPACE_MAX_MAPPINGS (1 << 20)
 
 /* Valid until the machine's next record. */
 struct mapping {
@@ -14,12 +12,17 @@ struct mapping {
 	bool marked; /* by machine_mark_mapping */
 };
 
+/* What the mapping has between two addresses. */
+struct mapping mapping_part(const struct mapping *mapping, uint64_t start, uint64_t end);
+
 struct address_space;
 
 /* The new mapping replaces whatever it overlaps. */
 struct error *address_space_insert(struct address_space **owner, const struct mapping *mapping);
-const struct mapping *address_space_find(struct address_space *space, uint64_t address);
-/* In the order of addresses; NULL past the last. */
-const struct mapping *address_space_at(struct address_space *space, size_t index);
+/* These give NULL for none: the one at the address, the first from there, the last to start below.
+ */
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+const struct mapping *address_space_from(const struct address_space *space, uint64_t address);
+const struct mapping *address_space_below(const struct address_space *space, uint64_t address);
 struct address_space *address_space_share(struct address_space *space);
 void address_space_drop(struct address_space *space);

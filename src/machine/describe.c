@@ -5,19 +5,19 @@
 /* A task's last waits come this soon after its exit record. */
 #define JUST_EXITED_NS NS_PER_S
 
-struct narrator {
+struct describer {
 	const struct event *event;
 	struct sample_id who;
 	struct tool *chain;
 	struct buffer scratch;
 };
 
-static void narrator_release(struct narrator *narrator)
+static void describer_release(struct describer *describer)
 {
-	buffer_release(&narrator->scratch);
+	buffer_release(&describer->scratch);
 }
 
-#define AUTO_NARRATOR __attribute__((cleanup(narrator_release)))
+#define AUTO_DESCRIBER __attribute__((cleanup(describer_release)))
 
 struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid)
 {
@@ -59,23 +59,22 @@ struct error *mapping_describe(const struct mapping *mapping, const struct mmap_
 	return chain->record(chain, &rec);
 }
 
-static struct error *describe_space(struct narrator *narrator, struct address_space *space,
+static struct error *describe_space(struct describer *describer, struct address_space *space,
 				    uint32_t pid)
 {
-	const struct mapping *mapping;
-
-	for (size_t i = 0; (mapping = address_space_at(space, i)); i++) {
+	for (const struct mapping *mapping = address_space_from(space, 0); mapping;
+	     mapping = address_space_from(space, mapping->end)) {
 		struct mmap_fields fields = mapping_fields(mapping, pid);
 
-		narrator->who.pid = fields.pid;
-		narrator->who.tid = fields.tid;
-		TRY(mapping_describe(mapping, &fields, narrator->event, &narrator->who,
-				     narrator->chain));
+		describer->who.pid = fields.pid;
+		describer->who.tid = fields.tid;
+		TRY(mapping_describe(mapping, &fields, describer->event, &describer->who,
+				     describer->chain));
 	}
 	return NULL;
 }
 
-static struct error *describe_fork(struct narrator *narrator, const struct thread *thread)
+static struct error *describe_fork(struct describer *describer, const struct thread *thread)
 {
 	uint32_t pid = thread->process->pid;
 	uint32_t parent = thread->tid == pid ? process_state(thread->process)->parent_pid : pid;
@@ -83,65 +82,66 @@ static struct error *describe_fork(struct narrator *narrator, const struct threa
 				    .tid = thread->tid,
 				    .parent_pid = parent,
 				    .parent_tid = parent,
-				    .time = narrator->who.time,
+				    .time = describer->who.time,
 				    .made_up = true };
 	struct record rec;
 
-	narrator->who.pid = pid;
-	narrator->who.tid = thread->tid;
-	TRY(task_build(&narrator->scratch, narrator->event, PERF_RECORD_FORK, &task, &narrator->who,
-		       &rec));
-	return narrator->chain->record(narrator->chain, &rec);
+	describer->who.pid = pid;
+	describer->who.tid = thread->tid;
+	TRY(task_build(&describer->scratch, describer->event, PERF_RECORD_FORK, &task,
+		       &describer->who, &rec));
+	return describer->chain->record(describer->chain, &rec);
 }
 
-static struct error *describe_thread(struct narrator *narrator, const struct thread *thread)
+static struct error *describe_thread(struct describer *describer, const struct thread *thread)
 {
 	struct comm_fields comm = { .pid = thread->process->pid,
 				    .tid = thread->tid,
 				    .comm = thread->comm };
 	struct record rec;
 
-	TRY(describe_fork(narrator, thread));
+	TRY(describe_fork(describer, thread));
 	if (!thread->comm[0])
 		return NULL;
-	TRY(comm_build(&narrator->scratch, narrator->event, &comm, &narrator->who, &rec));
-	return narrator->chain->record(narrator->chain, &rec);
+	TRY(comm_build(&describer->scratch, describer->event, &comm, &describer->who, &rec));
+	return describer->chain->record(describer->chain, &rec);
 }
 
-static bool matters(const struct narrator *narrator, const struct thread_state *thread)
+static bool matters(const struct describer *describer, const struct thread_state *thread)
 {
 	return !thread->thread.exited ||
-	       (thread->exit_time && thread->exit_time + JUST_EXITED_NS > narrator->who.time);
+	       (thread->exit_time && thread->exit_time + JUST_EXITED_NS > describer->who.time);
 }
 
-static struct error *describe_process(struct narrator *narrator, struct machine *machine,
+static struct error *describe_process(struct describer *describer, struct machine *machine,
 				      struct process_state *process)
 {
 	const struct thread *leader = machine_find_thread(machine, process->process.pid);
 
 	if (leader && leader->process == &process->process)
-		TRY(describe_thread(narrator, leader));
+		TRY(describe_thread(describer, leader));
 	for (const struct thread_state *thread = LIST_FIRST(&process->threads); thread;
 	     thread = LIST_NEXT(thread, sibling))
-		if (&thread->thread != leader && matters(narrator, thread))
-			TRY(describe_thread(narrator, &thread->thread));
-	return describe_space(narrator, process->space, process->process.pid);
+		if (&thread->thread != leader && matters(describer, thread))
+			TRY(describe_thread(describer, &thread->thread));
+	return describe_space(describer, process->space, process->process.pid);
 }
 
 struct error *machine_describe_process(struct machine *machine, struct process *process,
 				       const struct event *event, const struct sample_id *who,
 				       struct tool *chain)
 {
-	AUTO_NARRATOR struct narrator narrator = { .event = event, .who = *who, .chain = chain };
+	AUTO_DESCRIBER struct describer describer = { .event = event, .who = *who, .chain = chain };
 
-	return describe_process(&narrator, machine, process_state(process));
+	return describe_process(&describer, machine, process_state(process));
 }
 
-static bool any_thread_matters(const struct narrator *narrator, const struct process_state *process)
+static bool any_thread_matters(const struct describer *describer,
+			       const struct process_state *process)
 {
 	const struct thread_state *thread = LIST_FIRST(&process->threads);
 
-	while (thread && !matters(narrator, thread))
+	while (thread && !matters(describer, thread))
 		thread = LIST_NEXT(thread, sibling);
 	return thread;
 }
@@ -149,17 +149,17 @@ static bool any_thread_matters(const struct narrator *narrator, const struct pro
 struct error *machine_describe(struct machine *machine, const struct event *event,
 			       const struct sample_id *who, struct tool *chain)
 {
-	AUTO_NARRATOR struct narrator narrator = { .event = event, .who = *who, .chain = chain };
+	AUTO_DESCRIBER struct describer describer = { .event = event, .who = *who, .chain = chain };
 
 	TRY(file_set_describe(&machine->files, event->swap, chain));
-	TRY(describe_space(&narrator, machine->kernel, UINT32_MAX));
+	TRY(describe_space(&describer, machine->kernel, UINT32_MAX));
 	TABLE_FOR_EACH(space_pointer, space, &machine->guests) {
 		const struct guest_key *key = table_key(space, NULL);
 
-		TRY(describe_space(&narrator, *space, key->pid));
+		TRY(describe_space(&describer, *space, key->pid));
 	}
 	TABLE_FOR_EACH(process_pointer, process, &machine->processes)
-		if (any_thread_matters(&narrator, *process))
-			TRY(describe_process(&narrator, machine, *process));
+		if (any_thread_matters(&describer, *process))
+			TRY(describe_process(&describer, machine, *process));
 	return NULL;
 }

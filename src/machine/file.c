@@ -176,6 +176,7 @@ struct error *file_set_intern(struct file_set *set, const struct mmap_fields *mm
 		snprintf(version->reference_symbol, sizeof(version->reference_symbol), "%s",
 			 mmap->path + length);
 	if (!file->code_size && ((mmap->prot & PROT_EXEC) || kind == FILE_KERNEL)) {
+		file->code_start = mmap->start;
 		file->code_offset = mmap->file_offset;
 		file->code_size = mmap->size;
 	}

@@ -42,7 +42,7 @@ struct file {
 	/* For the kernel, the symbol whose address is the mapping's file_offset: "_text". */
 	const char *reference_symbol;
 	/* Its first executable mapping. For the kernel, the offset is that symbol's address. */
-	uint64_t code_offset, code_size;
+	uint64_t code_start, code_offset, code_size;
 };
 
 struct file_set {

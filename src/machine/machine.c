@@ -1,8 +1,12 @@
+#include <sys/mman.h>
+
+#include "base/units.h"
 #include "machine/state.h"
 #include "perfdata/feature.h"
 
 #define EXITED_THREADS_KEPT 8192
 #define DEFAULT_GUEST_PID 0
+#define HUGE_PAGE_SIZE (2 * MIB)
 
 struct error *machine_new(struct machine **out)
 {
@@ -170,8 +174,10 @@ static struct error *on_fork(struct machine *machine, const struct record *rec)
 	struct process_state *process = process_state(child->thread.process);
 	struct process *source = machine_find_process(machine, task.parent_pid);
 	process->parent_pid = task.parent_pid;
-	if (source && !task.made_up)
+	if (source && !task.made_up) {
 		process->space = address_space_share(process_state(source)->space);
+		process->program = process_state(source)->program;
+	}
 	return NULL;
 }
 
@@ -205,6 +211,7 @@ static struct error *on_comm(struct machine *machine, const struct record *rec)
 	bury_all(machine, process, rec->time);
 	revive(machine, thread);
 	address_space_drop(TAKE(process->space));
+	process->program = NULL;
 	process->process.image = ++machine->last_image;
 	return NULL;
 }
@@ -228,6 +235,36 @@ static struct address_space **space_for(struct machine *machine, const struct mm
 	return process ? &process_state(process)->space : NULL;
 }
 
+/*
+ * To get huge pages, a program copies its code to anonymous memory at the same address. No record
+ * tells of an unmapping, so a JIT may as well have come where a library was. But the program itself
+ * is never unloaded, and a JIT does not take whole huge pages from the middle of a library's place.
+ */
+static bool is_copy_of(const struct process_state *process, const struct mapping *anonymous,
+		       const struct mapping *old)
+{
+	if (old->file->kind != FILE_REGULAR || !(old->prot & PROT_EXEC))
+		return false;
+	return old->file == process->program ||
+	       (anonymous->start >= old->start && anonymous->end <= old->end &&
+		(anonymous->start | anonymous->end) % HUGE_PAGE_SIZE == 0);
+}
+
+static struct error *add_user_mapping(struct process_state *process, const struct mapping *mapping)
+{
+	const struct mapping *old = mapping->file->kind == FILE_ANONYMOUS
+					    ? address_space_from(process->space, mapping->start)
+					    : NULL;
+	struct mapping copied = { 0 };
+
+	if (!process->program && mapping->file->kind == FILE_REGULAR && mapping->prot & PROT_EXEC)
+		process->program = mapping->file;
+	if (old && old->start < mapping->end && is_copy_of(process, mapping, old))
+		copied = mapping_part(old, mapping->start, mapping->end);
+	TRY(address_space_insert(&process->space, mapping));
+	return address_space_insert(&process->space, &copied);
+}
+
 static struct error *on_mmap(struct machine *machine, const struct record *rec)
 {
 	struct mmap_fields mmap;
@@ -244,7 +281,11 @@ static struct error *on_mmap(struct machine *machine, const struct record *rec)
 		mapping.end = UINT64_MAX;
 
 	struct address_space **space = space_for(machine, &mmap);
-	return space ? address_space_insert(space, &mapping) : error_no_memory();
+	if (!space)
+		return error_no_memory();
+	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL || cpumode_is_guest(mmap.cpumode))
+		return address_space_insert(space, &mapping);
+	return add_user_mapping(container_of(space, struct process_state, space), &mapping);
 }
 
 static struct error *on_build_id(struct machine *machine, const struct record *rec)
@@ -321,12 +362,17 @@ const struct mapping *machine_find_mapping_of(struct machine *machine, struct pr
 const struct mapping *process_find_file(const struct process *process, const struct file *file)
 {
 	struct address_space *space = process_state((struct process *)process)->space;
-	const struct mapping *mapping;
 
-	for (size_t i = 0; (mapping = address_space_at(space, i)); i++)
+	for (const struct mapping *mapping = address_space_from(space, 0); mapping;
+	     mapping = address_space_from(space, mapping->end))
 		if (file->index == mapping->file->index)
 			return mapping;
 	return NULL;
+}
+
+const struct mapping *process_mapping_below(const struct process *process, uint64_t address)
+{
+	return address_space_below(process_state((struct process *)process)->space, address);
 }
 
 struct error *machine_mark_mapping(struct machine *machine, uint32_t pid,

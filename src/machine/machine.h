@@ -35,6 +35,8 @@ const struct mapping *machine_find_mapping_of(struct machine *machine, struct pr
 					      uint32_t pid, unsigned cpumode, uint64_t address);
 /* One of the process's mappings of the file, or NULL. */
 const struct mapping *process_find_file(const struct process *process, const struct file *file);
+/* The last of its mappings to start below the address, or NULL. */
+const struct mapping *process_mapping_below(const struct process *process, uint64_t address);
 /*
  * Marks a mapping as machine_find_mapping_of found it: in this process, and in those that it forks
  * from now on. This is a change to the machine, as a record is.

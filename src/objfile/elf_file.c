@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #define MAX_SEGMENTS 1024
+#define SMALLEST_PAGE 4096
+#define LARGEST_PAGE 65536
 
 static bool read_segments(struct elf_file *file)
 {
@@ -21,6 +23,11 @@ static bool read_segments(struct elf_file *file)
 		is_dynamic |= header.p_type == PT_DYNAMIC;
 		if (header.p_type != PT_LOAD)
 			continue;
+
+		if (header.p_flags & PF_W) {
+			file->data_start = file->data_end ? file->data_start : header.p_vaddr;
+			file->data_end = header.p_vaddr + header.p_memsz;
+		}
 
 		struct elf_segment segment = { .offset = header.p_offset,
 					       .address = header.p_vaddr,
@@ -44,6 +51,7 @@ static bool read_headers(struct elf_file *file)
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return false;
 	file->entry = header.e_entry;
+	file->fixed_address = header.e_type == ET_EXEC;
 	file->machine = header.e_machine;
 	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
 	file->swap = (header.e_ident[EI_DATA] == ELFDATA2LSB) != (BYTE_ORDER == LITTLE_ENDIAN);
@@ -104,10 +112,45 @@ void elf_file_free(struct elf_file *file)
 	free(file);
 }
 
+/* The address, as linked, of a mapping that has the size of the segment's pages; or UINT64_MAX. */
+static uint64_t start_if_whole(const struct elf_segment *segment, uint64_t size)
+{
+	for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4) {
+		uint64_t start = segment->address / page * page;
+
+		if (ALIGN_UP(segment->address + segment->size, page) - start == size)
+			return start;
+	}
+	return UINT64_MAX;
+}
+
+void elf_file_follow_mapping(struct elf_file *file, uint64_t start, uint64_t offset, uint64_t size)
+{
+	struct elf_segment moved = { 0 };
+
+	ARRAY_FOR_EACH(segment, file->segments) {
+		uint64_t linked = file->fixed_address ? start : start_if_whole(segment, size);
+
+		if (linked >= segment->address + segment->size || linked + size <= segment->address)
+			continue;
+
+		uint64_t segment_offset = offset + segment->address - linked;
+		if (segment_offset == segment->offset)
+			return;
+		if (segment->executable) {
+			moved = *segment;
+			moved.offset = segment_offset;
+		}
+	}
+	file->moved_code = moved;
+}
+
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset)
 {
 	const struct elf_segment *found = NULL;
 
+	if (offset - file->moved_code.offset < file->moved_code.size)
+		return &file->moved_code;
 	ARRAY_FOR_EACH(segment, file->segments)
 		if (offset - segment->offset < segment->size && (!found || !found->executable))
 			found = segment;

@@ -20,11 +20,14 @@ struct elf_file {
 	int fd;	     /* -1 once detached */
 	void *image; /* owned, where the file is in memory */
 	uint64_t size, entry;
-	unsigned machine; /* EM_* */
+	uint64_t data_start, data_end; /* of its writable memory, as linked */
+	unsigned machine;	       /* EM_* */
 	bool is_64_bit, swap;
 	bool needs_libraries; /* it is not linked statically */
 	struct build_id id;
+	bool fixed_address; /* it runs where it was linked */
 	ARRAY(struct elf_segment) segments;
+	struct elf_segment moved_code; /* see elf_file_follow_mapping; else of size 0 */
 };
 
 /* These give NULL where it is not ELF, or fd is -1. Each takes what it is given. */
@@ -34,6 +37,11 @@ struct elf_file *elf_file_from_memory(void *image, size_t size);
 void elf_file_detach(struct elf_file *file);
 void elf_file_free(struct elf_file *file);
 
+/*
+ * patchelf and the like move code within a file, and keep its build id. This takes a mapping of
+ * code from any file with the id, and makes that file's offsets lead to the right addresses.
+ */
+void elf_file_follow_mapping(struct elf_file *file, uint64_t start, uint64_t offset, uint64_t size);
 /* The segment that holds an offset of the file, or an address as linked; or NULL. */
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
 const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);

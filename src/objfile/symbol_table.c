@@ -81,6 +81,16 @@ static bool make_symbol(const struct elf_file *file, const GElf_Sym *from, const
 	return size;
 }
 
+static bool make_variable(const GElf_Sym *from, const char *name, struct symbol *out)
+{
+	*out = (struct symbol){ .address = from->st_value,
+				.name = name,
+				.size = (uint32_t)MIN(from->st_size, UINT32_MAX),
+				.local = GELF_ST_BIND(from->st_info) == STB_LOCAL };
+	return name[0] && out->size && from->st_shndx != SHN_UNDEF &&
+	       GELF_ST_TYPE(from->st_info) == STT_OBJECT;
+}
+
 static Elf_Scn *section_of_type(const struct elf_file *file, unsigned type)
 {
 	GElf_Shdr header;
@@ -100,11 +110,14 @@ struct error *symbol_table_add(struct symbol_table *table, const struct elf_file
 	if (!open_symbols(file, section_of_type(file, section_type), &section))
 		return NULL;
 	for (int i = 0; i < INT32_MAX && gelf_getsym(section.data, i, &entry); i++) {
+		const char *name = name_of(&section, &entry);
 		struct symbol symbol;
+		bool wanted = table->of_variables
+				      ? make_variable(&entry, name, &symbol)
+				      : make_symbol(file, &entry, name, section_type == SHT_SYMTAB,
+						    &symbol);
 
-		if (make_symbol(file, &entry, name_of(&section, &entry), section_type == SHT_SYMTAB,
-				&symbol) &&
-		    !ARRAY_PUSH(table->symbols, symbol))
+		if (wanted && !ARRAY_PUSH(table->symbols, symbol))
 			return error_no_memory();
 	}
 	return NULL;

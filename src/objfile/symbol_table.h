@@ -1,4 +1,4 @@
-/* The functions of an ELF file's symbol tables, by address. */
+/* The functions, or the variables, of an ELF file's symbol tables, by address. */
 #pragma once
 
 #include "objfile/elf_file.h"
@@ -14,7 +14,8 @@ struct symbol {
 /* Zeroed is empty. */
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
-	unsigned scans; /* after a number of them it is sorted */
+	bool of_variables; /* set before the first addition */
+	unsigned scans;	   /* after a number of them it is sorted */
 };
 
 /* Adds those of SHT_SYMTAB or SHT_DYNSYM. */

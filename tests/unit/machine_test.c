@@ -112,6 +112,66 @@ static void a_fork_copies_and_a_thread_shares(UNUSED void **state)
 			 machine_find_process(machine, 1));
 }
 
+static void remaps_leave_earlier_forks_as_they_were(UNUSED void **state)
+{
+	static const char *const paths[] = { "/a", "/b", "/c", "/d", "/e" };
+	static const char *pages[40][64];
+	unsigned seed = 1;
+
+	feed_comm(&feed, 1, 1, "parent", true);
+	for (uint32_t count = 2; count < COUNT_OF(pages); count++) {
+		uint32_t parent = 1 + (unsigned)rand_r(&seed) % (count - 1);
+
+		feed_fork(&feed, parent, count, count);
+		memcpy(pages[count], pages[parent], sizeof(*pages));
+		for (int round = 0; round < 20; round++) {
+			uint32_t pid = 1 + (unsigned)rand_r(&seed) % count;
+			uint64_t first = (unsigned)rand_r(&seed) % 60,
+				 size = 1 + (unsigned)rand_r(&seed) % 4;
+			const char *path = paths[(unsigned)rand_r(&seed) % COUNT_OF(paths)];
+
+			feed_mmap(&feed, (struct mmap_fields){ .pid = pid,
+							       .start = first * PAGE,
+							       .size = size * PAGE,
+							       .path = path });
+			while (size--)
+				pages[pid][first + size] = path;
+		}
+		for (uint32_t pid = 1; pid <= count; pid++)
+			for (uint64_t i = 0; i < COUNT_OF(*pages); i++)
+				assert_string_equal(path_at(pid, i * PAGE + 1),
+						    pages[pid][i] ?: "");
+	}
+}
+
+static void code_copied_to_anonymous_memory_keeps_its_file(UNUSED void **state)
+{
+	const uint64_t huge = 512 * PAGE, library = 16 * huge - PAGE;
+
+	feed_mmap(&feed, (struct mmap_fields){ .pid = 1,
+					       .start = PAGE,
+					       .size = 4 * PAGE,
+					       .file_offset = PAGE,
+					       .path = "/app" });
+	feed_mmap(&feed, (struct mmap_fields){
+				 .pid = 1, .start = library, .size = 3 * huge, .path = "/lib.so" });
+	feed_fork(&feed, 1, 2, 2);
+	feed_mmap(&feed, (struct mmap_fields){
+				 .pid = 2, .start = 3 * PAGE, .size = 4 * PAGE, .path = "//anon" });
+	assert_string_equal(path_at(2, 3 * PAGE), "/app");
+	assert_int_equal(find(machine, 2, USER, 3 * PAGE)->file_offset, 3 * PAGE);
+	assert_string_equal(path_at(2, 5 * PAGE), "//anon");
+
+	feed_mmap(&feed,
+		  (struct mmap_fields){
+			  .pid = 2, .start = library + PAGE, .size = huge, .path = "//anon" });
+	assert_string_equal(path_at(2, library + PAGE), "/lib.so");
+	/* The library was unloaded, and a JIT came. */
+	feed_mmap(&feed, (struct mmap_fields){
+				 .pid = 2, .start = library, .size = PAGE, .path = "//anon" });
+	assert_string_equal(path_at(2, library), "//anon");
+}
+
 static void an_exec_starts_afresh_and_a_rename_does_not(UNUSED void **state)
 {
 	map(1, PAGE, "/old");
@@ -236,6 +296,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		machine_test(random_remaps_agree_with_a_page_table),
 		machine_test(a_fork_copies_and_a_thread_shares),
+		machine_test(remaps_leave_earlier_forks_as_they_were),
+		machine_test(code_copied_to_anonymous_memory_keeps_its_file),
 		machine_test(an_exec_starts_afresh_and_a_rename_does_not),
 		machine_test(a_reused_pid_has_nothing_of_the_last_holder),
 		machine_test(a_storm_of_processes_is_forgotten),

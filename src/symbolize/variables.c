@@ -1,0 +1,100 @@
+#include "symbolize/variables.h"
+
+#include "locate/elf_source.h"
+#include "objfile/demangle.h"
+#include "objfile/symbol_table.h"
+
+#define MAX_FILES 256
+
+struct file_variables {
+	struct elf_file *layout; /* NULL where it cannot be read */
+	struct elf_file *file, *debug_file;
+	struct symbol_table symbols;
+};
+
+static void release_files(struct variables *variables)
+{
+	TABLE_FOR_EACH(struct file_variables, each, &variables->files) {
+		symbol_table_release(&each->symbols);
+		elf_file_free(each->layout);
+		elf_file_free(each->file);
+		elf_file_free(each->debug_file);
+	}
+	table_release(&variables->files);
+}
+
+static struct error *load_symbols(struct file_variables *known, const struct elf_source *source)
+{
+	known->symbols.of_variables = true;
+	known->file = elf_file_open(source);
+	if (!known->file)
+		return NULL;
+	if (!elf_file_section(known->file, ".symtab", NULL))
+		known->debug_file = elf_file_open_local_debug(source, known->file);
+
+	struct error *err =
+		symbol_table_add(&known->symbols, known->debug_file ?: known->file, SHT_SYMTAB)
+			?: symbol_table_add(&known->symbols, known->file, SHT_DYNSYM);
+	elf_file_detach(known->file);
+	elf_file_detach(known->debug_file);
+	return err;
+}
+
+/* The address as the file was linked, or 0 where it is not among the file's variables. */
+static uint64_t linked_address(const struct elf_file *file, const struct mapping *code,
+			       uint64_t address)
+{
+	const struct elf_segment *segment = elf_file_segment_at_offset(file, code->file_offset);
+
+	/* The mapping's first page may begin before its segment does. */
+	ARRAY_FOR_EACH(each, file->segments)
+		if (!(segment && segment->executable) && each->executable &&
+		    each->offset - code->file_offset < code->end - code->start)
+			segment = each;
+	if (!segment)
+		return 0;
+	address += code->file_offset - code->start + segment->address - segment->offset;
+	return address >= file->data_start && address < file->data_end ? address : 0;
+}
+
+struct error *variables_find(struct variables *variables, const struct process *process,
+			     uint64_t address, struct variable *out)
+{
+	/* Only code is among the mappings, and a file's variables follow its code. */
+	const struct mapping *code = process ? process_mapping_below(process, address) : NULL;
+
+	*out = (struct variable){ 0 };
+	if (!code || code->file->kind != FILE_REGULAR)
+		return NULL;
+	if (table_count(&variables->files) > MAX_FILES)
+		release_files(variables);
+
+	struct elf_source source = { variables->locator, process, code->file };
+	bool added;
+	struct file_variables *known = table_intern(&variables->files, &code->file->index,
+						    sizeof(size_t), sizeof(*known), &added);
+	if (!known)
+		return error_no_memory();
+	if (added) {
+		known->layout = elf_file_open(&source);
+		elf_file_detach(known->layout);
+	}
+	address = known->layout ? linked_address(known->layout, code, address) : 0;
+	if (address && !known->symbols.of_variables)
+		TRY(load_symbols(known, &source));
+
+	const struct symbol *symbol = address ? symbol_table_find(&known->symbols, address) : NULL;
+	if (!symbol)
+		return NULL;
+	buffer_clear(&variables->name);
+	demangle_append(&variables->name, symbol->name);
+	*out = (struct variable){ buffer_string(&variables->name), address - symbol->address,
+				  symbol->size };
+	return buffer_check(&variables->name);
+}
+
+void variables_release(struct variables *variables)
+{
+	release_files(variables);
+	buffer_release(&variables->name);
+}
