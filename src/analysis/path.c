@@ -213,28 +213,39 @@ static const struct profile_span *find_wait(const struct tracer *at, uint64_t fl
 	return NULL;
 }
 
+static bool is_in_gap(const struct profile_span *span, uint64_t from, uint64_t end)
+{
+	return span->end_ns > from && span->end_ns <= end && !span_is_exact_wait(span);
+}
+
 /* The time back to `from` has no exact wait: it is running time, and waits that were sampled. */
 static struct error *cross_gap(struct tracer *at, uint64_t from, const struct profile_span *wait)
 {
 	const struct lane *lane = lane_of(at->graph, at->thread);
 	struct visit *visit = &at->visits[at->thread->index];
-	uint64_t end = at->now, sample_ns = 0;
+	uint64_t end = at->now, sample_ns = 0, needed_ns = 0;
 
+	for (const struct profile_span *span = visit->ahead;
+	     span > lane->first && span[-1].end_ns > from; span--)
+		if (is_in_gap(span - 1, from, end) && !span_is_running(span - 1))
+			needed_ns += MIN(span[-1].weight_ns, end - from);
 	TRY(pay(at, visit, from));
 	for (; visit->ahead > lane->first && visit->ahead - 1 != wait; visit->ahead--) {
 		const struct profile_span *span = visit->ahead - 1;
 
 		if (span->end_ns <= from && !wait)
 			break;
-		if (span->end_ns > end || span_is_exact_wait(span))
+		if (!is_in_gap(span, from, end))
 			continue;
 		if (!span_is_running(span))
 			sample_ns = span->weight_ns;
-		TRY(charge_running(at, MAX(span->end_ns, from), visit->ahead, sample_ns));
+		TRY(charge_running(at, MAX(span->end_ns, from + MIN(needed_ns, end - from)),
+				   visit->ahead, sample_ns));
 		if (span_is_running(span)) {
 			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
 			continue;
 		}
+		needed_ns -= MIN(span->weight_ns, end - from);
 		visit->owed = span;
 		visit->owed_ns = MIN(visit->owed_ns, span->weight_ns) + span->weight_ns;
 		TRY(pay(at, visit, from));

@@ -1,7 +1,7 @@
-/* The rule that sets idle waits apart. docs/report.md states it for users. */
+/* What a wait's own stack and waker suggest about idleness. analysis/idle.h has the last word. */
 #pragma once
 
-#include "profile/reason.h"
+#include "profile/profile.h"
 
 struct idle_facts {
 	enum reason reason;
@@ -15,3 +15,13 @@ struct idle_facts {
 
 /* A wait is idle if the thread has no work, or if a recorded task is doing the work for it. */
 bool wait_is_idle(const struct idle_facts *wait);
+
+enum futex_hint {
+	HINT_NONE,
+	HINT_LOCK,
+	HINT_PARKED,
+	HINT_SCHEDULER, /* a language's own, whose threads hand work around as if it were a lock */
+};
+
+/* By the words in the innermost functions' names, which outlast the names themselves. */
+enum futex_hint futex_hint_of(const struct profile_stack *stack);
