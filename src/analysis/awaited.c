@@ -56,21 +56,11 @@ static enum suspicion suspicion_of_wait(const struct profile_span *span)
 {
 	if (span_is_lock_wait(span))
 		return SUSPECT_LOCKED;
-	switch (span->wait->reason) {
-	case REASON_SLEEP:
-		return span->wait->idle ? SUSPECT_IDLE : SUSPECT_ASLEEP;
-	case REASON_FUTEX:
-		return span->wait->stack->clues.marks & MARK_PARKED ? SUSPECT_IDLE : SUSPECT_STUCK;
-	case REASON_POLL:
-		return is_outgoing(span) ? SUSPECT_STUCK : SUSPECT_IDLE;
-	case REASON_ACCEPT:
-	case REASON_EVENT:
-	case REASON_SIGNAL:
-	case REASON_KERNEL_IDLE:
+	if (span_looks_idle(span) || span->wait->reason == REASON_SIGNAL)
 		return SUSPECT_IDLE;
-	default:
-		return is_anonymous_pipe(span) ? SUSPECT_RELAY : SUSPECT_STUCK;
-	}
+	if (span->wait->reason == REASON_SLEEP)
+		return SUSPECT_ASLEEP;
+	return is_anonymous_pipe(span) ? SUSPECT_RELAY : SUSPECT_STUCK;
 }
 
 /* It has been here before, and no longer this time than then. */

@@ -275,7 +275,9 @@ const struct profile_span *step_kept_waiting(const struct critical_path *path,
 			lane_wait_at(lane_of(&path->graph, *thread), middle_ns);
 
 		if (!span || span->waker != step->what.thread || span->woken_ns < middle_ns ||
-		    span->wait->idle || span->wait->reason == REASON_SLEEP)
+		    span_looks_idle(span) || span_awaits_exit(span) ||
+		    (span->wait->reason == REASON_FUTEX && span_ended_by_exit(span)) ||
+		    span->wait->reason == REASON_SLEEP)
 			continue;
 		if (!best || waits_for_lock(span) > waits_for_lock(best) ||
 		    (waits_for_lock(span) == waits_for_lock(best) &&

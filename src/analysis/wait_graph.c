@@ -56,6 +56,26 @@ bool span_ended_by_exit(const struct profile_span *span)
 	       (span->waker && span->waker->exited && span->waker->end_ns <= span->woken_ns);
 }
 
+bool span_looks_idle(const struct profile_span *span)
+{
+	unsigned marks = span->wait->stack->clues.marks;
+
+	switch (span->wait->reason) {
+	case REASON_FUTEX:
+		return marks & MARK_PARKED && !(marks & MARK_LOCK);
+	case REASON_SLEEP:
+		return marks & MARK_CHORES;
+	case REASON_POLL:
+		return !span->detail->object || !span->detail->object->outgoing;
+	case REASON_ACCEPT:
+	case REASON_EVENT:
+	case REASON_KERNEL_IDLE:
+		return true;
+	default:
+		return false;
+	}
+}
+
 bool span_is_lock_wait(const struct profile_span *span)
 {
 	const struct profile_wait *wait = span->wait;
@@ -116,9 +136,9 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	if (!pastime || is_wakers_doing(graph, pastime))
 		return false;
 	/* A server idled until a request came by a way that names no waker. */
-	if ((reason == REASON_SOCKET || reason == REASON_POLL) && pastime->wait->idle)
+	if ((reason == REASON_SOCKET || reason == REASON_POLL) && span_looks_idle(pastime))
 		return true;
-	return (pastime->wait->idle || pastime->wait->reason == REASON_SLEEP) &&
+	return (span_looks_idle(pastime) || pastime->wait->reason == REASON_SLEEP) &&
 	       pastime->end_ns <= span->begin_ns &&
 	       span_blocked_ns(span) < span_blocked_ns(pastime) / DISPROPORTION;
 }

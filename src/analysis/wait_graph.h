@@ -136,6 +136,8 @@ static inline bool span_timed_out(const struct profile_span *span)
 	return span->detail->waker_kind == WAKER_TIMER;
 }
 
+/* Its stack is that of a thread with nothing to do. The graph never goes by wait->idle. */
+bool span_looks_idle(const struct profile_span *span);
 bool span_is_lock_wait(const struct profile_span *span);
 /* For a child's end, or another thread's. */
 bool span_awaits_exit(const struct profile_span *span);
