@@ -4,6 +4,8 @@
 
 /* With fewer, a chain beside one long job looks just the same. */
 #define SURE_REFILLS 3
+/* A thread may block elsewhere this many times between two waits at its usual place. */
+#define MAX_ERRANDS 16
 
 /* The birth or the end of a thread or process, as its parent sees it. */
 struct milestone {
@@ -52,6 +54,37 @@ struct edge dependency_of(const struct critical_path *path, const struct profile
 	return edge;
 }
 
+static bool waits_at_same_site(const struct profile_span *a, const struct profile_span *b)
+{
+	return a->wait->reason == b->wait->reason && a->wait->stack->site == b->wait->stack->site;
+}
+
+bool is_interim_wait(const struct critical_path *path, const struct profile_span *span,
+		     const struct profile_span **last)
+{
+	const struct lane *lane = lane_of(&path->graph, span->thread);
+	bool in_event_loop = span->wait->reason == REASON_POLL;
+
+	/* The timers of a program's main loop are its work. */
+	if (!span_timed_out(span) || path_role_of(path, span) == PATH_STEP ||
+	    (span->wait->reason != REASON_FUTEX && !in_event_loop) ||
+	    (in_event_loop && span->thread == span->thread->process->first_thread &&
+	     span->wait->stack->clues.marks & MARK_EVENT_LOOP))
+		return false;
+	if (!*last || *last <= span || !waits_at_same_site(*last, span)) {
+		int errands = 0;
+
+		*last = span;
+		for (const struct profile_span *next = lane_blocked_after(lane, span);
+		     next && errands < MAX_ERRANDS && span_timed_out(*last);
+		     next = lane_blocked_after(lane, next)) {
+			errands = waits_at_same_site(next, span) ? 0 : errands + 1;
+			*last = errands ? *last : next;
+		}
+	}
+	return !span_timed_out(*last) && dependency_of(path, *last).kind;
+}
+
 static bool is_process(const struct milestone *milestone)
 {
 	return milestone->child->process != milestone->parent->process;
@@ -67,7 +100,11 @@ static struct edge end_of(const struct critical_path *path, const struct profile
 	if (!last->exited || node->killed || !path_owns_thread(path, last) ||
 	    last->end_ns >= child->parent->end_ns)
 		return (struct edge){ EDGE_NONE };
-	if (thread_was_taken_along(&path->graph, last))
+	const struct profile_span *join =
+		lane_wait_at(lane_of(&path->graph, child->parent), last->end_ns);
+	if (thread_was_taken_along(&path->graph, last) ||
+	    (join && span_is_blocked(join) &&
+	     thread_napped_until_told(&path->graph, last, join->begin_ns)))
 		return (struct edge){ EDGE_NONE };
 	return (struct edge){ EDGE_EXIT, last, last->end_ns, false };
 }

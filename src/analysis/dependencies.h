@@ -21,6 +21,13 @@ struct error *dependencies_find(const struct critical_path *path, struct depende
 /* The edge, if a replay can follow it: to a thread of the job, from a wait that was not sampled. */
 struct edge dependency_of(const struct critical_path *path, const struct profile_span *span);
 
+/*
+ * Whether the wait timed out only for its thread to wait there again, until somebody woke it. A
+ * wake that came sooner would have cut it short.
+ */
+bool is_interim_wait(const struct critical_path *path, const struct profile_span *span,
+		     const struct profile_span **last /* of the run so far; start with NULL */);
+
 /* How a thread ran the commands that it started. */
 struct job_slots {
 	size_t jobs;

@@ -205,7 +205,8 @@ static struct error *find_sleeps(struct finder *finder, const struct causes *cau
 
 		uint64_t naps =
 			cause->estimated_ns ? cause->ns / MAX(step->longest_ns, 1) : cause->count;
-		if (naps >= MANY_NAPS && naps_in_a_row(finder->path, cause))
+		if (naps >= MANY_NAPS && cause->ns / naps > span_blocked_ns(step->span) / 5 * 3 &&
+		    naps_in_a_row(finder->path, cause))
 			TRY(add(finder, (struct finding){ FINDING_POLLING, .cause = cause,
 							  .ns = cause->ns, .count = naps }));
 		else if (naps < MANY_NAPS && reason == REASON_SLEEP)

@@ -18,6 +18,7 @@ struct writer {
 
 	const struct profile_thread *thread;
 	const struct dependency_point *point, *last_point; /* that it has yet to pass */
+	const struct profile_span *last_interim;
 	size_t first_op;
 	uint64_t now;
 };
@@ -112,7 +113,8 @@ static struct error *block_until(struct writer *w, uint64_t until_ns,
 {
 	const struct wait_graph *graph = &w->path->graph;
 
-	if (w->now >= until_ns || dependency_of(w->path, span).kind)
+	if (w->now >= until_ns || dependency_of(w->path, span).kind ||
+	    is_interim_wait(w->path, span, &w->last_interim))
 		return spend(w, until_ns, OP_DELAY, 0, activity_blocked(span));
 
 	struct edge edge = wait_graph_edge(graph, span, span->woken_ns);
@@ -191,6 +193,7 @@ static struct error *write_task(struct writer *w, const struct profile_thread *t
 		       !thread_was_taken_along(&w->path->graph, thread);
 
 	w->thread = thread;
+	w->last_interim = NULL;
 	w->now = MAX(thread->begin_ns, w->path->begin_ns);
 	w->first_op = w->script->ops.count;
 	/* A thread still runs after the record of its exit, and that is when it wakes its parent.

@@ -1,9 +1,14 @@
 #include "analysis/wait_graph.h"
 
 #include "analysis/endings.h"
+#include "analysis/turns.h"
 
 /* A wait is not laid on a nap that was over before it, and is this many times as long. */
 #define DISPROPORTION 10
+/* So many waits of one length at one place are a rhythm. */
+#define BEATS 4
+/* For a thread to end, after its last nap. */
+#define SLACK_NS 2000000
 /* Bounds a search past preemptions and samples of running time. */
 #define MAX_SKIPPED_SPANS 256
 
@@ -143,8 +148,50 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	       span_blocked_ns(span) < span_blocked_ns(pastime) / DISPROPORTION;
 }
 
+bool thread_napped_until_told(const struct wait_graph *graph, const struct profile_thread *thread,
+			      uint64_t since_ns)
+{
+	const struct lane *lane = lane_of(graph, thread);
+	const struct profile_span *last = lane_blocked_before(lane, lane->end), *span = last;
+	uint64_t nap_ns = last ? span_blocked_ns(last) : 0, naps_ns = 0;
+	int beats = 0;
+
+	/* A last nap that began after the wait did was not cut short by anybody's word. */
+	if (!last || (last->begin_ns > since_ns && !span_is_sampled(last)) ||
+	    thread->end_ns - MIN(thread->end_ns, since_ns) >
+		    2 * nap_ns + (last->end_ns - last->woken_ns) + SLACK_NS)
+		return false;
+	for (; span && beats < BEATS; beats++, span = lane_blocked_before(lane, span)) {
+		if (span->wait->stack != last->wait->stack ||
+		    !(span_timed_out(span) || span->wait->reason == REASON_CHILD) ||
+		    span_blocked_ns(span) / 2 > nap_ns || nap_ns / 2 > span_blocked_ns(span))
+			return false;
+		naps_ns += span->weight_ns;
+	}
+	/* It did little else. */
+	return beats == BEATS &&
+	       (!span || naps_ns > (last->end_ns - MIN(last->end_ns, span->end_ns)) / 2);
+}
+
+/* Who waits for a lock with a time limit, as for an interpreter's, asks again when that runs out.
+ */
+static struct edge edge_of_timer(const struct wait_graph *graph, const struct profile_span *span)
+{
+	const struct profile_thread *holder = NULL;
+
+	if (span_is_lock_wait(span) && span->detail->awaited != span->thread)
+		holder = span->detail->awaited;
+	if (!holder && span_is_futex_wait(span) && lane_of(graph, span->thread)->takes_turns)
+		holder = turns_holder(graph, span);
+	if (!holder || !thread_is_alive(holder, span->woken_ns))
+		return (struct edge){ EDGE_NONE };
+	return (struct edge){ EDGE_LOCK, holder, span->woken_ns, false };
+}
+
 static struct edge edge_of_wake(const struct wait_graph *graph, const struct profile_span *span)
 {
+	if (span_timed_out(span))
+		return edge_of_timer(graph, span);
 	if (!is_wakers_doing(graph, span))
 		return (struct edge){ EDGE_NONE };
 
@@ -159,6 +206,8 @@ static struct edge edge_of_wake(const struct wait_graph *graph, const struct pro
 		edge.kind = EDGE_LOCK;
 	else if (node_of(graph, from)->insider && !node_of(graph, to)->insider)
 		edge.kind = EDGE_REQUEST;
+	else if (exit && thread_napped_until_told(graph, edge.to, span->begin_ns))
+		edge.kind = EDGE_AWAITED;
 	else if (exit || span->wait->reason == REASON_CHILD)
 		edge.kind = EDGE_EXIT;
 	else if (!span_awaits_exit(span) && found_waker_at_leisure(graph, span))
@@ -255,6 +304,7 @@ struct error *wait_graph_build(const struct profile *profile, const struct profi
 		return error_no_memory();
 	lay_lanes(out);
 	link_families(out);
+	TRY(turns_find(out));
 	return endings_add(out);
 }
 

@@ -35,6 +35,7 @@ struct lane {
 	const struct profile_thread *youngest_child, *elder_sibling; /* threads of one process */
 	const struct profile_thread *elder_in_process;
 	bool kernel;
+	bool takes_turns; /* see turns.h */
 };
 
 struct process_node {
@@ -142,6 +143,20 @@ bool span_is_lock_wait(const struct profile_span *span);
 /* For a child's end, or another thread's. */
 bool span_awaits_exit(const struct profile_span *span);
 bool span_ended_by_exit(const struct profile_span *span);
+
+/* On a futex, and not for a thread's end. */
+static inline bool span_is_futex_wait(const struct profile_span *span)
+{
+	return span->wait->reason == REASON_FUTEX && span_is_blocked(span) &&
+	       !span_awaits_exit(span);
+}
+
+/*
+ * Whether the thread only napped, at a pace of its own, until somebody who then waited for its end
+ * told it to stop. since_ns is when that one began to wait.
+ */
+bool thread_napped_until_told(const struct wait_graph *graph, const struct profile_thread *thread,
+			      uint64_t since_ns);
 
 /* It did not end by itself: another thread ended their process. */
 bool thread_was_taken_along(const struct wait_graph *graph, const struct profile_thread *thread);

@@ -475,7 +475,7 @@ struct short_text cause_duration_text(const struct cause *cause)
 {
 	struct short_text text = duration_text(cause->ns);
 
-	if (cause->estimated_ns > cause->ns / 10) {
+	if (cause->estimated_ns > cause->ns / 4) {
 		memmove(text.text + 1, text.text, sizeof(text.text) - 2);
 		text.text[0] = '~';
 	}
