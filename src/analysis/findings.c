@@ -179,6 +179,8 @@ static bool naps_in_a_row(const struct critical_path *path, const struct cause *
 	const struct profile_span *after = lane_blocked_after(lane, span);
 	const struct profile_span *before = lane_blocked_before(lane, span);
 
+	if (cause->threads > cause->processes)
+		return false;
 	for (size_t i = 0; i < cause->step->via_count; i++)
 		if (span_is_lock_wait(cause->step->via[i]))
 			return false;

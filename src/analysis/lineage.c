@@ -29,7 +29,9 @@ struct lineage lineage_of(const struct critical_path *path, const struct path_st
 	for (int steps = 0; thread && steps < 8 * LINEAGE_MAX_NAMES; steps++) {
 		if (thread->pid == path->root->pid) {
 			add_name(&upwards, program_at(path->root, when));
-			add_name(&upwards, program_at(path->root, path->begin_ns));
+			add_name(&upwards, path_command(path)
+						   ? path_command(path)->group
+						   : program_at(path->root, path->begin_ns));
 			break;
 		}
 		if (!thread->parent || thread->parent->pid != thread->pid) {

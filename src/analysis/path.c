@@ -438,3 +438,15 @@ uint64_t path_time_in(const struct critical_path *path, enum reason reason)
 		ns += step->what.reason == reason ? step->ns : 0;
 	return ns;
 }
+
+/* A command's time counts from its exec, which its label follows by a moment. */
+const struct profile_command *path_command(const struct critical_path *path)
+{
+	const struct profile_process *process = path->root->process;
+
+	if (process == path->root->source->command_process)
+		ARRAY_FOR_EACH(change, process->commands)
+			if (change->since_ns >= path->begin_ns)
+				return change->command;
+	return profile_command_at(process, path->begin_ns);
+}

@@ -89,6 +89,8 @@ static inline enum path_role path_role_of(const struct critical_path *path,
 	return path->roles[span - path->profile->spans.items];
 }
 
+/* What the process began as, or NULL. */
+const struct profile_command *path_command(const struct critical_path *path);
 /* The time of the steps with that reason. */
 uint64_t path_time_in(const struct critical_path *path, enum reason reason);
 

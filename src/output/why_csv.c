@@ -39,8 +39,7 @@ static void put_text(FILE *out, const char *text, char after)
 static void put_job(FILE *out, const struct critical_path *path)
 {
 	const struct profile_source *source = path->root->source;
-	const struct profile_command *command =
-		profile_command_at(path->root->process, path->begin_ns);
+	const struct profile_command *command = path_command(path);
 
 	put_text(out, command ? command->label : path->root->comm, ',');
 	put_text(out, source->host, ',');

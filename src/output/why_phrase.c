@@ -209,7 +209,7 @@ static void phrase_takers(struct buffer *out, const struct critical_path *path, 
 		own = own ?: taker->of_command ? taker : NULL;
 		other = other ?: taker->of_command ? NULL : taker;
 	}
-	if (other && others_ns > ns / 3)
+	if (other && others_ns > MAX(own_ns, ns / 3))
 		buffer_printf(out, " that %s%s had", other->comm,
 			      other->ns < others_ns / 4 * 3 ? " and other processes"
 			      : *other->comm == '['	    ? ""

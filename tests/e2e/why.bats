@@ -39,7 +39,7 @@ assert_adds_up() {
 	assert_equal "$(ask '.path[0].held_up.site')" take_lock
 
 	run -0 "$OFFCPU" why
-	assert_contains "${lines[0]}" 'ms asleep in sleep_at (holder), '
+	assert_contains "${lines[0]}" 'ms asleep in sleep_at (holder)'
 	assert_contains "$output" 'kept convoy on a futex in take_lock'
 	assert_contains "$output" 'By command: convoy '
 }
@@ -103,7 +103,7 @@ assert_adds_up() {
 	"$OFFCPU" -q -- "$WORKLOADS/pingpong" 300 >truth
 	local sampled
 	sampled=$(ask '.unexplained_ns / .wall_ns')
-	assert_between "$sampled" 0.001 1
+	assert_between "$sampled" 0 0.05
 	"$OFFCPU" -q --off-cpu-thresh 0 --call-graph fp -m 64M -- "$WORKLOADS/pingpong" 300 >truth
 	assert_adds_up
 	assert_equal "$(ask '.unexplained_ns / .wall_ns < 0.0005')" true
