@@ -54,6 +54,7 @@ judge_awaits() {
 	END
 }
 
+# shellcheck disable=SC2154 # start_recorder sets them
 @test "pytest that hangs until it is killed: the test and its line" {
 	start_recorder -- "${PYTEST[@]}" "$JOBS/test_hang.py"
 	wait_until test -e hanging
