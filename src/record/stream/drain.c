@@ -7,6 +7,8 @@
 #define BACKLOG_WITHOUT_DUMPS (48 * MIB)
 #define BACKLOG_WITHOUT_SAMPLES (64 * MIB)
 #define BACKLOG_WITHOUT_ANYTHING (80 * MIB)
+#define MOST_FETCH_NS (3 * NS_PER_S)
+#define FETCH_PAUSE_NS (2 * NS_PER_MS)
 
 struct error *drain_init(struct drain *drain)
 {
@@ -29,7 +31,9 @@ static struct error *take_wire(struct drain *drain, struct wire_record *wire)
 	bool is_sample =
 		wire->kind != WIRE_TOTALS && wire->kind != WIRE_FACT && wire->kind != WIRE_KILL;
 
-	if (wire->kind == WIRE_WAIT && !open_waits_clip(&drain->open_waits, wire))
+	if (wire->kind == WIRE_WAIT)
+		TRY(open_waits_end(&drain->open_waits, &wire));
+	if (!wire)
 		return NULL;
 	if (drain->stopped_ns)
 		wire->time_ns = MIN(wire->time_ns, drain->stopped_ns);
@@ -149,16 +153,39 @@ static struct error *pass_open_waits(struct drain *drain, uint64_t time_ns, enum
 
 struct error *drain_long_waits(struct drain *drain)
 {
-	return is_behind(drain) ? NULL
-				: pass_open_waits(drain, tracer_now_ns(drain->tracer), OPEN_LONG);
+	uint64_t time_ns = tracer_now_ns(drain->tracer);
+
+	if (is_behind(drain))
+		return NULL;
+	TRY(pass_open_waits(drain, time_ns, OPEN_LONG));
+	if (!table_count(&drain->open_waits.reported))
+		return NULL;
+	return pass_note(drain->chain, drain->events->wait,
+			 &(struct note){ .kind = NOTE_ALIVE, .time = time_ns });
+}
+
+/* Goes on emptying the rings while the stacks of the open waits are read. */
+static struct error *fetch_open_stacks(struct drain *drain)
+{
+	struct snapshots *snapshots = &drain->open_waits.snapshots;
+	uint64_t deadline_ns = monotonic_ns() + MOST_FETCH_NS;
+
+	TRY(open_waits_prepare(&drain->open_waits,
+			       drain->stopped_ns ?: tracer_now_ns(drain->tracer)));
+	while (monotonic_ns() < deadline_ns && snapshots_await(snapshots, FETCH_PAUSE_NS)) {
+		TRY(snapshots_poll(snapshots));
+		TRY(drain_rings(drain));
+	}
+	return NULL;
 }
 
 struct error *drain_checkpoint(struct drain *drain, uint16_t why)
 {
-	uint64_t time_ns = tracer_now_ns(drain->tracer);
-
 	if (why == CHECKPOINT_TIMED && is_behind(drain))
 		return NULL;
+	TRY(fetch_open_stacks(drain));
+
+	uint64_t time_ns = tracer_now_ns(drain->tracer);
 	TRY(pass_open_waits(drain, time_ns, OPEN_EXACT));
 	TRY(pass_loss(drain, time_ns));
 	TRY(pass_threshold(drain, time_ns));
@@ -171,6 +198,7 @@ struct error *drain_to_the_end(struct drain *drain)
 {
 	TRY(drain_rings(drain));
 	drain->stopped_ns = tracer_stop(drain->tracer);
+	TRY(fetch_open_stacks(drain));
 	TRY(open_waits_find(&drain->open_waits, drain->stopped_ns, OPEN_ALL));
 	tracer_detach(drain->tracer);
 	evlist_disable(&drain->events->evlist);

@@ -10,6 +10,7 @@
 #include "record/stream/live_record.h"
 
 #define ROUND_NS (250 * NS_PER_MS)
+#define ROUNDS_PER_LOOK 2 /* for long waits */
 /*
  * Side-band records wake the thread at once, and a pause after that makes a burst one batch. It is
  * short while new files keep coming, which may be gone soon. A build soon runs only known ones.
@@ -79,7 +80,7 @@ static struct error *checkpoint(struct drain_thread *runner, enum checkpoint why
 static struct error *run_until_stopped(struct drain_thread *runner, unsigned orders)
 {
 	uint64_t round_end_ns = monotonic_ns() + ROUND_NS;
-	uint64_t long_waits_ns = round_end_ns + LONG_WAIT_NS;
+	unsigned rounds = 0;
 
 	for (; !(orders & DRAIN_STOP); orders = take_orders(runner)) {
 		if (orders & DRAIN_REQUESTED_CHECKPOINT)
@@ -89,11 +90,9 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 		TRY(drain_rings(runner->drain));
 
 		uint64_t now_ns = monotonic_ns();
-		if (now_ns >= long_waits_ns) {
-			TRY(drain_long_waits(runner->drain));
-			long_waits_ns = now_ns + LONG_WAIT_NS / 2;
-		}
 		if (now_ns >= round_end_ns) {
+			if (++rounds % ROUNDS_PER_LOOK == 0)
+				TRY(drain_long_waits(runner->drain));
 			TRY(drain_end_round(runner->drain));
 			round_end_ns = now_ns + ROUND_NS;
 		}

@@ -51,14 +51,27 @@ static inline bool wire_next_section(struct span *rest, uint32_t *kind, struct s
 }
 
 /* The first section of a kind. Its data is NULL where there is none. */
-static inline struct span wire_find_section(const struct wire_record *wire, uint32_t wanted)
+static inline struct span wire_section_among(struct span sections, uint32_t wanted)
 {
-	struct span rest = wire_sections(wire), bytes;
+	struct span bytes;
 
-	for (uint32_t kind; wire_next_section(&rest, &kind, &bytes);)
+	for (uint32_t kind; wire_next_section(&sections, &kind, &bytes);)
 		if (kind == wanted)
 			return bytes;
 	return (struct span){ 0 };
+}
+
+static inline struct span wire_find_section(const struct wire_record *wire, uint32_t wanted)
+{
+	return wire_section_among(wire_sections(wire), wanted);
+}
+
+static inline void wire_append_section(struct buffer *sections, uint32_t kind, const void *bytes,
+				       size_t size)
+{
+	buffer_put(sections, &(struct wire_section){ kind, size }, sizeof(struct wire_section));
+	buffer_put(sections, bytes, size);
+	buffer_align(sections, 8);
 }
 
 static inline struct error *pass_wire(struct tool *chain, const struct wire_record *wire)

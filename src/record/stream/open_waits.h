@@ -1,16 +1,13 @@
-/* Waits that have not ended, at a checkpoint and at the end. A deadlock is one of them. */
+/* Waits that have not ended: long ones, and all at a checkpoint and at the end. */
 #pragma once
 
-#include "base/table.h"
 #include "perfdata/tool.h"
 #include "record/bpf/bpf_tracer.h"
-#include "record/host/remote_read.h"
-
-/* A wait that has lasted this long is worth writing before it ends. */
-#define LONG_WAIT_NS (10 * NS_PER_S)
+#include "record/stream/snapshots.h"
 
 enum open_scope {
-	/* Each time that a long wait has doubled, so that a killed recorder has half of it. */
+	/* In case the recorder is killed: after a second or so, and each time that it has doubled.
+	 */
 	OPEN_LONG,
 	/* At a checkpoint. One that may yet be sampled is left to end: a part cannot be weighed. */
 	OPEN_EXACT,
@@ -23,21 +20,28 @@ struct open_waits {
 	size_t max_dump_size;
 	const struct log *log;
 
-	struct table found; /* by tid, between the two steps */
-	struct buffer sections;
-	struct remote_read stacks;
+	struct snapshots snapshots;
+	struct table found;    /* by tid, between finding and passing */
 	struct table reported; /* by tid: how much of its wait is in the stream already */
-	uint64_t time_ns, previous_time_ns;
+	struct buffer scratch;
+	uint64_t time_ns;
 	enum open_scope scope;
+	/* Most looks for long waits are only for those that began since. */
+	uint64_t unsettled_ns, full_look_ns;
 	bool warned;
 };
 
-/* First, finds those that began before time_ns, with their stacks. */
+/* Orders the stacks of all that began before time_ns. OPEN_LONG orders its own, a look ahead. */
+struct error *open_waits_prepare(struct open_waits *waits, uint64_t time_ns);
+/* Finds those that began before time_ns. */
 struct error *open_waits_find(struct open_waits *waits, uint64_t time_ns, enum open_scope scope);
 /* Then, once the chain has all that is earlier, gives it these. */
 struct error *open_waits_pass(struct open_waits *waits, struct tool *chain);
 /* Last, and only at the end: the totals of every thread that is left. */
-struct error *open_waits_pass_totals(const struct open_waits *waits, struct tool *chain);
-/* Takes off a wait what has been given of it already. False where nothing is left. */
-bool open_waits_clip(const struct open_waits *waits, struct wire_record *wire);
+struct error *open_waits_pass_totals(struct open_waits *waits, struct tool *chain);
+/*
+ * For each wait that the BPF program writes. Takes off it what has been given already, and mends a
+ * dump whose pages had left memory. *wire may then be another record, or NULL if nothing is left.
+ */
+struct error *open_waits_end(struct open_waits *waits, struct wire_record **wire);
 void open_waits_release(struct open_waits *waits);
