@@ -89,7 +89,7 @@ static struct error *warn_if_unreadable(struct python *python, const struct runt
 					struct interpreter *interpreter)
 {
 	if (interpreter->was_read || interpreter->warned || !sample->wait ||
-	    sample->wait->state != WAIT_SLEEP)
+	    sample->wait->state != WAIT_SLEEP || sample->wait->flags & WAIT_CLIPPED_END)
 		return NULL;
 	TRY(python_is_in_loop(&python->placement, sample, &interpreter->warned));
 	if (interpreter->warned)
