@@ -160,7 +160,8 @@ static struct error *walk_stack(struct unwind *unwind, const struct event *conve
 				       .native = &unwind->stack,
 				       .script = &unwind->script,
 				       .holder_script = &unwind->holder_script,
-				       .next = unwind->tool.delegate };
+				       .next = unwind->tool.delegate,
+				       .stored = &unwind->sections };
 
 	unwind->script.depth = unwind->holder_script.depth = 0;
 	TRY(runtimes_prepare(unwind->runtimes, &live));

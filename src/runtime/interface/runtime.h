@@ -59,7 +59,8 @@ struct runtime_sample {
 	/* Where the wait was for the runtime's global lock: its holder, as far as it is known. */
 	uint32_t holder_tid;
 	struct script_stack *holder_script;
-	struct tool *next; /* takes records, which then come before the sample */
+	struct tool *next;     /* takes records, which then come before the sample */
+	struct buffer *stored; /* takes sections, which the sample keeps */
 };
 
 /* Any function may be NULL. */
