@@ -4,8 +4,8 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 
+#include "base/thread.h"
 #include "perfdata/record_buffer.h"
-#include "record/host/thread.h"
 
 #define BATCH_SIZE (256 * 1024)
 #define MAX_SPARE_BATCHES 4

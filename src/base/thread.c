@@ -1,4 +1,4 @@
-#include "record/host/thread.h"
+#include "base/thread.h"
 
 #include <signal.h>
 
