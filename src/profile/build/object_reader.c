@@ -57,7 +57,10 @@ static struct error *read_object(const struct fact_context *context,
 
 	const struct profile_process *process =
 		object.task ? thread_table_process(context->threads, object.task) : NULL;
-	if (object.kind == OBJECT_CHILD && object.task)
+	if (object.kind == OBJECT_CHILD && resolved->wait.state == WAIT_UNINTERRUPTIBLE)
+		object.name =
+			"a new process"; /* vfork returns before that has a label of its own */
+	else if (object.kind == OBJECT_CHILD && object.task)
 		object.name = process ? profile_process_label(process) : "";
 	else if (process)
 		object.holder = profile_process_label(process);
