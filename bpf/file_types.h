@@ -87,7 +87,18 @@ struct sock___files {
 	struct sock_common___files __sk_common;
 	struct sk_buff_head___files sk_receive_queue;
 	__u8 sk_shutdown;
+	__u16 sk_protocol;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
+} RELOCATED;
+
+struct tcp_sock___files {
+	struct {
+		struct {
+			__u32 lrcvtime;
+		} RELOCATED icsk_ack;
+	} RELOCATED inet_conn;
+	__u64 bytes_received, bytes_sent;
+	__u32 lsndtime;
 } RELOCATED;
 
 struct socket___files {
@@ -109,11 +120,21 @@ struct unix_sock___files {
 	struct unix_sock___files *peer;
 } RELOCATED;
 
+struct rb_node___files {
+	struct rb_node___files *rb_right, *rb_left;
+} RELOCATED;
+
 struct eventpoll___files {
+	struct {
+		struct {
+			struct rb_node___files *rb_node;
+		} RELOCATED rb_root;
+	} RELOCATED rbr;
 	struct list_head___files rdllist;
 } RELOCATED;
 
 struct epitem___files {
+	struct rb_node___files rbn;
 	struct list_head___files rdllink;
 	struct {
 		struct file___files *file;

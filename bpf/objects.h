@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calls.h"
-#include "stack_search.h"
+#include "watched_files.h"
 
 #define AT_FDCWD (-100)
 #define AF_UNIX 1
@@ -18,19 +18,6 @@ static __always_inline struct file___files *file_of(struct task_struct *task, __
 
 	return fd < BPF_CORE_READ(table, max_fds) ? pointer_at(BPF_CORE_READ(table, fd) + fd)
 						  : NULL;
-}
-
-/* The list of those that are ready is filled before the wake, and emptied after the resume. */
-static __always_inline struct file___files *first_ready_file(struct file___files *epoll)
-{
-	if (!bpf_core_field_exists(struct epitem___files, rdllink))
-		return NULL;
-
-	struct eventpoll___files *loop = BPF_CORE_READ(epoll, private_data);
-	void *first = BPF_CORE_READ(loop, rdllist.next);
-	struct epitem___files *item = first - OFFSET_OF(struct epitem___files, rdllink);
-
-	return first == ADDRESS_OF(loop, rdllist) ? NULL : BPF_CORE_READ(item, ffd.file);
 }
 
 static __always_inline void describe_inode(struct inode___files *inode, struct wire_file *out)
@@ -259,7 +246,7 @@ __noinline int describe_descriptor(__u32 kind)
 
 	work->file = file_of(slot->task, work->call.args[0]);
 	if (work->call.kind == CALL_EPOLL || work->call.kind == CALL_EPOLL2)
-		work->file = first_ready_file(work->file);
+		find_ready_file(kind);
 	return 0;
 }
 

@@ -15,8 +15,11 @@ struct workspace {
 	struct vfsmount___files *mount, *root_mount;
 	struct cgroup *cgroup;
 	struct file___files *file;
+	/* Of the files that a poll or an event loop watches. */
+	struct file___files *first_watched, *asked_file;
+	__u32 watches_others, asked_files;
 	struct list_head___files *link;
-	__u64 stack_address, stack[SEARCHED_STACK_WORDS + 8];
+	__u64 stack_address, stack_depth, stack[SEARCHED_STACK_WORDS];
 	struct wire_call call;
 };
 _Static_assert(sizeof(struct fact) + sizeof(struct workspace) <= SLOT_MAX_DATA, "both fit");

@@ -7,14 +7,6 @@
 #include "paths.h"
 
 #define WORDS_PER_STEP 16
-#define MAX_POLLED_FILES 40
-
-#define POLLIN 0x1
-#define POLLOUT 0x4
-#define RCV_SHUTDOWN 1
-#define S_IFMT 0170000
-#define S_IFIFO 0010000
-#define S_IFSOCK 0140000
 
 /* An earlier poll's may lie there too, but its entries are in no list. */
 static __always_inline bool is_live_poll(struct poll_wqueues___files *poll)
@@ -89,61 +81,5 @@ __noinline int find_faulted_file(__u32 kind)
 
 	if (fault)
 		work->file = BPF_CORE_READ(fault, vma, vm_file);
-	return 0;
-}
-
-/* poll does not keep which of its files ended the wait. Only a socket and a pipe can be asked. */
-static __always_inline bool has_input(struct file___files *file)
-{
-	__u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
-	void *data = BPF_CORE_READ(file, private_data);
-
-	if (type == S_IFIFO) {
-		struct pipe_inode_info___files *pipe = data;
-
-		return BPF_CORE_READ(pipe, head) != BPF_CORE_READ(pipe, tail) ||
-		       !BPF_CORE_READ(pipe, writers);
-	}
-	if (type != S_IFSOCK)
-		return false;
-
-	struct sock___files *sock = BPF_CORE_READ((struct socket___files *)data, sk);
-	return BPF_CORE_READ(sock, sk_receive_queue.qlen) || BPF_CORE_READ(sock, sk_ack_backlog) ||
-	       BPF_CORE_READ_BITFIELD_PROBED(sock, sk_shutdown) & RCV_SHUTDOWN;
-}
-
-/* Looks at one entry of the poll in `link`. Gives whether to go on. */
-__noinline int poll_entry_step(__u32 kind, __u64 index)
-{
-	OPEN_WORKSPACE(slot, work);
-	struct poll_wqueues___files *poll = (void *)work->link;
-	struct poll_table_page___files *page = BPF_CORE_READ(poll, table);
-	__u64 size = bpf_core_type_size(struct poll_table_entry___files);
-	__u64 on_stack = BPF_CORE_READ(poll, inline_index);
-	struct poll_table_entry___files *entry = ADDRESS_OF(poll, inline_entries) + index * size;
-
-	if (index >= on_stack) {
-		entry = ADDRESS_OF(page, entries) + (index - on_stack) * size;
-		if (!page || entry >= BPF_CORE_READ(page, entry))
-			return false;
-	}
-
-	struct file___files *file = BPF_CORE_READ(entry, filp);
-	__u32 events = BPF_CORE_READ(entry, key);
-	bool is_ready = events & POLLIN && has_input(file);
-
-	work->call.is_only_file = !index || (work->call.is_only_file && file == work->file);
-	work->call.wants_to_write = (events & (POLLIN | POLLOUT)) == POLLOUT;
-	work->file = is_ready || work->call.is_only_file ? file : NULL;
-	return !is_ready;
-}
-
-__noinline int find_polled_file(__u32 kind)
-{
-	OPEN_WORKSPACE(slot, work);
-
-	if (stack_search(kind, slot, ~0ULL, (__u64)slot->task))
-		for (int i = 0; i < MAX_POLLED_FILES && poll_entry_step(kind, i); i++)
-			;
 	return 0;
 }

@@ -99,7 +99,6 @@ struct wire_call {
 	__u8 kind; /* enum wire_call_kind */
 	__u8 in_iowait;
 	__u8 has_our_pids;   /* it is in the recorder's pid namespace */
-	__u8 is_only_file;   /* that a poll watches, so that it need not be ready */
 	__u8 wants_to_write; /* to the file of a poll */
 	struct wire_path path;
 };

@@ -7,10 +7,10 @@
 
 #include "profile/object_folder.h"
 
-#define FILE_SHARE(path, ms)                                                                      \
-	{                                                                                         \
-		&(struct profile_object){ .kind = OBJECT_FILE, .name = (path) }, (ms)*1000000ULL, \
-			1                                                                         \
+#define FILE_SHARE(path, ms)                                                               \
+	{                                                                                  \
+		.object = &(struct profile_object){ .kind = OBJECT_FILE, .name = (path) }, \
+		.ns = (ms)*1000000ULL                                                      \
 	}
 
 static void many_small_files_are_their_deepest_folder(UNUSED void **state)
