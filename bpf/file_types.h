@@ -139,6 +139,9 @@ struct epitem___files {
 	struct {
 		struct file___files *file;
 	} RELOCATED ffd;
+	struct {
+		__u64 data;
+	} RELOCATED event;
 } RELOCATED;
 
 struct wait_queue_entry___files {

@@ -158,6 +158,7 @@ __noinline int find_ready_file(__u32 kind)
 
 	if (first != ADDRESS_OF(loop, rdllist)) {
 		work->file = BPF_CORE_READ(item, ffd.file);
+		work->call.ready_data = BPF_CORE_READ(item, event.data);
 	} else if (is_unanswered(kind, slot)) {
 		work->stack[0] = (__u64)BPF_CORE_READ(loop, rbr.rb_root.rb_node);
 		work->stack_depth = work->stack[0] != 0;

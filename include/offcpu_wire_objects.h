@@ -93,6 +93,7 @@ struct wire_call {
 	__u64 pointers[POINTEE_COUNT];
 	struct wire_call_memory memory;
 	__u64 quota_ns, period_ns; /* of the cgroup in `path`, for a throttled wait */
+	__u64 ready_data; /* what the program gave epoll with the file that is ready; else 0 */
 	struct wire_file file;
 	struct wire_socket socket;
 	__u32 child_pid;

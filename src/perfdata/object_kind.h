@@ -5,7 +5,7 @@ enum object_kind {
 	OBJECT_FILE, /* or a folder. This and the next two are named by their paths. */
 	OBJECT_FIFO,
 	OBJECT_DEVICE,
-	OBJECT_PIPE,   /* "pipe:[4711]" */
+	OBJECT_PIPE,   /* "pipe": its number would differ with each run */
 	OBJECT_SOCKET, /* by its server's end: "tcp 127.0.0.1:5432", "unix /run/db.sock" */
 	OBJECT_TIMER,  /* "timer 2.00 s" */
 	OBJECT_EVENT,  /* "eventfd", "inotify" */

@@ -60,10 +60,9 @@ static struct error *read_object(const struct fact_context *context,
 	if (object.kind == OBJECT_CHILD && resolved->wait.state == WAIT_UNINTERRUPTIBLE)
 		object.name =
 			"a new process"; /* vfork returns before that has a label of its own */
-	else if (object.kind == OBJECT_CHILD && object.task)
-		object.name = process ? profile_process_label(process) : "";
 	else if (process)
-		object.holder = profile_process_label(process);
+		*(object.kind == OBJECT_CHILD ? &object.name : &object.holder) =
+			profile_process_label(process);
 	if (!*object.name)
 		return buffer_check(&name);
 	if (process)

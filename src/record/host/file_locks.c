@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/cleanup.h"
+#include "base/units.h"
 
 #define KERNEL_MINOR_BITS 20
 
@@ -18,6 +18,7 @@ static void read_locks(struct file_locks *locks)
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 
+	locks->read_ns = monotonic_ns();
 	locks->held.count = 0;
 	while (list && getline(&line, &capacity, list) > 0) {
 		unsigned major, minor;
@@ -35,11 +36,11 @@ static void read_locks(struct file_locks *locks)
 }
 
 uint32_t file_locks_holder(struct file_locks *locks, uint32_t device, uint64_t inode,
-			   uint32_t waiter, uint64_t time_ns)
+			   uint32_t waiter, uint64_t since_ns)
 {
 	uint32_t holder = 0;
 
-	if (TAKE_LEAVING(locks->asked_ns, time_ns) != time_ns)
+	if (locks->read_ns <= since_ns)
 		read_locks(locks);
 	ARRAY_FOR_EACH(lock, locks->held) {
 		if (lock->device != device || lock->inode != inode || lock->pid == waiter)

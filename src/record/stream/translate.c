@@ -8,6 +8,7 @@
 #include "record/stream/scheduler_notes.h"
 #include "record/stream/wait_objects.h"
 #include "record/stream/wait_reasons.h"
+#include "record/stream/wire_call.h"
 #include "runtime/interface/runtime.h"
 
 /* A wait names its waker once it has run again, which a long run queue can delay. */
@@ -282,6 +283,10 @@ static struct error *translate_wait(struct translator *translator, const struct 
 	if (translator->keeps_objects)
 		TRY(wait_objects_add(&translator->objects, wire, &wait, call.reason,
 				     &translator->sections));
+	const struct wire_call *made = wire_call_of(wire);
+	if (made && made->ready_data) /* for a runtime, which knows whose it is */
+		section_append(&translator->sections, SECTION_CAPTURED_READY_DATA,
+			       &made->ready_data, sizeof(made->ready_data));
 	scheduler_notes_add_taker(wire, &translator->sections);
 	wait.sections = sections_with_captures(translator, wire);
 	wait_payload_build(&translator->raw, &wait);
@@ -379,8 +384,8 @@ struct error *translator_tool_push(struct tool **chain, const struct translator_
 						       .mode = options->args,
 						       .off = options->anonymous };
 	translator->reasons.kernel = &translator->kernel;
-	translator->objects =
-		(struct wait_objects){ .locator = options->locator, .machine = options->machine };
+	translator->objects = (struct wait_objects){ .variables.locator = options->locator,
+						     .machine = options->machine };
 	translator->keeps_objects = !options->anonymous;
 	tool_push(chain, &translator->tool);
 	return NULL;

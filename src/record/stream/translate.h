@@ -15,10 +15,3 @@ struct translator_options {
 };
 
 struct error *translator_tool_push(struct tool **chain, const struct translator_options *options);
-
-static inline struct error *translate_tool_push(struct tool **chain, const struct events *events,
-						struct locator *locator)
-{
-	return translator_tool_push(
-		chain, &(struct translator_options){ .events = events, .locator = locator });
-}

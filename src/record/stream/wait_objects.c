@@ -43,8 +43,8 @@ static void name_unix_socket(struct naming *naming)
 			      (int)address.size - is_abstract,
 			      (const char *)address.data + is_abstract);
 	else
-		buffer_printf(naming->name, "socket:[%" PRIu64 "]",
-			      (uint64_t)naming->call->file.inode);
+		buffer_printf(naming->name,
+			      naming->call->socket.family == AF_UNIX ? "socket pair" : "socket");
 }
 
 static void name_socket(struct naming *naming)
@@ -80,6 +80,12 @@ static void name_timer(struct naming *naming)
 		buffer_printf(naming->name, " %s", duration_text(naming->object.timer_ns).text);
 }
 
+static bool is_timerfd(const struct wire_call *call)
+{
+	return call->file.fs_magic == ANON_INODE_FS_MAGIC && call->path.size &&
+	       strcmp(call->path.names, "[timerfd]") == 0;
+}
+
 /* The kernel calls these "[eventfd]", "inotify" and so on. */
 static void name_event(struct naming *naming)
 {
@@ -89,7 +95,7 @@ static void name_event(struct naming *naming)
 	naming->object.kind = OBJECT_EVENT;
 	name += *name == '[';
 	buffer_printf(naming->name, "%.*s", (int)strcspn(name, "]:"), name);
-	if (strcmp(name, "timerfd]") != 0)
+	if (!is_timerfd(naming->call))
 		return;
 
 	bool is_whole = naming->call->began_ns && wait->woken_ns && wait->waker_kind == WAKER_TIMER;
@@ -108,7 +114,7 @@ static void name_file(struct naming *naming)
 		name_socket(naming);
 	} else if (call->file.fs_magic == PIPEFS_MAGIC) {
 		naming->object.kind = OBJECT_PIPE;
-		buffer_printf(naming->name, "pipe:[%" PRIu64 "]", (uint64_t)call->file.inode);
+		buffer_printf(naming->name, "pipe");
 	} else if (call->file.fs_magic == ANON_INODE_FS_MAGIC) {
 		name_event(naming);
 	} else {
@@ -142,8 +148,13 @@ static void find_lock_holder(struct wait_objects *objects, struct naming *naming
 		naming->object.holder = naming->wait->waker_comm;
 		return;
 	}
+
+	/* A holder that was killed with its waiter is gone by now, but may have been seen before.
+	 */
+	uint64_t since_ns = naming->wait->flags & WAIT_CLIPPED_END ? naming->wire->time_ns
+								   : naming->call->began_ns;
 	naming->object.task = file_locks_holder(&objects->file_locks, file->fs_device, file->inode,
-						naming->wire->pid, naming->wire->time_ns);
+						naming->wire->pid, since_ns);
 	if (naming->object.task && proc_read_comm(naming->object.task, naming->holder))
 		naming->object.holder = naming->holder;
 }
@@ -170,16 +181,38 @@ static uint32_t futex_owner(struct machine *machine, const struct naming *naming
 
 static struct error *name_lock(struct wait_objects *objects, struct naming *naming)
 {
+	struct process *process =
+		objects->machine ? machine_find_process(objects->machine, naming->wire->pid) : NULL;
 	uint64_t address = naming->call->args[0];
+	struct variable variable = { 0 };
 
 	naming->object.kind = OBJECT_LOCK;
-	if (objects->machine)
+	if (process) {
 		naming->object.task = futex_owner(objects->machine, naming);
-	if (timed_out(naming))
+		TRY(variables_find(&objects->variables, process, address, &variable));
+	}
+	if (variable.name && variable.size > LARGEST_LOCK_SIZE && variable.offset)
+		buffer_printf(naming->name, "lock %s+%#" PRIx64, variable.name, variable.offset);
+	else if (variable.name)
+		buffer_printf(naming->name, "lock %s", variable.name);
+	else if (timed_out(naming))
 		name_timer(naming);
 	else
 		buffer_printf(naming->name, "lock %#" PRIx64, address);
 	return NULL;
+}
+
+/* A reader has the label of one that is recorded. */
+static void name_child(struct machine *machine, struct naming *naming)
+{
+	uint32_t pid = naming->call->child_pid;
+	char comm[COMM_SIZE + 1];
+	bool is_stranger =
+		!(machine && machine_find_process(machine, pid)) && proc_read_comm(pid, comm);
+
+	naming->object.kind = OBJECT_CHILD;
+	naming->object.task = pid;
+	buffer_printf(naming->name, "%s", is_stranger ? comm : "a child");
 }
 
 static void name_cgroup(struct naming *naming)
@@ -211,16 +244,15 @@ static struct error *name_object(struct wait_objects *objects, struct naming *na
 	case REASON_FUTEX:
 		return call->kind == CALL_FUTEX ? name_lock(objects, naming) : NULL;
 	case REASON_CHILD:
-		naming->object.kind = OBJECT_CHILD;
-		naming->object.task = call->child_pid;
 		if (call->child_pid)
-			buffer_printf(naming->name, "child");
+			name_child(objects->machine, naming);
 		break;
 	case REASON_POLL:
-		if (call->file.inode)
-			name_file(naming);
-		else if (timed_out(naming))
+		/* A peer that never answered says more than the time that it was given. */
+		if (timed_out(naming) && !call->socket.outgoing && !is_timerfd(call))
 			name_timer(naming);
+		else if (call->file.inode)
+			name_file(naming);
 		break;
 	case REASON_FILE_LOCK:
 		name_file(naming);
@@ -265,7 +297,7 @@ struct error *wait_objects_add(struct wait_objects *objects, const struct wire_r
 
 void wait_objects_release(struct wait_objects *objects)
 {
-	symbolizer_free(objects->symbolizer);
+	variables_release(&objects->variables);
 	file_locks_release(&objects->file_locks);
 	buffer_release(&objects->name);
 }

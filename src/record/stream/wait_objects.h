@@ -5,13 +5,13 @@
 #include "profile/reason.h"
 #include "record/host/file_locks.h"
 #include "record/stream/live_record.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/variables.h"
 
-/* Set the first two, and zero the rest. Without a machine, locks have neither names nor owners. */
+/* Set the machine and the variables' locator, and zero the rest. Without a machine, locks have
+ * neither names nor owners. */
 struct wait_objects {
-	struct locator *locator;
+	struct variables variables;
 	struct machine *machine;
-	struct symbolizer *symbolizer;
 	struct file_locks file_locks;
 	struct buffer name;
 };
