@@ -71,6 +71,10 @@ struct pipe_inode_info___files {
 	unsigned int head, tail, writers;
 } RELOCATED;
 
+struct timerfd_ctx___files {
+	__s64 tintv;
+} RELOCATED;
+
 struct sock_common___files {
 	__u32 skc_daddr, skc_rcv_saddr;
 	__u16 skc_dport, skc_num, skc_family;

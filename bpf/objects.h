@@ -91,6 +91,10 @@ __noinline int describe_file(__u32 kind)
 	describe_inode(BPF_CORE_READ(file, f_inode), &work->call.file);
 	if ((work->call.file.mode & S_IFMT) == S_IFSOCK)
 		return describe_socket(kind);
+
+	struct timerfd_ctx___files *timer = BPF_CORE_READ(file, private_data);
+	if (timer && bpf_core_field_exists(timer->tintv))
+		work->call.file.interval_ns = BPF_CORE_READ(timer, tintv);
 	path_begin_at(work, ADDRESS_OF(file, f_path));
 	return 0;
 }

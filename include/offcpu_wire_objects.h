@@ -65,6 +65,7 @@ struct wire_path {
 
 struct wire_file {
 	__u64 inode, fs_magic;
+	__u64 interval_ns;	       /* of a timerfd; any other file has nonsense here */
 	__u32 mode, device, fs_device; /* the mode is 0 where there is no file */
 };
 

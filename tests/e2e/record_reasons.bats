@@ -1,49 +1,89 @@
 #!/usr/bin/env bats
-# Reasons come from the names of kernel functions, so guests run this file too.
+# Each wait's reason is recorded. Some come from the names of kernel functions, so guests can run this.
 
 load recording
 
-# assert_reason REASON: is that of every wait in its function that blocked for long.
-assert_reason() {
-	assert_equal "$(query "[at(\"in_${1// /_}\") | select(.state != \"preempted\")] |
-		(map(.ns - .runqueue_ns) | max) as \$most |
-		map(select(.ns - .runqueue_ns > \$most / 3).reason) | unique | join(\",\")")" "$1"
+# reasons_at FUNCTION: of the waits that the program asked for. Any code can wait for a disk or a CPU.
+reasons_at() {
+	query "[at(\"$1\") | select(.state == \"sleep\").reason] | unique | join(\",\")"
 }
 
 @test "each kind of wait has its reason" {
-	"$OFFCPU" -q -- "$WORKLOADS/reasons" "$([[ ${GUEST:-} ]] && echo 400 || echo 50)" >truth
+	"$OFFCPU" -q --off-cpu-thresh 0 -- "$WORKLOADS/reasons" >truth
 	local reason
-	for reason in sleep futex signal poll pipe socket accept event 'file lock'; do
-		assert_reason "$reason"
+	for reason in sleep futex signal poll pipe socket accept event 'file lock' child; do
+		assert_equal "$(reasons_at "in_${reason// /_}")" "$reason"
 	done
-	assert_equal "$(query '[at("in_child").reason] | any(. == "child")')" true
 	for reason in terminal ipc 'async io' 'page fault'; do
 		if grep -qx "in_${reason// /_}" truth; then
-			assert_reason "$reason"
+			assert_equal "$(reasons_at "in_${reason// /_}")" "$reason"
 		fi
 	done
 }
 
-@test "waits for a disk have their reasons" {
+@test "waits for a disk have their reasons, and name the file" {
 	[[ $(stat -f -c %T .) =~ ^(ext2/ext3|xfs|btrfs)$ ]] || skip 'this directory is not on a disk'
 	"$OFFCPU" -q --off-cpu-thresh 0 -- "$WORKLOADS/reasons" disk
 	local reason
 	for reason in fsync 'disk read' 'disk write' 'page fault'; do
-		assert_equal "$(query "[at(\"in_${reason// /_}\").reason] | any(. == \"$reason\")")" true "$reason"
+		assert_contains "$(query "at(\"in_${reason// /_}\") | select(.reason == \"$reason\").objects[]?.object")" \
+			"$(pwd -P)/data"
 	done
 }
 
-@test "a cgroup that has used up its quota is throttled" {
-	[[ -n ${GUEST:-} ]] || skip "changes the machine's cgroups, so it runs in guests"
-	mkdir groups
-	mount -t cgroup2 none groups
-	echo +cpu >groups/cgroup.subtree_control
-	mkdir groups/slow
-	echo '20000 100000' >groups/slow/cpu.max
-	"$OFFCPU" -q -- sh -c 'echo $$ >groups/slow/cgroup.procs; exec "$0" 1 1500' "$WORKLOADS/spinners" >truth
-	rmdir groups/slow
-	umount groups
-	# The rest is waiting behind other tasks.
-	assert_near "$(query '[at("spin") | select(.reason == "cgroup throttling").ns] | add')" \
-		"$(measured spin)" 40
+@test "a user with no cache gets the verdict that root gets" {
+	"$OFFCPU" -q -N -- sh -c 'sleep 0.3 | cat'
+	local pipes='[.waits[] | select(.reason == "pipe").ns] | add'
+	cp "$OFFCPU" reader
+	chmod 644 perf.data
+	# The directories above this one may be closed to others.
+	local as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups
+		env HOME=/nonexistent PERF_BUILDID_DIR=/nonexistent ./reader)
+	chmod 755 .
+	assert_equal "$("${as_nobody[@]}" report -f json - <perf.data | jq -c '[.waits[].reason]')" \
+		"$(query '[.waits[].reason] | tojson')"
+	assert_equal "$("${as_nobody[@]}" report -f json - <perf.data | jq "$pipes")" "$(query "$pipes")"
+}
+
+@test "a read from a FUSE file is a wait for a remote file" {
+	[[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
+	mkdir content mounted
+	echo hello >content/config
+	mksquashfs content image -quiet -no-progress
+	# The server goes on only once the reader has waited for it.
+	cat >job <<-'E'
+		squashfuse -f image mounted &
+		server=$!
+		until [ -e mounted/config ]; do sleep 0.02; done
+		exec 5<mounted/config
+		kill -STOP $server
+		"$OFFCPU" -q --off-cpu-thresh 0 -- sh -c 'echo $$ >reader; exec dd bs=1 count=1 status=none' <&5 &
+		until grep -qs '^0 \|^63 ' "/proc/$(cat reader)/syscall" &&
+			grep -qs '(dd) [DS]' "/proc/$(cat reader)/stat"; do sleep 0.02; done 2>/dev/null
+		sleep 0.05
+		kill -CONT $server
+		wait $!
+	E
+	in_pid_namespace timeout "$PATIENCE_SECONDS" bash job
+	assert_equal "$(query '[.waits[] | select(any(.objects[]?; .object | endswith("/mounted/config"))).reason] |
+		unique | join(",")')" 'remote file'
+}
+
+@test "a name look-up is shown as the call that the program made" {
+	cat >lookup.py <<-'E'
+		import socket
+		silent = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+		silent.bind(("127.0.0.1", 53))
+		try:
+		    socket.getaddrinfo("db.invalid.", 80, socket.AF_INET)
+		except OSError:
+		    pass
+	E
+	printf 'nameserver 127.0.0.1\noptions timeout:1 attempts:1\n' >resolv.conf
+	echo 'hosts: dns' >nsswitch.conf
+	unshare --net --mount sh -ec 'ip link set lo up
+		for name in resolv.conf nsswitch.conf; do mount --bind $name /etc/$name; done
+		exec "$OFFCPU" -q -- python3 lookup.py'
+	assert_equal "$(query '.waits | map(select(.reason == "poll")) | max_by(.ns) |
+		"\(.call) \(.objects[0].object)"')" 'getaddrinfo udp 127.0.0.1:53'
 }

@@ -4,17 +4,21 @@
  * peer ends each wait once it has begun. Prints the server's port. With `hang`, threads wait for
  * ever.
  */
-#include "measure.h"
+#include "asleep.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -25,21 +29,6 @@ static pthread_mutex_t journal_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct sockaddr_in server_address;
 static int tcp_listener, tcp_client, tcp_server;
 static atomic_bool is_locked;
-
-/* Of the main thread, which sleeps only in the waits that are meant. */
-static void until_asleep(pid_t pid)
-{
-	char path[64], state = 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	for (int looks = 0; looks < 3; looks = state == 'S' ? looks + 1 : 0) {
-		FILE *file = fopen(path, "r");
-
-		MUST(file && fscanf(file, "%*d %*s %c", &state) == 1);
-		fclose(file);
-		usleep(2000);
-	}
-}
 
 static void *feed(void *fd)
 {
@@ -270,6 +259,42 @@ static void wait_on_locks(void)
 	on_child();
 }
 
+static SITE void on_long_sleep(void)
+{
+	sleep(600);
+}
+
+static SITE void on_inode_lock(void)
+{
+	MUST(write(open("shared", O_WRONLY), "x", 1) == 1);
+}
+
+static void *write_from(void *page)
+{
+	MUST(write(open("shared", O_WRONLY | O_CREAT, 0600), page, 1) == 1);
+	return NULL;
+}
+
+/* A write holds the inode's lock while it waits for its buffer, which here never comes. */
+static void wait_on_inode_lock(void)
+{
+	char *page = mmap(NULL, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register range = { .range = { (uintptr_t)page, 1 << 16 },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+	struct uffd_msg fault;
+	int fd = (int)syscall(SYS_userfaultfd, 0);
+
+	if (fd >= 0) {
+		MUST(ioctl(fd, UFFDIO_API, &api) == 0 && ioctl(fd, UFFDIO_REGISTER, &range) == 0);
+		start_thread(write_from, page);
+		MUST(read(fd, &fault, sizeof(fault)) == sizeof(fault));
+	}
+	MUST(creat("hanging", 0600) >= 0);
+	if (fd >= 0)
+		on_inode_lock();
+}
+
 static void *hang_on(void *which)
 {
 	switch ((intptr_t)which) {
@@ -291,8 +316,11 @@ static void *hang_on(void *which)
 	case 5:
 		on_poll(tcp_client);
 		break;
+	case 6:
+		wait_on_inode_lock();
+		break;
 	default:
-		sleep(600);
+		on_long_sleep();
 	}
 	return NULL;
 }
@@ -302,9 +330,8 @@ static void hang(void)
 	start_holder("600");
 	pthread_mutex_lock(&journal_mutex);
 	MUST(write(tcp_client, "?", 1) == 1);
-	for (intptr_t which = 0; which < 7; which++)
+	for (intptr_t which = 0; which < 8; which++)
 		start_thread(hang_on, (void *)which);
-	MUST(creat("hanging", 0600) >= 0);
 	on_child();
 }
 

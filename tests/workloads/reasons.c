@@ -1,10 +1,10 @@
 /*
- * reasons MILLISECONDS|disk
- * Waits once for each reason, in a function named for it: in_file_lock, in_pipe and so on. An alarm
- * or a timeout ends most of the waits. With `disk`, waits for the disk that holds this directory.
+ * reasons [disk]
+ * Waits once for each reason, in a function named for it: in_file_lock, in_pipe and so on. A signal
+ * ends each once it has begun. With `disk`, waits for the disk that holds this directory.
  * Where a kernel may lack what a function needs, its name is printed once it has waited.
  */
-#include "measure.h"
+#include "asleep.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -24,12 +24,10 @@
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
 #define FILE_SIZE (8 << 20)
 
-static int wait_ms;
 static char block[FILE_SIZE] __attribute__((aligned(4096)));
 
 static void ignore(int number)
@@ -37,15 +35,16 @@ static void ignore(int number)
 	(void)number;
 }
 
-/* It repeats, in case the first comes before the wait has begun. */
-static void set_alarm(long ms)
+static void *interrupt_each_wait(void *unused)
 {
-	struct itimerval timer = { { 0, ms * 1000 }, { 0, ms * 1000 } };
-
-	setitimer(ITIMER_REAL, &timer, NULL);
+	for (;;) {
+		until_asleep(getpid());
+		syscall(SYS_tgkill, getpid(), getpid(), SIGALRM);
+	}
+	return unused;
 }
 
-static void read_until_alarm(int fd)
+static void read_until_signal(int fd)
 {
 	MUST(read(fd, block, 8) < 0 && errno == EINTR);
 }
@@ -64,7 +63,9 @@ static int listen_on_loopback(struct sockaddr_in *address)
 
 static SITE void in_sleep(void)
 {
-	usleep(wait_ms * 1000);
+	sleep(600);
+	poll(NULL, 0, 600000);
+	select(0, NULL, NULL, NULL, &(struct timeval){ .tv_sec = 600 });
 }
 
 static SITE void in_futex(void)
@@ -83,9 +84,13 @@ static SITE void in_signal(void)
 static SITE void in_poll(void)
 {
 	struct epoll_event event;
+	int quiet = eventfd(0, 0);
+	fd_set watched;
 
-	poll(NULL, 0, wait_ms);
-	select(0, NULL, NULL, NULL, NULL);
+	FD_ZERO(&watched);
+	FD_SET(quiet, &watched);
+	poll(&(struct pollfd){ quiet, POLLIN, 0 }, 1, -1);
+	select(quiet + 1, &watched, NULL, NULL, NULL);
 	epoll_wait(epoll_create1(0), &event, 1, -1);
 }
 
@@ -94,7 +99,7 @@ static SITE void in_pipe(void)
 	int ends[2];
 
 	MUST(pipe(ends) == 0);
-	read_until_alarm(ends[0]);
+	read_until_signal(ends[0]);
 	MUST(write(ends[1], block, sizeof(block)) < FILE_SIZE);
 }
 
@@ -104,12 +109,11 @@ static SITE void in_socket(void)
 	int ends[2], client = socket(AF_INET, SOCK_STREAM, 0);
 
 	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-	read_until_alarm(ends[0]);
-	set_alarm(0);
+	read_until_signal(ends[0]);
 	listen_on_loopback(&address);
-	MUST(connect(client, (void *)&address, sizeof(address)) == 0);
-	set_alarm(wait_ms);
-	read_until_alarm(client);
+	while (connect(client, (void *)&address, sizeof(address)) < 0 && errno == EINTR)
+		continue;
+	read_until_signal(client);
 }
 
 static SITE void in_accept(void)
@@ -121,7 +125,7 @@ static SITE void in_accept(void)
 
 static SITE void in_event(void)
 {
-	read_until_alarm(eventfd(0, 0));
+	read_until_signal(eventfd(0, 0));
 }
 
 static SITE void in_file_lock(void)
@@ -135,17 +139,17 @@ static SITE void in_file_lock(void)
 
 static SITE void in_child(void)
 {
-	if (fork() == 0) {
-		in_sleep();
-		_exit(0);
-	}
-	while (wait(NULL) < 0 && errno == EINTR)
-		continue;
+	pid_t child = fork();
+
+	while (child == 0)
+		pause();
+	MUST(wait(NULL) < 0 && errno == EINTR);
+	kill(child, SIGKILL);
 }
 
 static SITE void in_terminal(int fd)
 {
-	read_until_alarm(fd);
+	read_until_signal(fd);
 	MUST(write(fd, block, sizeof(block)) < FILE_SIZE);
 }
 
@@ -213,7 +217,7 @@ static SITE void in_page_fault(const char *page)
 /* Closing the descriptor lets the fault go on. */
 static void *close_late(void *fd)
 {
-	in_sleep();
+	until_asleep(getpid());
 	close(*(int *)fd);
 	return NULL;
 }
@@ -280,13 +284,10 @@ int main(int argc, char **argv)
 		wait_for_disk();
 		return 0;
 	}
-	wait_ms = (int)number_argument(argc, argv, 1, 30);
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
-	for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++) {
-		set_alarm(wait_ms);
-		waits[i]();
-	}
-	set_alarm(0);
 	fault_on_a_late_page();
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	start_thread(interrupt_each_wait, NULL);
+	for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++)
+		waits[i]();
 	return 0;
 }

@@ -100,7 +100,9 @@ static void name_event(struct naming *naming)
 
 	bool is_whole = naming->call->began_ns && wait->woken_ns && wait->waker_kind == WAKER_TIMER;
 	naming->object.timer_ns =
-		is_whole ? timeout_rounded(wait->woken_ns - naming->call->began_ns) : 0;
+		naming->call->file.interval_ns
+			?: is_whole ? timeout_rounded(wait->woken_ns - naming->call->began_ns)
+				    : 0;
 	name_timer(naming);
 }
 
