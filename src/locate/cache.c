@@ -23,6 +23,7 @@
 #define STORE_ATTEMPTS 3
 
 struct cache {
+	atomic_uint users;
 	atomic_int directory;
 	atomic_uint owner;
 	uid_t sudo_uid;
@@ -71,15 +72,23 @@ struct error *cache_new(const char *directory, struct cache **out)
 	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
 		path[--length] = '\0';
 	sudo_user(&user);
-	*cache = (struct cache){ .directory = -1, .sudo_uid = user.uid, .path = TAKE(path) };
+	*cache = (struct cache){
+		.users = 1, .directory = -1, .sudo_uid = user.uid, .path = TAKE(path)
+	};
 	open_top(cache);
 	*out = cache;
 	return NULL;
 }
 
+struct cache *cache_share(struct cache *cache)
+{
+	cache->users++;
+	return cache;
+}
+
 void cache_free(struct cache *cache)
 {
-	if (!cache)
+	if (!cache || --cache->users)
 		return;
 	if (cache->directory >= 0)
 		close(cache->directory);

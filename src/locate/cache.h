@@ -27,6 +27,8 @@ struct cache_item {
 
 /* NULL is $PERF_BUILDID_DIR, else ~/.debug: under sudo, that of the user who ran it. */
 struct error *cache_new(const char *directory, struct cache **out);
+/* Gives another reference, which any thread may free. */
+struct cache *cache_share(struct cache *cache);
 void cache_free(struct cache *cache);
 const char *cache_path(const struct cache *cache);
 /* Borrowed. -1 while the cache does not exist. */

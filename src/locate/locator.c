@@ -95,16 +95,6 @@ uint64_t locator_new_files(const struct locator *locator)
 	return locator->pins ? pins_new_files(locator->pins) : 0;
 }
 
-void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns)
-{
-	pins_take_record(locator->pins, record, time_ns);
-}
-
-bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out)
-{
-	return locator->pins && pins_process_facts(locator->pins, pid, out);
-}
-
 /* Gives -1 where no bytes were caught. Sets an id that *id lacks. */
 static int open_pinned(struct locator *locator, const struct file *file, struct build_id *id)
 {

@@ -32,10 +32,8 @@ struct cache *locator_cache(struct locator *locator); /* NULL where it must be l
  */
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd);
 
-/* To be replaced by pins_take_record, pins_new_files and pins_process_facts. */
-void locator_pin_record(struct locator *locator, void *record, uint64_t time_ns);
+/* To be replaced by pins_new_files. */
 uint64_t locator_new_files(const struct locator *locator);
-bool locator_process_facts(struct locator *locator, uint32_t pid, struct process_facts *out);
 
 /*
  * Opens a regular file, the vdso, or for the kernel its kallsyms, for pread. The caller closes it.
@@ -46,11 +44,9 @@ struct error *locator_open(struct locator *locator, const struct process *proces
 /* Finds the file's build id, unless it has one, and puts the file in the cache. Errors as above. */
 struct error *locator_identify(struct locator *locator, const struct process *process,
 			       const struct file *file, struct build_id *id);
-/* The symbols of a kernel, or with NULL of the running one, which are loaded only once. */
+/* Those of the running kernel are loaded only once. */
 struct error *locator_load_kallsyms(struct locator *locator, const struct file *kernel,
 				    struct kallsyms **out);
-/* Where the running kernel's code is. With a current cache it reads no symbols. */
-struct kernel_text locator_kernel_text(struct locator *locator);
 /* A separate debug file, by build id or else by debug link (which may be NULL); or -1. */
 int locator_open_debug_file(struct locator *locator, const struct file *file,
 			    const struct build_id *id, const char *debug_link);

@@ -10,17 +10,10 @@ struct error *locator_load_kallsyms(struct locator *locator, const struct file *
 {
 	AUTO_CLOSE int fd = -1;
 
-	if (kernel)
-		TRY(locator_open(locator, NULL, kernel, &fd));
-	return !kernel || running_kernel_is(&locator->kernel, fd)
+	TRY(locator_open(locator, NULL, kernel, &fd));
+	return running_kernel_is(&locator->kernel, fd)
 		       ? running_kernel_symbols(&locator->kernel, out)
 		       : kallsyms_load(fd, out);
-}
-
-struct kernel_text locator_kernel_text(struct locator *locator)
-{
-	running_kernel_keep(&locator->kernel);
-	return running_kernel_text(&locator->kernel);
 }
 
 static bool has_our_address(struct locator *locator, const struct file *file)

@@ -1,12 +1,10 @@
 /*
  * A file on a mount that we keep busy anyway is held open. Holding any other would make the traced
  * program's umount fail, so it is copied at once if it may vanish, and else found again by name.
+ * A file that has a server is never held, since even closing it may wait for that server.
  */
-#include "locate/pins.h"
-
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -15,10 +13,8 @@
 #include "base/safe_open.h"
 #include "base/units.h"
 #include "locate/file_match.h"
-#include "locate/roots.h"
+#include "locate/pins_state.h"
 
-/* After the header, pid, tid, address, size, offset, device and inode. */
-#define MMAP2_GENERATION_OFFSET 56
 #define MAX_PINS 16384
 #define MAX_DESCRIPTORS 256
 #define MAX_JITS 4096
@@ -26,6 +22,7 @@
 #define SMALL_FILE_SIZE (4 * MIB)
 #define MAX_COPY_SIZE (128 * MIB)
 #define MAX_COPIED_BYTES (192 * MIB)
+#define SLOWEST_BYTES_PER_S (16 * MIB)
 #define FRESH_NS (600 * NS_PER_S)
 /* The stamp of a file that was rewritten before we came to it. Others are even. */
 #define STAMP_MISSED UINT64_C(1)
@@ -35,31 +32,6 @@ struct pin {
 	int fd;
 	uint64_t copied_bytes; /* 0 where fd is the file itself */
 };
-
-struct pins {
-	uint64_t new_files; /* only pins_take's thread touches it */
-	struct cache *cache;
-	uint64_t start_ns;	 /* wall clock */
-	uint64_t busy_mounts[2]; /* of our root and our working directory */
-	size_t max_descriptors;
-
-	pthread_mutex_t lock; /* over the rest */
-	struct table table;   /* inode_id to struct pin, oldest first */
-	size_t descriptors;
-	uint64_t copied_bytes;
-	struct roots roots;
-	uint32_t last_jit_pid;
-	struct table jits; /* pid to struct process_facts, oldest first */
-};
-
-static void unlock(struct pins **pins)
-{
-	pthread_mutex_unlock(&(*pins)->lock);
-}
-
-#define LOCK_SCOPE(pins)                                                \
-	__attribute__((cleanup(unlock), unused)) struct pins *locked_ = \
-		(pthread_mutex_lock(&(pins)->lock), pins)
 
 /* 0 where the kernel does not say. */
 static uint64_t mount_of(int directory, const char *path)
@@ -81,12 +53,15 @@ struct error *pins_new(struct cache *cache, struct pins **out)
 		return error_no_memory();
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*pins = (struct pins){
-		.cache = cache,
+		.users = 1,
+		.cache = cache_share(cache),
 		.start_ns = clock_now_ns(CLOCK_REALTIME_COARSE), /* the clock of file times */
 		.busy_mounts = { mount_of(AT_FDCWD, "/"), mount_of(AT_FDCWD, ".") },
 		.max_descriptors = MIN(limit.rlim_cur / 4, MAX_DESCRIPTORS),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.roots_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	STAILQ_INIT(&pins->requests);
 	*out = pins;
 	return NULL;
 }
@@ -98,14 +73,17 @@ static void let_go(struct pins *pins, struct pin *pin)
 	fd_close(&pin->fd);
 }
 
-void pins_free(struct pins *pins)
+void pins_unshare(struct pins *pins)
 {
-	if (!pins)
+	if (--pins->users)
 		return;
 	TABLE_FOR_EACH(struct pin, pin, &pins->table)
 		let_go(pins, pin);
 	table_release(&pins->table);
 	table_release(&pins->jits);
+	table_release(&pins->recent_jits);
+	table_release(&pins->devices);
+	cache_free(pins->cache);
 	roots_release(&pins->roots);
 	free(pins);
 }
@@ -130,25 +108,25 @@ bool pins_unchanged(const struct pins *pins, const struct stat *status,
 
 int pins_open_root(struct pins *pins, uint32_t pid)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->roots_lock);
 	return roots_open(&pins->roots, pid);
 }
 
 int pins_open_recent_root(struct pins *pins, size_t index)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->roots_lock);
 	return index < MAX_ROOTS_TRIED ? roots_open_recent(&pins->roots, index) : -1;
 }
 
 void pins_sweep(struct pins *pins)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->roots_lock);
 	roots_sweep(&pins->roots);
 }
 
 bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *out)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->lock);
 	const struct process_facts *facts = table_find(&pins->jits, &pid, sizeof(pid));
 
 	if (facts)
@@ -156,16 +134,19 @@ bool pins_process_facts(struct pins *pins, uint32_t pid, struct process_facts *o
 	return facts;
 }
 
-static void note_jit(struct table *jits, uint32_t pid)
+static void note_jit(struct pins *pins, uint32_t pid)
 {
 	struct process_facts facts;
 
 	if (!process_facts_read(pid, &facts))
 		return;
-	if (table_count(jits) >= MAX_JITS)
-		table_remove(jits, table_first(jits));
 
-	struct process_facts *kept = table_intern(jits, &pid, sizeof(pid), sizeof(facts), NULL);
+	LOCK_SCOPE(&pins->lock);
+	if (table_count(&pins->jits) >= MAX_JITS)
+		table_remove(&pins->jits, table_first(&pins->jits));
+
+	struct process_facts *kept =
+		table_intern(&pins->jits, &pid, sizeof(pid), sizeof(facts), NULL);
 	if (kept)
 		*kept = facts;
 }
@@ -173,13 +154,10 @@ static void note_jit(struct table *jits, uint32_t pid)
 /* A JIT's map file is read later, from its own /tmp and by its own pid. */
 static void note_root(struct pins *pins, uint32_t pid, bool jit)
 {
-	LOCK_SCOPE(pins);
-	if (jit && pid == pins->last_jit_pid)
-		return;
-	if (jit || pid == pins->last_jit_pid)
-		pins->last_jit_pid = jit ? pid : 0;
 	if (jit)
-		note_jit(&pins->jits, pid);
+		note_jit(pins, pid);
+
+	LOCK_SCOPE(&pins->roots_lock);
 	roots_sweep(&pins->roots);
 	roots_note(&pins->roots, pid, jit);
 }
@@ -258,18 +236,28 @@ static bool may_vanish(const struct pins *pins, int fd, const struct stat *statu
 	       (fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC);
 }
 
+static bool has_room(struct pins *pins, uint64_t size)
+{
+	LOCK_SCOPE(&pins->lock);
+	return size <= MAX_COPY_SIZE && pins->copied_bytes + size <= MAX_COPIED_BYTES;
+}
+
 /* Takes fd. */
 static struct pin catch_file(struct pins *pins, int fd, const struct stat *status,
-			     const struct build_id *id, bool just_mapped)
+			     const struct build_id *id, const struct pin_attempt *attempt)
 {
 	AUTO_CLOSE int file = fd;
 	struct pin pin = { .id = *id, .fd = -1 };
 	uint64_t mount = mount_of(file, "");
 	uint64_t size = (uint64_t)status->st_size;
-	bool held = mount && (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
+	bool held = !attempt->remote && mount &&
+		    (mount == pins->busy_mounts[0] || mount == pins->busy_mounts[1]);
+	/* A hang on its server is just when its names are wanted. */
+	bool wanted = may_vanish(pins, file, status, held, attempt->time_ns) ||
+		      (attempt->remote && has_room(pins, size));
 
-	if (may_vanish(pins, file, status, held, just_mapped) &&
-	    !cache_has_twin(pins->cache, id, file, size))
+	*attempt->patience_ns += MIN(size, MAX_COPY_SIZE) * NS_PER_S / SLOWEST_BYTES_PER_S;
+	if (wanted && !cache_has_twin(pins->cache, id, file, size))
 		error_free(memory_file_copy(file, 0, size, &pin.fd));
 	if (pin.fd >= 0)
 		pin.copied_bytes = size;
@@ -285,7 +273,7 @@ static bool is_over_budget(const struct pins *pins)
 
 static void keep(struct pins *pins, const struct inode_id *key, struct pin caught)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->lock);
 	bool added;
 	struct pin *pin = table_intern(&pins->table, key, sizeof(*key), sizeof(*pin), &added);
 
@@ -309,7 +297,7 @@ static void keep(struct pins *pins, const struct inode_id *key, struct pin caugh
 
 static bool is_known(struct pins *pins, const struct inode_id *key, bool and_held_unchanged)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->lock);
 	const struct pin *pin = table_find(&pins->table, key, sizeof(*key));
 	struct stat status;
 
@@ -324,20 +312,25 @@ uint64_t pins_new_files(const struct pins *pins)
 	return pins->new_files;
 }
 
-/* Gives the generation for the record to carry. */
-static uint64_t take(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
+bool pins_hold(struct pins *pins, const struct inode_id *inode)
 {
+	return !inode->number || is_known(pins, inode, true);
+}
+
+uint64_t pins_catch(struct pins *pins, const struct pin_attempt *attempt)
+{
+	const struct mmap_fields *mmap = &attempt->mmap;
 	enum file_kind kind = file_kind_of(mmap);
 	struct inode_id key = mmap->inode;
 	struct stat status;
 
 	if (kind == FILE_VDSO || kind == FILE_ANONYMOUS) /* each exec maps a vdso */
 		note_root(pins, mmap->pid, strcmp(mmap->path, "//anon") == 0);
-	if (kind != FILE_REGULAR || !key.number || is_known(pins, &key, true))
+	if (kind != FILE_REGULAR || pins_hold(pins, &key))
 		return key.generation;
 
 	bool missed;
-	AUTO_CLOSE int fd = open_mapped(pins, mmap, time_ns, &status, &missed);
+	AUTO_CLOSE int fd = open_mapped(pins, mmap, attempt->time_ns, &status, &missed);
 	if (fd < 0) {
 		pins->new_files++;
 		return key.generation | (missed ? STAMP_MISSED << GENERATION_BITS : 0);
@@ -352,33 +345,13 @@ static uint64_t take(struct pins *pins, const struct mmap_fields *mmap, uint64_t
 	if (is_known(pins, &key, false))
 		return key.generation;
 	pins->new_files++;
-	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, time_ns != 0));
+	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, attempt));
 	return key.generation;
-}
-
-void pins_take_record(struct pins *pins, void *record, uint64_t time_ns)
-{
-	struct perf_event_header header;
-	struct mmap_fields mmap;
-
-	memcpy(&header, record, sizeof(header));
-	if (header.type != PERF_RECORD_MMAP2)
-		return;
-
-	struct record rec = {
-		.type = header.type, .misc = header.misc, .size = header.size, .data = record
-	};
-	AUTO(error_free) struct error *err = mmap_parse(&rec, &mmap);
-	uint64_t generation = err ? 0 : take(pins, &mmap, time_ns);
-
-	if (generation)
-		memcpy((uint8_t *)record + MMAP2_GENERATION_OFFSET, &generation,
-		       sizeof(generation));
 }
 
 int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->lock);
 	const struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
 	struct stat status;
 
@@ -395,7 +368,7 @@ int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *
 
 void pins_settle(struct pins *pins, const struct inode_id *inode)
 {
-	LOCK_SCOPE(pins);
+	LOCK_SCOPE(&pins->lock);
 	struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
 
 	if (pin && pin->copied_bytes)

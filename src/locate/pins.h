@@ -8,7 +8,6 @@
 
 struct pins;
 
-/* Borrows cache. */
 struct error *pins_new(struct cache *cache, struct pins **out);
 void pins_free(struct pins *pins);
 
@@ -19,6 +18,17 @@ void pins_free(struct pins *pins);
  * made-up record.
  */
 void pins_take_record(struct pins *pins, void *record, uint64_t time_ns);
+/*
+ * From now on that call never waits: it leaves the work to a thread, and a ticket in the record.
+ * Each record must then come to pins_await_record, in order, before anything reads its inode.
+ */
+struct error *pins_defer(struct pins *pins);
+/* Waits, within a deadline, and puts the generation in place of the ticket. */
+void pins_await_record(struct pins *pins, void *record);
+/* 0 without one. */
+pid_t pins_thread_id(const struct pins *pins);
+/* False where the file's server does not answer, so that touching its path might wait for ever. */
+bool pins_can_reach(struct pins *pins, const struct inode_id *inode, const char *path);
 /* How many of those calls met a file for the first time, or too late. */
 uint64_t pins_new_files(const struct pins *pins);
 /* The bytes that were caught, or -1. The id may be known without them. */

@@ -192,11 +192,7 @@ struct error *file_names_find(struct file_names *names, uint64_t offset, struct 
 		return NULL;
 
 	uint64_t address = offset - segment->offset + segment->address;
-	const char *go_names[MAX_FRAMES_AT_ADDRESS];
-	out->count = go_table_names(names->go, address, go_names, COUNT_OF(go_names));
-	for (size_t i = 0; i < out->count; i++)
-		out->frames[i] =
-			(struct source_frame){ .function = go_names[i], .language = LANGUAGE_GO };
+	out->count = go_table_frames(names->go, address, out->frames, COUNT_OF(out->frames));
 
 	const struct symbol *symbol =
 		out->count ? NULL : symbol_table_find(&names->symbols, address);

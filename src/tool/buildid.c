@@ -321,10 +321,6 @@ static __attribute__((noinline)) struct error *on_other(struct buildid *self,
 		if (rec->event)
 			self->style = style_for(self->style, rec->event->attr.sample_type);
 		break;
-	case RECORD_FINISHED_ROUND:
-		if (locator_pins(self->table.locator))
-			pins_sweep(locator_pins(self->table.locator));
-		break;
 	default:
 		break;
 	}
