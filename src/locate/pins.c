@@ -31,6 +31,7 @@ struct pin {
 	struct build_id id;
 	int fd;
 	uint64_t copied_bytes; /* 0 where fd is the file itself */
+	uint64_t modified_ns;
 };
 
 /* 0 where the kernel does not say. */
@@ -247,7 +248,7 @@ static struct pin catch_file(struct pins *pins, int fd, const struct stat *statu
 			     const struct build_id *id, const struct pin_attempt *attempt)
 {
 	AUTO_CLOSE int file = fd;
-	struct pin pin = { .id = *id, .fd = -1 };
+	struct pin pin = { .id = *id, .fd = -1, .modified_ns = timespec_ns(status->st_mtim) };
 	uint64_t mount = mount_of(file, "");
 	uint64_t size = (uint64_t)status->st_size;
 	bool held = !attempt->remote && mount &&
@@ -257,7 +258,11 @@ static struct pin catch_file(struct pins *pins, int fd, const struct stat *statu
 		      (attempt->remote && has_room(pins, size));
 
 	*attempt->patience_ns += MIN(size, MAX_COPY_SIZE) * NS_PER_S / SLOWEST_BYTES_PER_S;
-	if (wanted && !cache_has_twin(pins->cache, id, file, size))
+	/* A rebuild may bring another twin, which takes the cache's place before this one is read.
+	 */
+	bool being_built =
+		timespec_ns(status->st_ctim) >= pins->start_ns && size <= SMALL_FILE_SIZE;
+	if (wanted && (being_built || !cache_has_twin(pins->cache, id, file, size)))
 		error_free(memory_file_copy(file, 0, size, &pin.fd));
 	if (pin.fd >= 0)
 		pin.copied_bytes = size;
@@ -361,7 +366,7 @@ int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *
 	if (pin->fd < 0 || fstat(pin->fd, &status) < 0)
 		return -1;
 	if (pin->copied_bytes || pins_unchanged(pins, &status, inode) || !status.st_nlink ||
-	    elf_has_id(pin->fd, id))
+	    (timespec_ns(status.st_mtim) == pin->modified_ns && elf_has_id(pin->fd, id)))
 		return reopen(pin->fd);
 	return -1;
 }
