@@ -1,18 +1,25 @@
-/* Whether a run waits longer than an earlier one, by the rule in docs/budgets.md. */
+/* Whether a run waits or lasts longer than earlier ones, by the rule in docs/budgets.md. */
 #pragma once
 
-#include "analysis/comparison.h"
 #include "analysis/judgment.h"
+#include "analysis/noise.h"
+#include "analysis/run.h"
 
-/* A wait may grow by this share of what it was, and this much more. */
-struct noise {
-	uint64_t percent, slack_ns;
+struct baselines {
+	const struct run *runs[BASELINES_MAX];
+	size_t count;
+	const struct noise *noise; /* NULL: by default */
+	bool with_bystanders;
 };
 
-#define NOISE_DEFAULT "20%+100ms"
+/* The one of middling wall time. */
+const struct run *baselines_typical(const struct baselines *baselines);
 
-/* "20%+100ms", or either part alone. */
-struct error *noise_parse(const char *text, struct noise *out);
-
-struct error *judge_baseline(struct judgment *judgment, const struct comparison *comparison,
-			     struct noise noise, bool with_bystanders);
+/*
+ * Leaves only those that can be compared with the run: a command that failed did other work. Where
+ * none is left, a check says why.
+ */
+struct error *baselines_choose(struct baselines *baselines, struct judgment *judgment,
+			       const struct run *run);
+struct error *judge_baselines(struct judgment *judgment, const struct baselines *baselines,
+			      const struct run *run);

@@ -7,6 +7,8 @@
 #include "profile/pattern.h"
 
 #define FORM "write PATTERN = DURATION, as in 'fsync = 500ms'"
+#define SEPARATORS " ,;|"
+#define MAX_LIMIT_LENGTH 40
 
 /* Word processors curl quotes. */
 static char *unquote(char *text)
@@ -63,6 +65,24 @@ static void plain_blanks(char *text)
 	*to = '\0';
 }
 
+/* Nobody means the blanks in "futex | sleep". */
+static void close_up_alternatives(char *pattern)
+{
+	char *to = pattern;
+
+	for (const char *at = pattern; *at; at++) {
+		if (*at == '|' && (at == pattern || at[-1] != '\\')) {
+			while (to > pattern && to[-1] == ' ')
+				to--;
+			at += strspn(at + 1, " ");
+			*to++ = '|';
+		} else {
+			*to++ = *at;
+		}
+	}
+	*to = '\0';
+}
+
 static struct error *parse_budget(char *text, struct budget *budget)
 {
 	char *equals = strrchr(text, '=');
@@ -82,6 +102,7 @@ static struct error *parse_budget(char *text, struct budget *budget)
 	text = unquote(text);
 	if (!*text)
 		return error_new("the pattern is empty; write '.' for every wait");
+	close_up_alternatives(text);
 
 	regex_t trial;
 	TRY(pattern_compile(text, &trial));
@@ -94,16 +115,52 @@ static struct error *parse_budget(char *text, struct budget *budget)
 	return budget->name && budget->pattern ? buffer_check(&name) : error_no_memory();
 }
 
+static bool is_limit(const char *text, size_t length)
+{
+	char copy[MAX_LIMIT_LENGTH + 1];
+
+	snprintf(copy, sizeof(copy), "%.*s", (int)length, text);
+
+	AUTO(error_free) struct error *err = parse_limit(copy, &(struct budget){ 0 });
+	return !err;
+}
+
+/* Cuts "a=1s, b=2s" after the first limit, and gives the rest; NULL where it is one budget. */
+static char *cut_first_budget(char *text)
+{
+	const char *last = strrchr(text, '=');
+
+	for (char *equals = strchr(text, '='); equals != last; equals = strchr(equals + 1, '=')) {
+		for (size_t length = MIN((size_t)(last - equals) - 1, MAX_LIMIT_LENGTH); length;
+		     length--) {
+			char *end = equals + 1 + length;
+
+			if (strchr(SEPARATORS, *end) && is_limit(equals + 1, length)) {
+				*end++ = '\0';
+				return end + strspn(end, SEPARATORS);
+			}
+		}
+	}
+	return NULL;
+}
+
 struct error *budgets_add(struct budgets *budgets, const char *text)
 {
 	AUTO_FREE char *copy = strdup(text);
 
-	if (budgets->list.count == BUDGETS_MAX)
-		return error_new("more than %d budgets; join some patterns with '|'", BUDGETS_MAX);
-	if (!copy || !ARRAY_PUSH(budgets->list, (struct budget){ 0 }))
+	if (!copy)
 		return error_no_memory();
 	plain_blanks(copy);
-	return parse_budget(unquote(copy), &budgets->list.items[budgets->list.count - 1]);
+	for (char *one = unquote(copy), *rest; one; one = rest) {
+		rest = cut_first_budget(one);
+		if (budgets->list.count == BUDGETS_MAX)
+			return error_new("more than %d budgets; join some patterns with '|'",
+					 BUDGETS_MAX);
+		if (!ARRAY_PUSH(budgets->list, (struct budget){ 0 }))
+			return error_no_memory();
+		TRY(parse_budget(one, &budgets->list.items[budgets->list.count - 1]));
+	}
+	return NULL;
 }
 
 /* '#' begins a comment at the start of a line, or after a limit. */

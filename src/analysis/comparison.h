@@ -1,12 +1,10 @@
-/* Two profiles side by side, matched by stable names. `diff` and `check --baseline` read this. */
+/* Two runs side by side, matched by stable names, for `diff`. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/path_change.h"
 
 struct change_side {
-	uint64_t ns, runqueue_ns, idle_ns, count;
-	uint64_t on_thread_ns;	 /* blocked until another recorded thread woke it */
-	uint64_t on_stranger_ns; /* the same, for a task that is no part of the command */
+	uint64_t ns, idle_ns, count;
 	const struct profile_wait *heaviest; /* NULL where this run has none */
 };
 
@@ -25,13 +23,14 @@ struct change {
 
 struct comparison {
 	const struct profile *before, *after;
+	struct path_change path;
 	ARRAY(struct change *) changes; /* from most grown to most shrunk */
 	struct table by_names;
 };
 
-/* Borrows both profiles. */
-struct error *comparison_build(struct comparison *comparison, const struct profile *before,
-			       const struct profile *after);
+/* Borrows both runs. */
+struct error *comparison_build(struct comparison *comparison, const struct run *before,
+			       const struct run *after);
 void comparison_release(struct comparison *comparison);
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_release)))
 

@@ -1,9 +1,9 @@
 /* offcpu-rec check: a gate for CI. */
-#include "analysis/baseline.h"
+#include "analysis/wall_limit.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/format_choice.h"
-#include "cli/input.h"
+#include "cli/runs.h"
 #include "options.h"
 #include "output/judgment_format.h"
 
@@ -19,20 +19,24 @@ static struct error *(*const writers[])(const struct judgment *, const struct fo
 struct job {
 	struct input input;
 	struct budgets budgets;
-	const char *baseline_path, *noise_text, *format_name;
+	const char *baseline_paths[BASELINES_MAX];
+	size_t baseline_count;
+	struct wall_limit wall_limit;
+	const char *noise_text, *format_name;
 	bool help;
 
 	struct noise noise;
 	size_t format;
-	struct profile *profile, *baseline;
+	struct run run, baselines[BASELINES_MAX];
 	struct judgment judgment;
 };
 
 static void job_release(struct job *job)
 {
 	judgment_release(&job->judgment);
-	profile_free_cleanup(&job->baseline);
-	profile_free_cleanup(&job->profile);
+	for (size_t i = 0; i < job->baseline_count; i++)
+		run_release(&job->baselines[i]);
+	run_release(&job->run);
 	budgets_release(&job->budgets);
 	input_release(&job->input);
 }
@@ -48,10 +52,14 @@ static struct error *take_option(struct job *job, int option, char **argv)
 	case OPTION_BUDGET:
 		return budgets_read(&job->budgets, optarg);
 	case OPTION_BASELINE:
-		if (job->baseline_path)
-			return error_new("--baseline is given twice; check against one at a time");
-		job->baseline_path = optarg;
+		if (job->baseline_count == BASELINES_MAX)
+			return error_new("more than %d baselines; give only the newest",
+					 BASELINES_MAX);
+		job->baseline_paths[job->baseline_count++] = optarg;
 		return NULL;
+	case OPTION_MAX_WALL:
+		err = wall_limit_parse(optarg, &job->wall_limit);
+		return err ? error_wrap(err, "--max-wall") : NULL;
 	case OPTION_NOISE:
 		job->noise_text = optarg;
 		return NULL;
@@ -75,11 +83,15 @@ static struct error *parse(struct job *job, int argc, char **argv)
 	if (job->help)
 		return NULL;
 	TRY(input_operands(&job->input, argc, argv));
-	if (!job->budgets.list.count && !job->baseline_path)
+	if (!job->budgets.list.count && !job->baseline_count && !job->wall_limit.typed)
 		return error_new(
-			"nothing to check; give --max PATTERN=DUR, --budget FILE or --baseline FILE");
-	if (job->noise_text && !job->baseline_path)
+			"nothing to check; give --max PATTERN=DUR, --budget FILE, --baseline FILE or --max-wall DUR");
+	if (job->noise_text && !job->baseline_count)
 		return error_new("--noise applies only to a baseline; give --baseline FILE too");
+	if (job->wall_limit.relative && !job->baseline_count)
+		return error_new(
+			"--max-wall %s is a growth over a baseline; give --baseline FILE too",
+			job->wall_limit.typed);
 
 	struct error *err = noise_parse(job->noise_text ?: NOISE_DEFAULT, &job->noise);
 	if (err)
@@ -87,29 +99,42 @@ static struct error *parse(struct job *job, int argc, char **argv)
 	return format_choose(format_names, job->format_name, job->input.output, &job->format);
 }
 
-static struct error *judge(struct job *job)
+static struct error *load_baselines(struct job *job, struct baselines *out)
 {
-	AUTO_COMPARISON struct comparison comparison = { 0 };
-
-	TRY(input_load(&job->input, &job->profile));
-	TRY(judge_recording(&job->judgment, job->profile));
-	ARRAY_FOR_EACH(budget, job->budgets.list)
-		TRY(judge_budget(&job->judgment, job->profile, budget));
-	if (!job->baseline_path)
-		return NULL;
-
-	TRY(input_load_path(&job->input, job->baseline_path, &job->baseline));
-	TRY(judge_recording(&job->judgment, job->baseline));
-	/* -o may replace none of the input's paths. The first may have been the default. */
-	if (!ARRAY_PUSH(job->input.paths, job->profile->sources.items[0]->path) ||
-	    !ARRAY_PUSH(job->input.paths, job->baseline_path))
-		return error_no_memory();
-	TRY(comparison_build(&comparison, job->baseline, job->profile));
+	const struct profile_filter *filter = &job->input.options.filter;
 
 	/* Other processes count where the user has chosen them. */
-	const struct profile_filter *filter = &job->input.options.filter;
-	return judge_baseline(&job->judgment, &comparison, job->noise,
-			      filter->comms || filter->pids || filter->tids);
+	*out = (struct baselines){ .noise = job->noise_text ? &job->noise : NULL,
+				   .with_bystanders =
+					   filter->comms || filter->pids || filter->tids };
+	/* -o may replace none of the input's paths. The first may have been the default. */
+	if (!ARRAY_PUSH(job->input.paths, run_name(&job->run)))
+		return error_no_memory();
+	for (size_t i = 0; i < job->baseline_count; i++) {
+		if (!ARRAY_PUSH(job->input.paths, job->baseline_paths[i]))
+			return error_no_memory();
+		TRY(run_load(&job->baselines[i], &job->input, job->baseline_paths[i]));
+		TRY(judge_recording(&job->judgment, job->baselines[i].profile));
+		out->runs[out->count++] = &job->baselines[i];
+	}
+	return baselines_choose(out, &job->judgment, &job->run);
+}
+
+static struct error *judge(struct job *job)
+{
+	struct baselines baselines;
+
+	if (job->baseline_count || job->wall_limit.typed)
+		TRY(run_load(&job->run, &job->input, NULL));
+	else
+		TRY(input_load(&job->input, &job->run.profile));
+	TRY(judge_recording(&job->judgment, job->run.profile));
+	ARRAY_FOR_EACH(budget, job->budgets.list)
+		TRY(judge_budget(&job->judgment, job->run.profile, budget));
+	TRY(load_baselines(job, &baselines));
+	if (job->wall_limit.typed)
+		TRY(judge_wall(&job->judgment, &job->wall_limit, &baselines, &job->run));
+	return baselines.count ? judge_baselines(&job->judgment, &baselines, &job->run) : NULL;
 }
 
 static struct error *write_judgment(void *context, FILE *out)
@@ -125,14 +150,14 @@ static void warn(const struct job *job)
 {
 	bool on_show = !job->input.output && writers[job->format] == judgment_write_text;
 
-	ARRAY_FOR_EACH(finding, job->judgment.findings) {
-		if (finding->outcome == OUTCOME_NO_MATCH)
-			log_warning(&console_log,
-				    "'%s' matches no wait; 'offcpu-rec report' shows the names",
-				    finding->name);
-		else if (finding->outcome != OUTCOME_PASS && !on_show)
-			log_notice(&console_log, "%s: %s: %s", outcome_name(finding->outcome),
-				   finding->name, finding->message);
+	ARRAY_FOR_EACH(check, job->judgment.checks) {
+		if (check->outcome == OUTCOME_NO_MATCH)
+			log_warning(&console_log, "'%s' matches no wait%s", check->name,
+				    strchr(check->message, ';')
+					    ?: "; 'offcpu-rec report' shows the names");
+		else if (check->outcome != OUTCOME_PASS && !on_show)
+			log_notice(&console_log, "%s: %s: %s", outcome_name(check->outcome),
+				   check->name, check->message);
 	}
 }
 

@@ -3,17 +3,23 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/format_choice.h"
-#include "cli/input.h"
+#include "cli/runs.h"
 #include "options.h"
 #include "output/page.h"
 
+static struct error *write_page(const struct comparison *comparison,
+				const struct format_options *options, FILE *out)
+{
+	return page_write_diff(comparison->before, comparison->after, options, out);
+}
+
 static const char *const format_names[] = { "text", "json", "markdown", "html", NULL };
-static struct error *(*const writers[])(const struct profile *, const struct profile *,
-					const struct format_options *, FILE *) = {
+static struct error *(*const writers[])(const struct comparison *, const struct format_options *,
+					FILE *) = {
 	diff_write_text,
 	diff_write_json,
 	diff_write_markdown,
-	page_write_diff,
+	write_page,
 };
 
 struct job {
@@ -22,8 +28,16 @@ struct job {
 
 	size_t format;
 	struct format_options format_options;
-	const struct profile *before, *after;
+	struct run before, after;
+	struct comparison comparison;
 };
+
+static void job_release(struct job *job)
+{
+	comparison_release(&job->comparison);
+	run_release(&job->before);
+	run_release(&job->after);
+}
 
 static struct error *parse(int argc, char **argv, struct input *input, struct job *job)
 {
@@ -44,15 +58,13 @@ static struct error *write_diff(void *context, FILE *out)
 {
 	const struct job *job = context;
 
-	return writers[job->format](job->before, job->after, &job->format_options, out);
+	return writers[job->format](&job->comparison, &job->format_options, out);
 }
 
 static struct error *run(int argc, char **argv)
 {
 	AUTO_INPUT struct input input = { 0 };
-	AUTO(profile_free) struct profile *before = NULL;
-	AUTO(profile_free) struct profile *after = NULL;
-	struct job job = { 0 };
+	__attribute__((cleanup(job_release))) struct job job = { 0 };
 
 	TRY(parse(argc, argv, &input, &job));
 	if (job.help) {
@@ -64,12 +76,10 @@ static struct error *run(int argc, char **argv)
 			"diff needs two recordings, as in 'offcpu-rec diff perf.data.old perf.data'");
 	TRY(format_choose(format_names, job.format_name, input.output, &job.format));
 
-	input.options.running = true;
-	input.options.by_thread = writers[job.format] == page_write_diff;
-	TRY(input_load_path(&input, input.paths.items[0], &before));
-	TRY(input_load_path(&input, input.paths.items[1], &after));
-	job.before = before;
-	job.after = after;
+	input.options.by_thread = writers[job.format] == write_page;
+	TRY(run_load(&job.before, &input, input.paths.items[0]));
+	TRY(run_load(&job.after, &input, input.paths.items[1]));
+	TRY(comparison_build(&job.comparison, &job.before, &job.after));
 	job.format_options = input_format_options(&input);
 	return input_write(&input, write_diff, &job);
 }

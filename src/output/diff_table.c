@@ -2,11 +2,13 @@
 #include <inttypes.h>
 
 #include "analysis/comparison.h"
+#include "output/change_phrase.h"
 #include "output/diff.h"
 #include "output/markdown.h"
 #include "output/phrase.h"
 
 #define CALLERS 3
+#define DEFAULT_STEPS 5
 #define MIN_PLACE_WIDTH 24
 #define NUMBERS_WIDTH 43
 /* A change under this part of the largest is only counted, unless --top asks for rows. */
@@ -33,7 +35,9 @@ struct list {
 };
 
 struct tables {
-	struct comparison comparison;
+	const struct comparison *comparison;
+	ARRAY(const struct change *) by_size;
+	ARRAY(const struct step_change *) steps; /* from most grown to most shrunk */
 	struct total totals[1 + SECTION_COUNT];
 	struct list lists[LIST_COUNT];
 	struct buffer cell;
@@ -41,7 +45,8 @@ struct tables {
 
 static void tables_release(struct tables *tables)
 {
-	comparison_release(&tables->comparison);
+	free(tables->by_size.items);
+	free(tables->steps.items);
 	for (size_t i = 0; i < COUNT_OF(tables->lists); i++)
 		free(tables->lists[i].rows.items);
 	buffer_release(&tables->cell);
@@ -70,7 +75,7 @@ static struct error *fill_lists(struct tables *tables, size_t rows)
 {
 	int64_t least_ns = 0;
 
-	ARRAY_FOR_EACH(each, tables->comparison.changes) {
+	ARRAY_FOR_EACH(each, tables->by_size) {
 		const struct change *change = *each;
 		int64_t ns = change_ns(change);
 		size_t which = change->bystander ? LIST_OTHERS : ns > 0 ? LIST_GREW : LIST_SHRANK;
@@ -90,25 +95,46 @@ static struct error *fill_lists(struct tables *tables, size_t rows)
 	return NULL;
 }
 
-static struct error *tables_build(struct tables *tables, const struct profile *before,
-				  const struct profile *after, size_t rows)
+static struct error *choose_steps(struct tables *tables, size_t rows)
+{
+	const struct path_change *path = &tables->comparison->path;
+	size_t count = path->steps.count, most = rows ?: DEFAULT_STEPS;
+	int64_t least_ns =
+		rows ? 0 : (int64_t)(MAX(path->before_ns, path->after_ns) / SMALL_DIVISOR);
+
+	for (size_t i = 0; i < count; i++) {
+		int64_t ns = step_change_ns(path->steps.items[i]);
+
+		if (llabs(ns) > least_ns && (ns > 0 ? i : count - 1 - i) < most &&
+		    !ARRAY_PUSH(tables->steps, path->steps.items[i]))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static struct error *tables_build(struct tables *tables, const struct comparison *comparison,
+				  size_t rows)
 {
 	*tables = (struct tables){
-		.totals = { { "Wall time", before->duration_ns, after->duration_ns } },
+		.totals = { { "Wall time", comparison->path.before_ns,
+			      comparison->path.after_ns } },
+		.comparison = comparison,
 		.lists = { { .title = "Grew", .head = "GREW", .default_rows = 8 },
 			   { .title = "Shrank", .head = "SHRANK", .default_rows = 8 },
 			   { .title = "In other processes", .head = "OTHERS", .default_rows = 3 } },
 	};
-	TRY(comparison_build(&tables->comparison, before, after));
 	for (enum section section = 0; section < SECTION_COUNT; section++)
 		tables->totals[1 + section].name = section_title(section);
-	ARRAY_FOR_EACH(change, tables->comparison.changes) {
+	ARRAY_FOR_EACH(change, tables->comparison->changes) {
 		struct total *total = &tables->totals[1 + section_of(*change)];
 
 		total->before_ns += (*change)->before.ns;
 		total->after_ns += (*change)->after.ns;
+		if (!ARRAY_PUSH(tables->by_size, *change))
+			return error_no_memory();
 	}
-	ARRAY_SORT(tables->comparison.changes, compare_sizes);
+	ARRAY_SORT(tables->by_size, compare_sizes);
+	TRY(choose_steps(tables, rows));
 	return fill_lists(tables, rows);
 }
 
@@ -136,7 +162,7 @@ static struct short_text counts_text(const struct change *change)
 	return out;
 }
 
-/* Drops callers before it shortens a name. */
+/* Drops callers to fit, and cuts no name. */
 static const char *place_of(struct tables *tables, const struct change *change, size_t room)
 {
 	for (size_t callers = CALLERS;; callers--) {
@@ -151,7 +177,7 @@ static const char *place_of(struct tables *tables, const struct change *change, 
 /* What is lost or cut in either run, a line each. */
 static const char *gaps_of(struct tables *tables)
 {
-	const struct profile *runs[] = { tables->comparison.before, tables->comparison.after };
+	const struct profile *runs[] = { tables->comparison->before, tables->comparison->after };
 
 	tables->cell.size = 0;
 	for (size_t i = 0; i < COUNT_OF(runs); i++) {
@@ -180,7 +206,8 @@ static void write_text_list(struct tables *tables, const struct list *list,
 	}
 
 	size_t used = NUMBERS_WIDTH + reason_width + thread_width + 4;
-	size_t room = MAX(options->columns ?: DEFAULT_COLUMNS, used + MIN_PLACE_WIDTH) - used;
+	size_t room =
+		options->columns ? MAX(options->columns, used + MIN_PLACE_WIDTH) - used : SIZE_MAX;
 
 	buffer_printf(out, "\n%s%9s %8s %8s %13s  %-*s  %-*s  WHERE%s\n",
 		      options->color ? "\033[1m" : "", list->head, "BEFORE", "AFTER", "COUNT",
@@ -196,12 +223,46 @@ static void write_text_list(struct tables *tables, const struct list *list,
 			      counts_text(change).text, (int)reason_width,
 			      reason_name(change->reason), change->comm,
 			      *place ? (int)(thread_width - text_width(change->comm)) + 2 : 0, "");
-		text_append_fitted(out, place, room);
-		buffer_u8(out, '\n');
+		buffer_printf(out, "%s\n", place);
 	}
 	if (list->rest)
 		buffer_printf(out, "%9s  in %zu more\n", change_text(list->rest_ns).text,
 			      list->rest);
+}
+
+static struct short_text step_time(uint64_t ns)
+{
+	return ns ? duration_text(ns) : (struct short_text){ "-" };
+}
+
+static void write_text_steps(const struct tables *tables, const struct format_options *options,
+			     struct buffer *out)
+{
+	if (tables->steps.count)
+		buffer_printf(out, "\n%s%9s %8s %8s  STEP%s\n", options->color ? "\033[1m" : "",
+			      "ON PATH", "BEFORE", "AFTER", options->color ? "\033[0m" : "");
+	ARRAY_FOR_EACH(step, tables->steps) {
+		buffer_printf(out, "%9s %8s %8s  ", change_text(step_change_ns(*step)).text,
+			      step_time((*step)->before_ns).text,
+			      step_time((*step)->after_ns).text);
+		phrase_step_change(out, *step);
+		buffer_u8(out, '\n');
+	}
+}
+
+static void write_markdown_steps(struct tables *tables, FILE *out)
+{
+	if (tables->steps.count)
+		fputs("\n### On the critical path\n\n| Change | Before | After | Step |\n|--:|--:|--:|---|\n",
+		      out);
+	ARRAY_FOR_EACH(step, tables->steps) {
+		fprintf(out, "| %s | %s | %s | ", change_text(step_change_ns(*step)).text,
+			step_time((*step)->before_ns).text, step_time((*step)->after_ns).text);
+		tables->cell.size = 0;
+		phrase_step_change(&tables->cell, *step);
+		markdown_write_text(out, buffer_string(&tables->cell));
+		fputs(" |\n", out);
+	}
 }
 
 static bool has_time(const struct total *total)
@@ -214,19 +275,23 @@ static struct short_text total_change(const struct total *total)
 	return change_text((int64_t)(total->after_ns - total->before_ns));
 }
 
-struct error *diff_write_text(const struct profile *before, const struct profile *after,
+struct error *diff_write_text(const struct comparison *comparison,
 			      const struct format_options *options, FILE *out)
 {
 	__attribute__((cleanup(tables_release))) struct tables tables = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	TRY(tables_build(&tables, before, after, options->rows));
+	TRY(tables_build(&tables, comparison, options->rows));
 	if (options->title)
 		buffer_printf(&text, "%s\n", options->title);
+	if (comparison->path.known) {
+		phrase_path_change(&text, &comparison->path);
+		buffer_printf(&text, "\n\n");
+	}
 	buffer_printf(&text, "Before: ");
-	phrase_heading(&text, before);
+	phrase_heading(&text, comparison->before);
 	buffer_printf(&text, "\nAfter:  ");
-	phrase_heading(&text, after);
+	phrase_heading(&text, comparison->after);
 	buffer_printf(&text, "\n%s\n%s%9s %8s %8s%s\n", gaps_of(&tables),
 		      options->color ? "\033[1m" : "", "CHANGE", "BEFORE", "AFTER",
 		      options->color ? "\033[0m" : "");
@@ -236,6 +301,7 @@ struct error *diff_write_text(const struct profile *before, const struct profile
 			buffer_printf(&text, "%9s %8s %8s  %s\n", total_change(total).text,
 				      duration_text(total->before_ns).text,
 				      duration_text(total->after_ns).text, total->name);
+	write_text_steps(&tables, options, &text);
 
 	for (size_t i = 0; i < COUNT_OF(tables.lists); i++) {
 		const struct list *list = &tables.lists[i];
@@ -274,19 +340,26 @@ static void write_markdown_list(struct tables *tables, const struct list *list, 
 			list->rest);
 }
 
-struct error *diff_write_markdown(const struct profile *before, const struct profile *after,
+struct error *diff_write_markdown(const struct comparison *comparison,
 				  const struct format_options *options, FILE *out)
 {
 	__attribute__((cleanup(tables_release))) struct tables tables = { 0 };
 
-	TRY(tables_build(&tables, before, after, options->rows));
+	TRY(tables_build(&tables, comparison, options->rows));
 	if (options->title)
 		buffer_printf(&tables.cell, "%s", options->title);
 	else
-		buffer_printf(&tables.cell, "From %s to %s", before->sources.items[0]->path,
-			      after->sources.items[0]->path);
+		buffer_printf(&tables.cell, "From %s to %s",
+			      comparison->before->sources.items[0]->path,
+			      comparison->after->sources.items[0]->path);
 	fputs("## ", out);
 	markdown_write_text(out, buffer_string(&tables.cell));
+	if (comparison->path.known) {
+		fputs("\n\n", out);
+		tables.cell.size = 0;
+		phrase_path_change(&tables.cell, &comparison->path);
+		markdown_write_text(out, buffer_string(&tables.cell));
+	}
 	fputs("\n\n| | Change | Before | After |\n|---|--:|--:|--:|\n", out);
 	for (const struct total *total = tables.totals;
 	     total < tables.totals + COUNT_OF(tables.totals); total++)
@@ -299,6 +372,7 @@ struct error *diff_write_markdown(const struct profile *before, const struct pro
 	if (*gaps)
 		fputc('\n', out);
 	markdown_write_text(out, gaps);
+	write_markdown_steps(&tables, out);
 	for (size_t i = 0; i < COUNT_OF(tables.lists); i++)
 		write_markdown_list(&tables, &tables.lists[i], out);
 	return buffer_check(&tables.cell);

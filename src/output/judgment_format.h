@@ -10,6 +10,6 @@ struct error *judgment_write_json(const struct judgment *judgment,
 				  const struct format_options *options, FILE *out);
 struct error *judgment_write_markdown(const struct judgment *judgment,
 				      const struct format_options *options, FILE *out);
-/* A test case for each finding. */
+/* A test case for each check. */
 struct error *judgment_write_junit(const struct judgment *judgment,
 				   const struct format_options *options, FILE *out);

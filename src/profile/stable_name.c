@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define RUST_HASH_DIGITS 16
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 static bool is_compiler_suffix(const char *at)
 {
@@ -33,10 +34,25 @@ size_t stable_function_length(const char *name)
 {
 	const char *at = name + !!*name;
 
-	for (; (at = strpbrk(at, ".: ")); at++)
-		if (is_compiler_suffix(at) || is_rust_hash(at) || starts_with(at, " [clone ."))
+	for (; (at = strpbrk(at, ".: $")); at++)
+		if (is_compiler_suffix(at) || is_rust_hash(at) || starts_with(at, " [clone .") ||
+		    starts_with(at, "$$Lambda"))
 			return (size_t)(at - name);
 	return strlen(name);
+}
+
+/* "JS:*save /app/db.js:3:9", "py::save:/app/db.py" and "Db::Save()[OptimizedTier1]" of perf maps.
+ */
+static void append_jit_function(struct buffer *out, const char *name)
+{
+	const char *tier = name + strspn(name, LETTERS), *end;
+
+	if (tier[0] == ':' && tier[1] && strchr("*~^+", tier[1])) {
+		buffer_put(out, tier + 2, strcspn(tier + 2, " "));
+		return;
+	}
+	end = strstr(name, ":/") ?: strstr(name, ")[");
+	buffer_put(out, name, end ? (size_t)(end - name) + (*end == ')') : strlen(name));
 }
 
 void stable_frame_name(struct buffer *out, const struct profile_frame *frame)
@@ -50,6 +66,8 @@ void stable_frame_name(struct buffer *out, const struct profile_frame *frame)
 		buffer_put(out, name,
 			   (size_t)((version ? version + strlen(".so") : offset) - name));
 		buffer_u8(out, ']');
+	} else if (frame->jit) {
+		append_jit_function(out, name);
 	} else {
 		buffer_put(out, name, stable_function_length(name));
 	}
@@ -71,5 +89,30 @@ void stable_thread_name(struct buffer *out, const char *comm)
 		} else {
 			buffer_u8(out, (uint8_t)*at++);
 		}
+	}
+}
+
+/* What mkstemp and its like make: "ccX7fk2a.s", "tmp.Zk31xQ", "tmpa8_k2v0e". */
+static bool is_temporary(const char *word, size_t length)
+{
+	size_t stem = MIN(strcspn(word, "."), length);
+
+	return (starts_with(word, "tmp") && length >= 9) || (starts_with(word, "cc") && stem == 8);
+}
+
+void stable_label(struct buffer *out, const char *label)
+{
+	while (*label) {
+		const char *end = label + strcspn(label, " ");
+		const char *slash = memrchr(label, '/', (size_t)(end - label));
+		const char *word = slash ? slash + 1 : label;
+		size_t length = (size_t)(end - word);
+
+		if (is_temporary(word, length) || (length && strspn(word, "0123456789.") == length))
+			buffer_u8(out, '#');
+		else
+			buffer_put(out, word, length);
+		buffer_put(out, end, !!*end);
+		label = end + !!*end;
 	}
 }

@@ -9,3 +9,5 @@ size_t stable_function_length(const char *name);
 void stable_frame_name(struct buffer *out, const struct profile_frame *frame);
 /* Appends the thread's name with "#" for its serial numbers: "pool-#-thread-#", but "cc1". */
 void stable_thread_name(struct buffer *out, const char *comm);
+/* Appends a command's label without folders, and with "#" for numbers and temporary names. */
+void stable_label(struct buffer *out, const char *label);

@@ -59,6 +59,71 @@ setup_file() {
 	"$OFFCPU" check -i before.data --baseline perf.data
 }
 
+@test "a wait that grew in an event loop fails, and diff and check begin with its test" {
+	for seconds in 0.1 1.5; do
+		mkdir $seconds
+		cat >$seconds/test_shop.py <<-END
+			$([[ $seconds == 0.1 ]] || echo $'# Another folder,\n# and other lines.')
+			import asyncio, time, unittest
+			class Shop(unittest.TestCase):
+			    def test_order(self): time.sleep(0.5)
+			    def test_refund(self): asyncio.run(asyncio.sleep($seconds))
+		END
+		record_as $seconds.data -- env -C $seconds /usr/bin/python3 -m unittest -q
+	done
+	run -1 "$OFFCPU" check -i 1.5.data --baseline 0.1.data
+	((${#lines[@]} < 15))
+	assert_contains "$(grep FAIL <<<"$output")" test_refund
+	refute_contains "$(grep FAIL <<<"$output")" test_order
+	"$OFFCPU" diff 0.1.data 1.5.data -o diff.json
+	assert_json diff.json '([.path[].delta_ns] | add) == .after_wall_ns - .before_wall_ns and
+		(.path | map(select(.reason != "run queue"))[0].test | contains("test_refund")) and
+		any(.path[]; (.site // "" | contains("test_order")) and .before_ns > 0 and .after_ns > 0)'
+	assert_equal "$("$OFFCPU" diff 0.1.data 1.5.data | head -n 1)" "$(jq -r .sentence diff.json)"
+}
+
+@test "with -a, a server that keeps the command waiting longer fails it" {
+	cat >server.py <<-'END'
+		import select, socket, sys
+		listener = socket.create_server(("127.0.0.1", 0))
+		with open("port", "w") as port: print(listener.getsockname()[1], file=port)
+		def answer(client):
+		    client.recv(1), select.epoll().poll(float(sys.argv[1])), client.send(b"x\n")
+		answer(listener.accept()[0])
+	END
+	mkfifo port
+	for seconds in 0.1 1.5; do
+		# shellcheck disable=SC2016 # the inner shells expand these
+		in_pid_namespace sh -c '/usr/bin/python3 server.py $1 & read -r port <port
+			"$0" -q -a -o $1.data -- bash -c "exec 9<>/dev/tcp/127.0.0.1/$port; echo >&9; read <&9"' \
+			"$OFFCPU" $seconds
+	done
+	run -1 "$OFFCPU" check -i 1.5.data --baseline 0.1.data
+	assert_contains "$(grep FAIL <<<"$output")" 'tcp 127.0.0.1:'
+	assert_contains "$(grep FAIL <<<"$output")" answer
+}
+
+@test "--max-wall holds the whole run to a length, or to its baselines" {
+	wall=$("$OFFCPU" why -f json | jq .wall_ns)
+	"$OFFCPU" check --max-wall "${wall}ns"
+	run -1 "$OFFCPU" check --max-wall $((wall - 1))ns
+	"$OFFCPU" check --baseline perf.data --baseline perf.data --max-wall +0%
+	record_as brief.data -- true
+	run -1 "$OFFCPU" check --baseline brief.data --noise 1h --max-wall +0.5% -o check.json
+	assert_json check.json '[.checks[] | select(.outcome == "fail").kind] == ["wall"]'
+	assert_refusal 2 'give --baseline' "$OFFCPU" check --max-wall +10%
+	assert_refusal 2 'such as' "$OFFCPU" check --max-wall +10s
+}
+
+@test "a command that failed, where the baseline's did not, is undecided" {
+	run -3 "$OFFCPU" -q -o failed.data -- sh -c 'exit 3'
+	run -1 "$OFFCPU" check -i failed.data --baseline before.data
+	assert_contains "$output" 'UNDECIDED  failed.data: its command ended with status 3'
+	"$OFFCPU" check -i failed.data --baseline failed.data
+	"$OFFCPU" check -i before.data --baseline failed.data --baseline before.data -o check.md
+	refute_contains "$(<check.md)" baselines
+}
+
 @test "other processes are listed apart, and fail a baseline only where they are chosen" {
 	for microseconds in 1000 700000; do
 		# shellcheck disable=SC2016 # the inner shell expands these
@@ -89,6 +154,8 @@ setup_file() {
 	run -1 --separate-stderr "$OFFCPU" check --budget budget -o check.xml
 	assert_contains "$stderr" "warning: 'first_sight = 1s' matches no wait"
 	assert_contains "$stderr" 'fail: last_site'
+	run -0 "$OFFCPU" check --max first_sit3=1ns
+	assert_contains "$output" "'first_sit3' is nearest to 'first_site'"
 	assert_equal "$(xmllint --xpath 'concat(count(//testcase), //testsuite/@failures,
 		count(//failure[contains(., "main")]), count(//skipped))' check.xml)" 3111
 	"$OFFCPU" check --max first_sight=1s

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "profile/stable_name.h"
 #include "profile/store.h"
+#include "story.h"
 
 #define MAX_DEPTH 8
 
@@ -61,6 +62,10 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 						     .ns = model.ns - model.runqueue_ns };
 		struct profile_wait *wait = store_wait(profile, &model, false);
 
+		wait->thread_count = 1;
+		wait->ns = model.ns;
+		wait->runqueue_ns = model.runqueue_ns;
+		wait->count = model.count;
 		if (waits->woken_by_thread || waits->woken_by_stranger)
 			assert_true(ARRAY_PUSH(wait->wakers, waker));
 		profile->off_cpu_ns += wait->ns;
@@ -71,25 +76,159 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 	return profile;
 }
 
-/* Takes both profiles. expected lists what did not pass. */
-static void assert_judged(struct profile *before, struct profile *after, const char *expected)
+/* Takes the runs, of which the last is judged. expected lists what did not pass. */
+static void assert_runs_judged(struct run *runs, size_t count, const char *expected)
 {
-	AUTO_COMPARISON struct comparison comparison = { 0 };
+	struct baselines baselines = { .count = count - 1 };
 	AUTO_JUDGMENT struct judgment judgment = { 0 };
 	AUTO_BUFFER struct buffer found = { 0 };
-	struct noise noise;
 
-	assert_null(noise_parse(NOISE_DEFAULT, &noise));
-	assert_null(comparison_build(&comparison, before, after));
-	assert_null(judge_recording(&judgment, after));
-	assert_null(judge_baseline(&judgment, &comparison, noise, false));
-	ARRAY_FOR_EACH(finding, judgment.findings)
-		if (finding->outcome != OUTCOME_PASS)
-			buffer_printf(&found, "%s: %s.", outcome_name(finding->outcome),
-				      finding->name);
-	profile_free(before);
-	profile_free(after);
+	for (size_t i = 0; i < baselines.count; i++)
+		baselines.runs[i] = &runs[i];
+	assert_null(judge_recording(&judgment, runs[count - 1].profile));
+	assert_null(judge_baselines(&judgment, &baselines, &runs[count - 1]));
+	ARRAY_FOR_EACH(check, judgment.checks)
+		if (check->outcome != OUTCOME_PASS)
+			buffer_printf(&found, "%s: %s.", outcome_name(check->outcome), check->name);
+	for (size_t i = 0; i < count; i++)
+		run_release(&runs[i]);
 	assert_string_equal(buffer_string(&found), expected);
+}
+
+#define ASSERT_RUNS(expected, ...)                                  \
+	do {                                                        \
+		struct run runs[] = { __VA_ARGS__ };                \
+		assert_runs_judged(runs, COUNT_OF(runs), expected); \
+	} while (0)
+
+static void assert_judged(struct profile *before, struct profile *after, const char *expected)
+{
+	ASSERT_RUNS(expected, { .profile = before }, { .profile = after });
+}
+
+/* A job of two children. The command ends with the later one. Times are milliseconds. */
+struct job {
+	uint64_t asleep;	    /* the first child, in "nanosleep" */
+	uint64_t running, runnable; /* the second */
+	bool heartbeat;		    /* a third naps for as long as the job lasts */
+};
+
+static struct run job_run(struct job job)
+{
+	uint64_t ends[] = { 1000 * job.asleep + 10, 1000 * (job.running + job.runnable) + 11 };
+	uint64_t end = MAX(ends[0], ends[1]);
+	struct story story;
+	struct run run = { 0 };
+
+	story_begin(&story, "host");
+	for (uint32_t pid = 101; pid <= 103; pid++)
+		story_start(&story, STORY_COMMAND, pid, "app", 1);
+	WAIT(&story, 101, 10, .end = ends[0], .stack = "main;nanosleep");
+	if (job.runnable)
+		WAIT(&story, 102, 10, .end = 10 + 1000 * job.runnable, .state = WAIT_PREEMPTED);
+	if (job.heartbeat)
+		WAIT(&story, 103, 10, .end = end - 100, .stack = "main;beat;clock_nanosleep");
+	story_exit(&story, 103, job.heartbeat ? end - 99 : 5);
+	story_exit(&story, 101, ends[0] + 1);
+	story_exit(&story, 102, ends[1] + 1);
+	WAIT(&story, STORY_COMMAND, 5, .end = end + 1, .stack = "main;wait4",
+	     .waker = end == ends[0] ? 101 : 102);
+	story_exit(&story, STORY_COMMAND, end + 2);
+	run.profile =
+		story_read(&story, end + 3,
+			   &(struct profile_options){ .running = true, .max_spans = SIZE_MAX });
+	assert_null(run_find_path(&run, &(struct profile_filter){ 0 }));
+	return run;
+}
+
+#define JOB(...) job_run((struct job){ .asleep = __VA_ARGS__ })
+
+static void a_wait_that_grew_on_the_path_is_the_one_failure(UNUSED void **state)
+{
+	ASSERT_RUNS("fail: sleep in nanosleep.", JOB(1000, .heartbeat = true),
+		    JOB(3000, .heartbeat = true));
+}
+
+static void a_wait_that_only_came_onto_the_path_passes(UNUSED void **state)
+{
+	ASSERT_RUNS("", JOB(5000, .running = 5100), JOB(5150, .running = 4900));
+}
+
+static void a_slow_machine_fails_nothing_that_fills_the_run(UNUSED void **state)
+{
+	ASSERT_RUNS("", JOB(10, .running = 1000, .heartbeat = true),
+		    JOB(10, .running = 1300, .runnable = 2000, .heartbeat = true));
+}
+
+static void a_wait_beside_the_path_is_judged_too(UNUSED void **state)
+{
+	ASSERT_RUNS("fail: sleep in nanosleep.fail: all waits.", JOB(10, .running = 1000),
+		    JOB(700, .running = 1000));
+}
+
+static void several_baselines_show_the_noise(UNUSED void **state)
+{
+	ASSERT_RUNS("", JOB(3000), JOB(3330));
+	ASSERT_RUNS("fail: sleep in nanosleep.", JOB(3000), JOB(3010), JOB(3005), JOB(3330));
+	ASSERT_RUNS("", JOB(1000), JOB(1500), JOB(1200), JOB(2000));
+	ASSERT_RUNS("fail: sleep in nanosleep.", JOB(1000), JOB(1500), JOB(1200), JOB(2300));
+}
+
+static enum outcome budget_outcome(struct profile *profile, const char *text)
+{
+	AUTO_BUDGETS struct budgets budgets = { 0 };
+	AUTO_JUDGMENT struct judgment judgment = { 0 };
+
+	assert_null(budgets_add(&budgets, text));
+	ARRAY_FOR_EACH(budget, budgets.list)
+		assert_null(judge_budget(&judgment, profile, budget));
+	return judgment.outcome;
+}
+
+static void a_slip_in_a_pattern_is_read_as_it_was_meant(UNUSED void **state)
+{
+	static const char *const broken[] = {
+		"other=1s,nap=250ms",	   "other = 1s each; nap = 250ms",
+		"other=1s nap=250ms",	   "other | nap = 250ms",
+		"nap < main = 250ms",	   "Nap = 250ms",
+		"other|^NAP$ = 250ms",	   "Futex = 250ms",
+		"run(int) < main = 250ms",
+	};
+	AUTO(profile_free)
+	struct profile *profile = RUN(0, { "main;run(int);nap", .ms = 300 }, { "other", .ms = 1 });
+
+	for (size_t i = 0; i < COUNT_OF(broken); i++)
+		if (budget_outcome(profile, broken[i]) != OUTCOME_FAIL)
+			fail_msg("'%s' did not fail", broken[i]);
+	assert_int_equal(budget_outcome(profile, "main < nap = 250ms"), OUTCOME_NO_MATCH);
+	assert_int_equal(budget_outcome(profile, "nop = 250ms"), OUTCOME_NO_MATCH);
+}
+
+static void sampling_leaves_a_near_budget_undecided(UNUSED void **state)
+{
+	AUTO(profile_free) struct profile *profile = RUN(0, { "a", .ms = 100 });
+	struct profile_source *source = profile->sources.items[0];
+
+	profile->waits.items[0]->variance = 10.0 * NS_PER_MS * 10 * NS_PER_MS;
+	assert_int_equal(budget_outcome(profile, "^a$ = 121ms"), OUTCOME_PASS);
+	assert_int_equal(budget_outcome(profile, "^a$ = 119ms"), OUTCOME_UNDECIDED);
+	assert_int_equal(budget_outcome(profile, "^a$ = 81ms"), OUTCOME_UNDECIDED);
+	assert_int_equal(budget_outcome(profile, "^a$ = 79ms"), OUTCOME_FAIL);
+
+	assert_true(ARRAY_PUSH(source->thresholds, ((struct profile_threshold){ 0, NS_PER_MS })));
+	source->highest_threshold_ns = 64 * NS_PER_MS;
+	assert_int_equal(budget_outcome(profile, "unseen = 10ms each"), OUTCOME_UNDECIDED);
+	source->knows_longest_unwritten = true;
+	source->longest_unwritten_ns = 6 * NS_PER_MS;
+	assert_int_equal(budget_outcome(profile, "unseen = 10ms each"), OUTCOME_NO_MATCH);
+}
+
+static void lost_names_keep_a_run_from_passing(UNUSED void **state)
+{
+	struct profile *after = RUN(0, { "a", .ms = 1 });
+
+	after->lost.sideband_records = 1;
+	assert_judged(RUN(0, { "a", .ms = 1 }), after, "undecided: made-up.");
 }
 
 static void the_allowance_is_exact(UNUSED void **state)
@@ -230,8 +369,30 @@ static void stable_names_drop_only_what_changes_by_itself(UNUSED void **state)
 		{ "cc1", "cc1" },
 		{ "python3.11", "python3.11" },
 	};
+	static const char *const compiled[][2] = {
+		{ "JS:*save /app/db.js:3:9", "save" },
+		{ "LazyCompile:~save /other/db.js:4:9", "save" },
+		{ "py::Db.save:/app/db.py", "py::Db.save" },
+		{ "void [App] Db::Save()[OptimizedTier1]", "void [App] Db::Save()" },
+	};
+	static const char *const labels[][2] = {
+		{ "cc1 src/lvm.c", "cc1 lvm.c" },
+		{ "sleep 0.25", "sleep #" },
+		{ "as ccX7fk2a.s", "as #" },
+		{ "sh /tmp/tmp.Zk31xQ", "sh #" },
+	};
 	AUTO_BUFFER struct buffer out = { 0 };
 
+	for (size_t i = 0; i < COUNT_OF(compiled); i++, buffer_clear(&out)) {
+		stable_frame_name(&out, &(struct profile_frame){ .name = compiled[i][0],
+								 .named = true,
+								 .jit = true });
+		assert_string_equal(buffer_string(&out), compiled[i][1]);
+	}
+	for (size_t i = 0; i < COUNT_OF(labels); i++, buffer_clear(&out)) {
+		stable_label(&out, labels[i][0]);
+		assert_string_equal(buffer_string(&out), labels[i][1]);
+	}
 	for (size_t i = 0; i < COUNT_OF(frames); i++, buffer_clear(&out)) {
 		stable_frame_name(&out, &(struct profile_frame){ .name = frames[i][0],
 								 .named = *frames[i][0] != '[' });
@@ -246,6 +407,14 @@ static void stable_names_drop_only_what_changes_by_itself(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_wait_that_grew_on_the_path_is_the_one_failure),
+		cmocka_unit_test(a_wait_that_only_came_onto_the_path_passes),
+		cmocka_unit_test(a_slow_machine_fails_nothing_that_fills_the_run),
+		cmocka_unit_test(a_wait_beside_the_path_is_judged_too),
+		cmocka_unit_test(several_baselines_show_the_noise),
+		cmocka_unit_test(a_slip_in_a_pattern_is_read_as_it_was_meant),
+		cmocka_unit_test(sampling_leaves_a_near_budget_undecided),
+		cmocka_unit_test(lost_names_keep_a_run_from_passing),
 		cmocka_unit_test(the_allowance_is_exact),
 		cmocka_unit_test(a_new_wait_cannot_hide),
 		cmocka_unit_test(growth_in_small_parts_adds_up),
