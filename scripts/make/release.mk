@@ -2,8 +2,8 @@
 
 RELEASE := offcpu-rec-$(VERSION)
 SOURCE_ARCHIVE := $(BUILD)/$(RELEASE).tar.gz
-SOURCE_PARTS := Makefile LICENSE README.md .ci .gitignore .clang-format .clang-tidy .shellcheckrc \
-	bpf docs examples include packaging scripts skel src tests
+SOURCE_PARTS := Makefile LICENSE README.md action.yml .ci .gitignore .clang-format .clang-tidy .shellcheckrc \
+	bpf docs examples include packaging scripts skel src templates tests
 
 .PHONY: dist deb static-release
 dist:

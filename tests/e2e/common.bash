@@ -50,3 +50,10 @@ build_id_of() {
 new_perf() {
 	"$ROOT/scripts/new-perf" "$@"
 }
+
+# only_with 'CAP_A CAP_B' COMMAND...: as root in a container that has no other capability.
+only_with() {
+	local kept
+	kept=$(sed -E 's/ *CAP_/,+/g' <<<"$1")
+	setpriv --bounding-set="-all${kept,,}" --inh-caps=-all "${@:2}"
+}

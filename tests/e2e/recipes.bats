@@ -1,96 +1,15 @@
 #!/usr/bin/env bats
-# The CI recipes and the systemd unit in examples/: their syntax, and their commands run for real.
+# The systemd unit in examples/, and the capabilities in the manual.
 
 load common
 
-GITHUB=$ROOT/examples/ci/github.yml
-GITLAB=$ROOT/examples/ci/gitlab.yml
 UNIT=$ROOT/examples/systemd/offcpu-rec.service
 
-# A project whose tests sleep 300 ms, with the recorder in place as the recipes' first steps leave it.
 setup() {
 	common_setup
 	mkdir .tools
 	cp "$ROOT/build/static/offcpu-rec" .tools
-	printf '#!/bin/sh\n[ "$1" != -E ] || shift\nexec "$@"\n' | install /dev/stdin .tools/sudo
 	PATH=$PWD/.tools:$PATH
-	export GITHUB_STEP_SUMMARY=$PWD/summary.md
-	printf 'test:\n\t@sleep 0.3 && touch tested && exit $(STATUS)\n' >Makefile
-	echo 'nanosleep = 1m' >budget.txt
-}
-
-# github_step NAME [WRAPPER...]
-github_step() {
-	yq -er --arg name "$1" '.jobs.test.steps[] | select(.name == $name) | .run' "$GITHUB" >step.sh
-	"${@:2}" bash -e step.sh
-}
-
-# gitlab_script KEY [WRAPPER...]
-gitlab_script() {
-	yq -er ".test.$1[]" "$GITLAB" >step.sh
-	"${@:2}" sh -e step.sh
-}
-
-assert_artifacts_hold_the_wait() {
-	grep -q '</html>' waits.html
-	PERF_BUILDID_DIR=$PWD/empty run -0 offcpu-rec report -i waits.tar.zst -f folded
-	grep -q '^sleep;.*nanosleep' <<<"$output"
-}
-
-# only_with 'CAP_A CAP_B' COMMAND...: as root in a container that has no other capability.
-only_with() {
-	local kept
-	kept=$(sed -E 's/ *CAP_/,+/g' <<<"$1")
-	setpriv --bounding-set="-all${kept,,}" --inh-caps=-all "${@:2}"
-}
-
-@test "actionlint accepts the GitHub recipe" {
-	# shellcheck source=../../scripts/lib/debian.bash
-	source "$ROOT/scripts/lib/debian.bash"
-	fetch_actionlint() {
-		micromamba create --quiet --yes --prefix "$1/env" -c conda-forge actionlint
-	}
-	if ! actionlint=$(command -v actionlint); then
-		command -v micromamba || skip "Debian has no actionlint: install it, or micromamba"
-		actionlint=$(cached actionlint fetch_actionlint)/env/bin/actionlint
-	fi
-	"$actionlint" "$GITHUB"
-}
-
-@test "the GitHub recipe records, reports, keeps an archive and gates" {
-	github_step Test
-	github_step 'Report the waits'
-	grep -q sleep summary.md
-	assert_artifacts_hold_the_wait
-	github_step 'Check the budget'
-
-	echo 'nanosleep = 100ms' >budget.txt
-	run -1 github_step 'Check the budget'
-	STATUS=1 run -2 github_step Test
-}
-
-@test "the GitLab recipe records, keeps an archive and gates" {
-	gitlab_script script
-	gitlab_script after_script
-	assert_artifacts_hold_the_wait
-	[ "$(xmllint --xpath 'count(//failure)' budget.xml)" = 0 ]
-
-	echo 'nanosleep = 100ms' >budget.txt
-	run -1 gitlab_script script
-	[ "$(xmllint --xpath 'count(//failure)' budget.xml)" = 1 ]
-	assert_contains "$output" nanosleep
-}
-
-@test "on a runner that cannot record, both recipes run the tests and pass with one warning" {
-	for step in 'github_step Test' 'gitlab_script script'; do
-		rm -f tested
-		# shellcheck disable=SC2086 # a function and its argument
-		run -0 $step only_with 'CAP_SETUID CAP_SETGID'
-		[ -e tested ]
-		[ ! -e perf.data ]
-		[ "${#lines[@]}" = 1 ]
-	done
-	gitlab_script after_script
 }
 
 @test "systemd accepts the unit" {
