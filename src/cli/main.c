@@ -1,6 +1,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/capabilities.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -9,11 +10,13 @@
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
+	bool only_reads; /* recordings and the files that they name, which others made */
 } commands[] = {
-	{ "record", record_main }, { "inject", inject_main },	{ "report", report_main },
-	{ "why", why_main },	   { "diff", diff_main },	{ "check", check_main },
-	{ "cache", cache_main },   { "archive", archive_main }, { "doctor", doctor_main },
-	{ "phase", phase_main },
+	{ "record", record_main, false }, { "inject", inject_main, true },
+	{ "report", report_main, true },  { "why", why_main, true },
+	{ "diff", diff_main, true },	  { "check", check_main, true },
+	{ "cache", cache_main, true },	  { "archive", archive_main, true },
+	{ "doctor", doctor_main, false }, { "phase", phase_main, false },
 };
 
 int main(int argc, char **argv)
@@ -26,6 +29,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 + wants_help && i < COUNT_OF(commands); i++) {
 		if (strcmp(argv[1 + wants_help], commands[i].name) != 0)
 			continue;
+		if (commands[i].only_reads)
+			capabilities_keep(NEED_TO_WRITE);
 		return wants_help ? commands[i].run(2, (char *[]){ argv[2], help, NULL })
 				  : commands[i].run(argc - 1, argv + 1);
 	}

@@ -189,6 +189,9 @@ static struct error *choose_tasks(struct recorder *recorder)
 	/* A program may record itself, but not us within it. */
 	TRY(tracer_want(tracer, queue_thread_id(recorder->drain.queue) | WIRE_TARGET_THREAD,
 			false));
+	TRY(tracer_want(tracer,
+			pins_thread_id(locator_pins(recorder->locator)) | WIRE_TARGET_THREAD,
+			false));
 	return tracer_want(tracer, drain_thread_id(recorder->runner) | WIRE_TARGET_THREAD, false);
 }
 

@@ -4,6 +4,7 @@
 #include "record/sink/rotate.h"
 #include "tool/frame_names.h"
 #include "tool/jit_maps.h"
+#include "tool/pin.h"
 #include "tool/track.h"
 #include "tool/unwind.h"
 
@@ -83,7 +84,8 @@ static struct error *make_chain(struct recording *recording, struct tool **chain
 	TRY(buildid_tool_push(chain, machine, locator, &options->build_ids));
 	TRY(jit_maps_tool_push(chain, machine, locator));
 	TRY(unwind_tool_push_live(chain, machine, locator, options->recorder.log));
-	return track_tool_push(chain, machine);
+	TRY(track_tool_push(chain, machine));
+	return pin_tool_push(chain, locator_pins(locator));
 }
 
 struct error *recording_start(const struct recording_options *options, struct recording **out)

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 
+#include "base/capabilities.h"
 #include "base/thread.h"
 #include "perfdata/record_buffer.h"
 
@@ -61,6 +62,7 @@ static void *run_delegate(void *context)
 
 	/* With one fair share among many busy threads, it would fall behind and cost stacks. */
 	setpriority(PRIO_PROCESS, gettid(), CHAIN_PRIORITY);
+	capabilities_keep(NEED_TO_WRITE);
 	pthread_mutex_lock(&queue->lock);
 	queue->thread_id = gettid();
 	pthread_cond_broadcast(&queue->changed);
