@@ -42,7 +42,7 @@ struct activity activity_runnable(const struct profile_span *span)
 void *activity_intern(struct table *table, const struct activity *what, size_t size, bool *added)
 {
 	const uintptr_t key[] = {
-		what->thread->index * REASON_COUNT + what->reason,
+		(what->thread->index * REASON_COUNT + what->reason) * 2 + what->after_wake,
 		(uintptr_t)what->comm,
 		(uintptr_t)what->command,
 		(uintptr_t)what->stack,

@@ -2,9 +2,9 @@
 
 #include "profile/stable_name.h"
 
-/* A cause stands out of its family with these shares of the family and of the wall time. */
-#define OUTSTANDING_IN_FAMILY 6
-#define OUTSTANDING_IN_WALL_TIME 50
+/* A cause is large from a fiftieth of the wall time on. */
+#define LARGE_IN_WALL_TIME 50
+#define FEW 4
 /* Smaller steps are not searched for who else they kept waiting, which bounds the work. */
 #define STEPS_IN_WALL_TIME 200
 
@@ -155,28 +155,41 @@ static struct cause *family_of(struct causes *causes, const struct cause *cause)
 	return table_intern(&causes->families, &key, sizeof(key), sizeof(*cause), NULL);
 }
 
+/* A few large members are each a cause of their own. Of many, only those far above the rest are. */
+static void release_outstanding(const struct critical_path *path, struct cause *family)
+{
+	struct cause **members = family->members.items;
+	size_t count = family->members.count, large = 0, outstanding = 0;
+
+	ARRAY_SORT(family->members, compare_causes);
+	while (large < count && members[large]->ns >= path->wall_ns / LARGE_IN_WALL_TIME)
+		large++;
+	while (outstanding < MIN(large, FEW) &&
+	       (large <= FEW || members[outstanding]->ns / 2 > members[large / 2]->ns))
+		outstanding++;
+	if (outstanding + 1 == count)
+		outstanding++;
+	for (size_t i = 0; i < count; i++) {
+		if (i < outstanding)
+			members[i]->family = NULL;
+		else
+			members[i - outstanding] = members[i];
+	}
+	family->members.count -= outstanding;
+}
+
 static struct error *gather_families(const struct critical_path *path, struct causes *causes,
 				     struct tallies *tallies)
 {
 	TABLE_FOR_EACH(struct cause, cause, &causes->table) {
+		if (!cause->ns)
+			continue;
 		cause->family = family_of(causes, cause);
-		if (!cause->family)
-			return error_no_memory();
-		cause->family->ns += cause->ns;
-	}
-	TABLE_FOR_EACH(struct cause, cause, &causes->table) {
-		if (!cause->ns || (cause->ns >= cause->family->ns / OUTSTANDING_IN_FAMILY &&
-				   cause->ns >= path->wall_ns / OUTSTANDING_IN_WALL_TIME))
-			cause->family = NULL;
-		else if (!ARRAY_PUSH(cause->family->members, cause))
+		if (!cause->family || !ARRAY_PUSH(cause->family->members, cause))
 			return error_no_memory();
 	}
-	TABLE_FOR_EACH(struct cause, family, &causes->families) {
-		family->ns = 0;
-		ARRAY_SORT(family->members, compare_causes);
-		if (family->members.count == 1)
-			family->members.items[0]->family = NULL;
-	}
+	TABLE_FOR_EACH(struct cause, family, &causes->families)
+		release_outstanding(path, family);
 	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
 		const struct cause *cause = causes_find(causes, &step->what);
 

@@ -135,6 +135,15 @@ static double least_wall_ns(const struct estimator *estimator, double cpus)
 	return work_ns / cpus;
 }
 
+static double taken_by_others(const struct critical_path *path)
+{
+	double ns = 0;
+
+	ARRAY_FOR_EACH(taker, path->cpu_takers)
+		ns += taker->of_command ? 0 : (double)taker->ns;
+	return ns;
+}
+
 /* The difference between two replays is truer than either, so it is taken from the real time. */
 static struct error *predict(const struct estimator *estimator, double cpus, struct estimate *out)
 {
@@ -158,6 +167,11 @@ static struct error *predict(const struct estimator *estimator, double cpus, str
 		low_ns = MIN(low_ns, wall_ns - pool.saves_ns);
 		high_ns = MAX(high_ns, wall_ns - pool.saves_ns);
 	}
+
+	/* Those that took the job's CPUs might take any others too. */
+	if (cpus > estimator->script.cpus && isfinite(cpus) &&
+	    taken_by_others(estimator->path) > wall_ns / 20)
+		high_ns = MAX(high_ns, wall_ns);
 
 	/* Threads that run side by side slow each other in ways that no wait shows. */
 	double doubt = cpus != estimator->script.cpus ? 0.15 : 0.03;
@@ -245,7 +259,8 @@ struct error *estimate_change(struct estimator *estimator, const struct change *
 /* A thread that does not run does not queue for a CPU either. */
 static bool is_part_of(struct causes *causes, const struct cause *cause, struct activity what)
 {
-	if (what.reason == REASON_RUN_QUEUE && cause->step->what.reason == REASON_CPU)
+	if (what.reason == REASON_RUN_QUEUE && !what.after_wake &&
+	    cause->step->what.reason == REASON_CPU)
 		what.reason = REASON_CPU;
 
 	const struct cause *found = causes_find(causes, &what);

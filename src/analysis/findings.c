@@ -134,7 +134,49 @@ static struct error *find_jobs(struct finder *finder)
 	return add(finder, found);
 }
 
-/* A subshell has its parent's label, and a command without arguments may be many different ones. */
+/* Its life, less the time that it waited for other processes. */
+static uint64_t own_time(const struct critical_path *path, const struct profile_process *process)
+{
+	const struct lane *lane = lane_of(&path->graph, process->first_thread);
+	uint64_t ns = process->end_ns - MIN(process->begin_ns, process->end_ns);
+
+	for (const struct profile_span *span = lane->first; span < lane->end; span++)
+		if (span_is_blocked(span) && span->waker && span->waker->process != process)
+			ns -= MIN(ns, span->weight_ns);
+	return ns;
+}
+
+struct error *finding_beside_path(const struct critical_path *path, struct finding *out)
+{
+	const struct profile_thread *runner = NULL;
+	const struct profile_process *longest = NULL;
+	uint64_t longest_ns = 0, second_ns = 0, on_path_ns = 0;
+	struct job_slots slots;
+
+	*out = (struct finding){ FINDING_BESIDE };
+	TRY(job_slots_find(path, &runner, &slots));
+	if (!slots.sure || !path->whole)
+		return NULL;
+	ARRAY_FOR_EACH(process, path->profile->processes) {
+		if (!profile_process_is_below(*process, runner->process) ||
+		    (*process)->end_ns > runner->end_ns)
+			continue;
+
+		uint64_t ns = own_time(path, *process);
+		second_ns = MAX(second_ns, MIN(ns, longest_ns));
+		longest = ns > longest_ns ? *process : longest;
+		longest_ns = MAX(longest_ns, ns);
+	}
+	TABLE_FOR_EACH(struct path_step, step, &path->steps)
+		on_path_ns += step->what.thread->process == longest ? step->ns : 0;
+	if (longest_ns > MAX(path->wall_ns / 5, 2 * second_ns) && on_path_ns < longest_ns / 2) {
+		out->name = profile_process_label(longest);
+		out->ns = longest_ns;
+	}
+	return NULL;
+}
+
+/* A subshell has its parent's label. */
 static bool is_own_command(const struct profile_process *process)
 {
 	return process->command && process->parent &&
@@ -223,8 +265,12 @@ struct error *findings_make(const struct critical_path *path, const struct cause
 			    const struct cpu_use *use, struct findings *out)
 {
 	struct finder finder = { path, use, out, MAX(path->wall_ns / 10, LEAST_NS) };
+	struct finding beside;
 
 	*out = (struct findings){ 0 };
+	TRY(finding_beside_path(path, &beside));
+	if (beside.name)
+		TRY(add(&finder, beside));
 	TRY(find_cpus_taken(&finder));
 	TRY(find_one_cpu(&finder));
 	TRY(find_jobs(&finder));

@@ -11,6 +11,7 @@ enum finding_kind {
 	FINDING_CPUS_FULL,	/* so more jobs would not help */
 	FINDING_CHAIN,		/* nor here: for ns, slots stood empty */
 	FINDING_ONE_JOB,	/* count of them, one after another */
+	FINDING_BESIDE,		/* name: a job that took ns of a slot, beside the path */
 	FINDING_REPEATS,	/* name was run count times, for ns of the path */
 	FINDING_POLLING,	/* cause: count naps, for ns in all */
 	FINDING_FIXED_SLEEP,	/* cause: count of them, of which the longest is ns */
@@ -26,6 +27,12 @@ struct finding {
 struct findings {
 	ARRAY(struct finding) list;
 };
+
+/*
+ * Under a job runner, a long job delays the others by the slot that it takes, though none waits for
+ * it. Gives the longest, if the path has nothing like it; else a finding without a name.
+ */
+struct error *finding_beside_path(const struct critical_path *path, struct finding *out);
 
 /* causes are by site. The caller frees the list, after a failure too. */
 struct error *findings_make(const struct critical_path *path, const struct causes *causes,

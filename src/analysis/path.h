@@ -21,10 +21,11 @@ struct path_step {
 	/* Of its longest stretch: */
 	uint64_t longest_ns, longest_at_ns; /* from the path's beginning */
 	const struct profile_span *span;    /* NULL for running time */
-	/* The waits that led from the process to it, outermost first. */
+	/* The waits that led from the process to it, or to one nearly as long, outermost first. */
 	const struct profile_span *via[PATH_MAX_VIA];
 	uint8_t via_count;
 	bool guessed; /* one of them hung, and could have been waiting for another thread */
+	uint64_t via_score;
 	size_t last_segment;
 };
 

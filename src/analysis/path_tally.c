@@ -110,6 +110,12 @@ static struct error *add_within_phase(struct path_tally *tally, const struct str
 		step->longest_ns = longest_ns;
 		step->longest_at_ns = stretch->end_ns - stretch->ns - tally->path->begin_ns;
 		step->span = span;
+	}
+	/* Of stretches that are about as long, the one behind most waits tells most. */
+	uint64_t score =
+		longest_ns + longest_ns / 32 * MIN(chain->outer_count + chain->inner_count, 4);
+	if (score >= step->via_score) {
+		step->via_score = score;
 		keep_chain(step, chain);
 	}
 	if (stretch->what.reason == REASON_RUN_QUEUE)

@@ -140,10 +140,11 @@ static struct error *queue_until(struct writer *w, uint64_t until_ns,
 				 const struct profile_span *span)
 {
 	bool by_quota = span->wait->reason == REASON_THROTTLED && w->use.cpus < w->use.allowed;
+	struct activity what = activity_runnable(span);
 
+	what.after_wake = span_is_blocked(span);
 	return spend(w, until_ns, OP_RUN,
-		     by_quota ? 0 : cpu_use_outside_share(&w->use, w->now, until_ns),
-		     activity_runnable(span));
+		     by_quota ? 0 : cpu_use_outside_share(&w->use, w->now, until_ns), what);
 }
 
 static uint64_t next_exact_wait_ns(const struct lane *lane, const struct profile_span *span,

@@ -9,6 +9,7 @@ static const char *const finding_names[] = {
 	[FINDING_CPUS_FULL] = "cpus full",
 	[FINDING_CHAIN] = "chain",
 	[FINDING_ONE_JOB] = "one job",
+	[FINDING_BESIDE] = "long job",
 	[FINDING_REPEATS] = "repeats",
 	[FINDING_POLLING] = "polling",
 	[FINDING_FIXED_SLEEP] = "fixed sleep",

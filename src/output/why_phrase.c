@@ -47,7 +47,7 @@ static bool is_worth_naming(const struct profile_object *object, enum reason rea
 		return false;
 	if (object->kind == OBJECT_LOCK)
 		return !strstr(object->name, " 0x");
-	return object->kind != OBJECT_PIPE || reason != REASON_PIPE;
+	return object->kind != OBJECT_PIPE;
 }
 
 static void phrase_call_site(struct buffer *out, const struct profile_stack *stack, size_t callers)
@@ -110,11 +110,18 @@ static void phrase_source(struct buffer *out, const struct profile_stack *stack)
 		buffer_printf(out, " at %s", stack->source);
 }
 
+static bool is_in_test_itself(const struct activity *what)
+{
+	if (!has_named_site(what->stack))
+		return false;
+
+	const char *site = what->stack->site->name, *found = strstr(what->test, site);
+	return found && !strcmp(found, site) && (found == what->test || found[-1] == ':');
+}
+
 static void phrase_purpose(struct buffer *out, const struct activity *what)
 {
-	const struct profile_frame *site = activity_site(what);
-
-	if (what->test && (!site || strcmp(site->name, what->test) != 0))
+	if (what->test && !is_in_test_itself(what))
 		buffer_printf(out, " for %s", what->test);
 	if (what->phase)
 		buffer_printf(out, " in phase '%s'", what->phase);
@@ -243,7 +250,7 @@ static const char *plural_of_members(unsigned same, const struct cause *family)
 	if (!(same & SAME_COMMAND))
 		return "commands";
 	if (!(same & SAME_OBJECT))
-		return family_folder_length(family) ? "files" : "objects";
+		return family_folder_length(family) ? "files" : "waits";
 	return "phases";
 }
 
@@ -399,6 +406,16 @@ static void phrase_job_finding(struct buffer *out, const struct finding *finding
 			      finding->name, finding->count);
 }
 
+static void phrase_sleeper(struct buffer *out, const struct cause *cause)
+{
+	const struct activity *what = &cause->step->what;
+
+	if (has_named_site(what->stack))
+		phrase_place(out, what->stack, 0);
+	else
+		buffer_printf(out, "'%s'", activity_label(what));
+}
+
 void phrase_finding(struct buffer *out, const struct explanation *why,
 		    const struct finding *finding)
 {
@@ -414,20 +431,23 @@ void phrase_finding(struct buffer *out, const struct explanation *why,
 			      (double)finding->at_ns / NS_PER_S, why->cpu_use.allowed,
 			      finding->name ? ", for " : "", finding->name ?: "");
 		break;
+	case FINDING_BESIDE:
+		buffer_printf(out, "Nothing waited for %s, but it kept a job's slot for %s.",
+			      finding->name, ns.text);
+		break;
 	case FINDING_REPEATS:
 		buffer_printf(out, "%s was run %" PRIu64 " times, for %s of the path.",
 			      finding->name, finding->count, ns.text);
 		break;
 	case FINDING_POLLING:
-		buffer_printf(out, "A loop polls or paces itself: %" PRIu64 " times %s ",
-			      finding->count, duration_text(finding->ns / finding->count).text);
-		phrase_cause(out, why->path, finding->cause);
-		buffer_printf(out, ".");
+		phrase_sleeper(out, finding->cause);
+		buffer_printf(out,
+			      " sleeps %s at a time, %" PRIu64 " times, as a loop that polls does.",
+			      duration_text(finding->ns / finding->count).text, finding->count);
 		break;
 	case FINDING_FIXED_SLEEP:
-		buffer_printf(out, "A sleep of a fixed length waits for nothing: %s ", ns.text);
-		phrase_cause(out, why->path, finding->cause);
-		buffer_printf(out, ".");
+		phrase_sleeper(out, finding->cause);
+		buffer_printf(out, " sleeps for a fixed %s, however soon it could go on.", ns.text);
 		break;
 	default:
 		phrase_job_finding(out, finding, why->cpu_use.cpus);

@@ -46,6 +46,14 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 	buffer_printf(out, ".");
 }
 
+/* "test_pay" of "test_shop.py::test_pay" */
+static const char *last_part(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	return colon && colon > name && colon[-1] == ':' && colon[1] ? colon + 1 : name;
+}
+
 /* A slow test or phase can be made of steps that are each too small to be named. */
 static struct error *phrase_longest(struct buffer *out, size_t start,
 				    const struct critical_path *path, enum divider by)
@@ -55,7 +63,7 @@ static struct error *phrase_longest(struct buffer *out, size_t start,
 	const struct portion *longest = err ? NULL : division_largest(&division);
 
 	if (longest && division.list.count > 1 && longest->ns >= path->wall_ns / 10 &&
-	    !strstr(buffer_string(out) + (out->failed ? 0 : start), longest->name))
+	    !strstr(buffer_string(out) + (out->failed ? 0 : start), last_part(longest->name)))
 		buffer_printf(out, " The longest %s is %s, %s.", divider_names[by], longest->name,
 			      duration_text(longest->ns).text);
 	free(division.list.items);
@@ -67,6 +75,7 @@ struct error *why_sentence(const struct critical_path *path, struct buffer *out)
 	__attribute__((cleanup(hang_release))) struct hang hang = { 0 };
 	AUTO_CAUSES struct causes causes;
 	size_t start = out->size;
+	struct finding beside;
 
 	TRY(causes_make(path, CAUSES_BY_SITE, &causes));
 	TRY(hang_find(path, &hang));
@@ -77,6 +86,10 @@ struct error *why_sentence(const struct critical_path *path, struct buffer *out)
 	phrase_causes(out, path, &causes);
 	TRY(phrase_longest(out, start, path, BY_TEST));
 	TRY(phrase_longest(out, start, path, BY_PHASE));
+	TRY(finding_beside_path(path, &beside));
+	if (beside.name)
+		buffer_printf(out, " The longest command is %s, %s.", beside.name,
+			      duration_text(beside.ns).text);
 	if (hang.cycle.count)
 		buffer_printf(out, " It is a deadlock.");
 	else if (hang.victim)

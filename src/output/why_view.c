@@ -139,11 +139,13 @@ static void tell_link(struct teller *t, const struct profile_span *link)
 static bool is_plain_link(const struct profile_span *link, const struct path_step *step)
 {
 	const struct profile_object *object = link->detail->object;
+	const struct profile_frame *site = link->wait->stack->site;
 
 	if (link->wait->test && link->wait->stack->source)
 		return false;
 	return span_awaits_exit(link) ||
-	       (link->wait->reason == REASON_FUTEX && span_ended_by_exit(link)) ||
+	       (link->wait->reason == REASON_FUTEX && !span_is_lock_wait(link) &&
+		(span_ended_by_exit(link) || !site || !site->named || site->runtime)) ||
 	       (profile_process_is_below(step->what.thread->process, link->thread->process) &&
 		!span_is_lock_wait(link) && !(object && object->outgoing));
 }
