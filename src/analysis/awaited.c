@@ -66,10 +66,10 @@ static enum suspicion suspicion_of_wait(const struct profile_span *span)
 /* It has been here before, and no longer this time than then. */
 static bool is_periodic(const struct lane *lane, const struct profile_span *span, uint64_t at_ns)
 {
-	const struct profile_span *before = lane_blocked_before(lane, span);
+	const struct profile_span *before = lane_sleep_before(lane, span);
 
-	for (int i = 0; before && i < 4; i++, before = lane_blocked_before(lane, before))
-		if (before->wait->stack == span->wait->stack &&
+	for (int i = 0; before && i < 4; i++, before = lane_sleep_before(lane, before))
+		if (spans_share_place(before, span) &&
 		    (at_ns - span->begin_ns) / 2 <= span_blocked_ns(before))
 			return true;
 	return false;
@@ -89,7 +89,7 @@ static const struct profile_span *wait_around(const struct lane *lane, uint64_t 
 
 	if (span && span_is_blocked(span))
 		return span;
-	span = lane_blocked_before(lane, lane_after(lane, at_ns));
+	span = lane_sleep_before(lane, lane_after(lane, at_ns));
 	if (!span)
 		return NULL;
 
@@ -183,20 +183,20 @@ static struct error *consider_joined(struct search *search, const struct profile
 static struct error *consider_earlier_wakers(struct search *search, const struct profile_span *span)
 {
 	const struct lane *lane = lane_of(search->graph, span->thread);
-	const struct profile_span *before = lane_blocked_before(lane, span);
+	const struct profile_span *before = lane_sleep_before(lane, span);
 	AUTO_TABLE struct table seen = { 0 };
 	bool added;
 
 	for (int i = 0; before && i < MAX_EARLIER_WAITS; i++) {
 		const struct profile_thread *waker = before->waker;
 
-		if (before->wait->stack == span->wait->stack && waker && waker != span->thread) {
+		if (spans_share_place(before, span) && waker && waker != span->thread) {
 			if (!table_intern(&seen, &waker->index, sizeof(waker->index), 1, &added))
 				return error_no_memory();
 			if (added)
 				TRY(consider(search, waker));
 		}
-		before = lane_blocked_before(lane, before);
+		before = lane_sleep_before(lane, before);
 	}
 	return NULL;
 }
@@ -250,7 +250,7 @@ static struct error *infer(struct wait_graph *graph, const struct profile_span *
 		return NULL;
 	return wait_graph_infer(graph, span,
 				(struct edge){ EDGE_AWAITED, search.best.thread, span->woken_ns,
-					       search.rivals > 1 });
+					       search.rivals > 1 || least > SUSPECT_HEARTBEAT });
 }
 
 struct error *awaited_infer(struct wait_graph *graph, const struct profile_span *span)

@@ -54,11 +54,6 @@ struct edge dependency_of(const struct critical_path *path, const struct profile
 	return edge;
 }
 
-static bool waits_at_same_site(const struct profile_span *a, const struct profile_span *b)
-{
-	return a->wait->reason == b->wait->reason && a->wait->stack->site == b->wait->stack->site;
-}
-
 bool is_interim_wait(const struct critical_path *path, const struct profile_span *span,
 		     const struct profile_span **last)
 {
@@ -71,14 +66,14 @@ bool is_interim_wait(const struct critical_path *path, const struct profile_span
 	    (in_event_loop && span->thread == span->thread->process->first_thread &&
 	     span->wait->stack->clues.marks & MARK_EVENT_LOOP))
 		return false;
-	if (!*last || *last <= span || !waits_at_same_site(*last, span)) {
+	if (!*last || *last <= span || !spans_share_place(*last, span)) {
 		int errands = 0;
 
 		*last = span;
-		for (const struct profile_span *next = lane_blocked_after(lane, span);
+		for (const struct profile_span *next = lane_sleep_after(lane, span);
 		     next && errands < MAX_ERRANDS && span_timed_out(*last);
-		     next = lane_blocked_after(lane, next)) {
-			errands = waits_at_same_site(next, span) ? 0 : errands + 1;
+		     next = lane_sleep_after(lane, next)) {
+			errands = spans_share_place(next, span) ? 0 : errands + 1;
 			*last = errands ? *last : next;
 		}
 	}

@@ -22,8 +22,8 @@ static struct vigil vigil_ending_in(const struct lane *lane, const struct profil
 	struct vigil vigil = { last, last, 1 };
 	const struct profile_span *before;
 
-	while ((before = lane_blocked_before(lane, vigil.first)) && span_timed_out(before) &&
-	       before->wait->stack == last->wait->stack) {
+	while ((before = lane_sleep_before(lane, vigil.first)) && span_timed_out(before) &&
+	       spans_share_place(before, last)) {
 		vigil.first = before;
 		vigil.count++;
 	}
@@ -35,7 +35,7 @@ static struct vigil vigil_before(const struct wait_graph *graph,
 				 const struct profile_thread *thread, uint64_t at_ns)
 {
 	const struct lane *lane = lane_of(graph, thread);
-	const struct profile_span *span = lane_blocked_before(lane, lane_after(lane, at_ns));
+	const struct profile_span *span = lane_sleep_before(lane, lane_after(lane, at_ns));
 
 	for (int i = 0; span && i < MAX_ERRANDS; i++) {
 		if (span_timed_out(span)) {
@@ -45,20 +45,19 @@ static struct vigil vigil_before(const struct wait_graph *graph,
 				return vigil;
 			span = vigil.first;
 		}
-		span = lane_blocked_before(lane, span);
+		span = lane_sleep_before(lane, span);
 	}
 	return (struct vigil){ 0 };
 }
 
 static struct error *lead_vigil_to(struct wait_graph *graph, struct vigil vigil,
-				   const struct profile_thread *thread, uint64_t until_ns)
+				   const struct profile_thread *thread)
 {
 	for (const struct profile_span *span = vigil.first; span <= vigil.last; span++)
-		if (span_is_blocked(span) && span->woken_ns > thread->begin_ns)
-			TRY(wait_graph_infer(graph, span,
-					     (struct edge){ EDGE_AWAITED, thread,
-							    MIN(span->woken_ns, until_ns),
-							    false }));
+		if (spans_share_place(span, vigil.last) && span->woken_ns > thread->begin_ns)
+			TRY(wait_graph_infer(
+				graph, span,
+				(struct edge){ EDGE_AWAITED, thread, span->woken_ns, false }));
 	return NULL;
 }
 
@@ -82,7 +81,7 @@ static void find_kill_by_stacks(const struct wait_graph *graph,
 	for (const struct profile_thread *thread = node->youngest_thread; thread;
 	     thread = lane_of(graph, thread)->elder_in_process) {
 		const struct lane *lane = lane_of(graph, thread);
-		const struct profile_span *span = lane_blocked_before(lane, lane->end);
+		const struct profile_span *span = lane_sleep_before(lane, lane->end);
 
 		for (int i = 0; span && i < MAX_ERRANDS; i++) {
 			if (is_signal_from_task(span) &&
@@ -92,7 +91,7 @@ static void find_kill_by_stacks(const struct wait_graph *graph,
 				node->killed_ns = span->woken_ns;
 				node->killer = span->waker;
 			}
-			span = lane_blocked_before(lane, span);
+			span = lane_sleep_before(lane, span);
 		}
 	}
 }
@@ -139,7 +138,7 @@ static void find_kill(const struct wait_graph *graph, const struct profile_proce
 static bool went_on_after(const struct lane *lane, const struct profile_thread *thread,
 			  uint64_t at_ns)
 {
-	const struct profile_span *last = lane_blocked_before(lane, lane->end);
+	const struct profile_span *last = lane_sleep_before(lane, lane->end);
 	uint64_t resumed_ns = lane->first ? MAX(lane->end[-1].end_ns, at_ns) : at_ns;
 
 	return (last && last->wait->state == WAIT_SLEEP && last->woken_ns > at_ns) ||
@@ -192,9 +191,9 @@ static bool waited_for_timer(const struct wait_graph *graph, const struct profil
 			     uint64_t at_ns)
 {
 	const struct lane *lane = lane_of(graph, killer);
-	const struct profile_span *span = lane_blocked_before(lane, lane_after(lane, at_ns));
+	const struct profile_span *span = lane_sleep_before(lane, lane_after(lane, at_ns));
 
-	for (int i = 0; span && i < MAX_ERRANDS; i++, span = lane_blocked_before(lane, span)) {
+	for (int i = 0; span && i < MAX_ERRANDS; i++, span = lane_sleep_before(lane, span)) {
 		struct edge edge = wait_graph_edge(graph, span, span->woken_ns);
 
 		if (span_blocked_ns(span) > at_ns - span->end_ns)
@@ -205,21 +204,27 @@ static bool waited_for_timer(const struct wait_graph *graph, const struct profil
 	return false;
 }
 
-/* Somebody other than its killer was already waiting for its end. */
-static bool was_awaited(const struct wait_graph *graph, const struct profile_process *process)
+/* The wait in which its parent, who is not its killer, already was when it was killed; or NULL. */
+static const struct profile_span *wait_for_end(const struct wait_graph *graph,
+					       const struct profile_process *process)
 {
 	const struct process_node *node = node_of(graph, process);
 	const struct profile_thread *parent = process->first_thread->parent;
+	const struct profile_span *span =
+		parent && parent != node->killer
+			? lane_wait_at(lane_of(graph, parent), node->killed_ns)
+			: NULL;
 
-	if (process == wait_graph_root(graph, process->source))
-		return true;
-	if (!parent || parent == node->killer)
-		return false;
+	if (!span || !span_is_blocked(span) || span_timed_out(span))
+		return NULL;
+	return span_awaits_exit(span) || (span->waker && span->waker->process == process) ? span
+											  : NULL;
+}
 
-	const struct profile_span *span = lane_wait_at(lane_of(graph, parent), node->killed_ns);
-	return node_of(graph, parent->process)->hung ||
-	       (span && span_is_blocked(span) && !span_timed_out(span) &&
-		(span_awaits_exit(span) || span->waker == node->ender));
+static bool was_awaited(const struct wait_graph *graph, const struct profile_process *process)
+{
+	return process == wait_graph_root(graph, process->source) || wait_for_end(graph, process) ||
+	       (process->parent && node_of(graph, process->parent)->hung);
 }
 
 static struct error *judge_kill(struct wait_graph *graph, const struct profile_process *process)
@@ -236,6 +241,14 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 		(was_awaited(graph, process) && waited_for_timer(graph, killer, node->killed_ns));
 	if (!killer)
 		return NULL;
+
+	/* A watchdog's own end may be what wakes the victim's parent. */
+	const struct profile_span *reaping = node->hung ? wait_for_end(graph, process) : NULL;
+	if (reaping && reaping->waker && reaping->waker->process == killer->process &&
+	    victim.thread)
+		TRY(wait_graph_infer(
+			graph, reaping,
+			(struct edge){ EDGE_AWAITED, victim.thread, reaping->woken_ns, false }));
 
 	struct vigil vigil = vigil_before(graph, killer, node->killed_ns);
 	const struct edge *known = vigil.count ? wait_graph_inferred(graph, vigil.last) : NULL;
@@ -256,7 +269,7 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 		if (known->to->process != process && rival.suspicion >= victim.suspicion)
 			return NULL;
 	}
-	return lead_vigil_to(graph, vigil, victim.thread, UINT64_MAX);
+	return lead_vigil_to(graph, vigil, victim.thread);
 }
 
 /* A thread that waits for a timer and then makes the process fail, while another is stuck. */
@@ -283,7 +296,7 @@ static struct error *find_watchdog(struct wait_graph *graph, const struct profil
 		node->killed = is_deadline(graph, vigil, victim);
 	node->hung = node->killed;
 	node->killer = node->killed ? ender : NULL;
-	return node->killed ? lead_vigil_to(graph, vigil, victim.thread, UINT64_MAX) : NULL;
+	return node->killed ? lead_vigil_to(graph, vigil, victim.thread) : NULL;
 }
 
 /* A parent that sleeps and looks again until the child has gone, as Python's wait(timeout) does. */
@@ -297,22 +310,23 @@ static struct error *find_poll_for_exit(struct wait_graph *graph,
 	if (!last || last->wait->reason != REASON_SLEEP || !span_timed_out(last))
 		return NULL;
 
-	const struct profile_span *next = last + 1;
-	while (next < lane->end && !span_is_blocked(next))
-		next++;
-	if (next < lane->end && next->wait->stack == last->wait->stack &&
-	    next->begin_ns - last->end_ns < span_blocked_ns(last) &&
-	    node_of(graph, parent->process)->youngest_child == child)
+	const struct profile_span *next = lane_sleep_after(lane, last);
+	if (next && spans_share_place(next, last) &&
+	    next->begin_ns - last->end_ns < span_blocked_ns(last))
 		return NULL;
 
 	struct vigil vigil = vigil_ending_in(lane, last);
 	while (vigil.count > 1 && vigil.first->begin_ns < child->begin_ns) {
-		vigil.count -= span_is_blocked(vigil.first);
+		vigil.count -= spans_share_place(vigil.first, last);
 		vigil.first++;
 	}
 	if (vigil.count < POLLS || wait_graph_inferred(graph, last))
 		return NULL;
-	return lead_vigil_to(graph, vigil, node_of(graph, child)->ender, child->end_ns);
+
+	struct edge exit = { EDGE_EXIT, node_of(graph, child)->ender,
+			     MIN(child->end_ns, last->woken_ns), false };
+	TRY(lead_vigil_to(graph, vigil, exit.to));
+	return wait_graph_infer(graph, last, exit);
 }
 
 static struct error *add_ending(struct wait_graph *graph, const struct profile_process *process)

@@ -153,7 +153,7 @@ struct error *finding_beside_path(const struct critical_path *path, struct findi
 	uint64_t longest_ns = 0, second_ns = 0, on_path_ns = 0;
 	struct job_slots slots;
 
-	*out = (struct finding){ FINDING_BESIDE };
+	*out = (struct finding){ .kind = FINDING_BESIDE };
 	TRY(job_slots_find(path, &runner, &slots));
 	if (!slots.sure || !path->whole)
 		return NULL;
@@ -218,17 +218,16 @@ static bool naps_in_a_row(const struct critical_path *path, const struct cause *
 {
 	const struct profile_span *span = cause->step->span;
 	const struct lane *lane = lane_of(&path->graph, span->thread);
-	const struct profile_span *after = lane_blocked_after(lane, span);
-	const struct profile_span *before = lane_blocked_before(lane, span);
+	const struct profile_span *after = lane_sleep_after(lane, span);
+	const struct profile_span *before = lane_sleep_before(lane, span);
 
 	if (cause->threads > cause->processes)
 		return false;
 	for (size_t i = 0; i < cause->step->via_count; i++)
 		if (span_is_lock_wait(cause->step->via[i]))
 			return false;
-	return cause->processes >= MANY_NAPS ||
-	       (after && after->wait->stack == span->wait->stack) ||
-	       (before && before->wait->stack == span->wait->stack);
+	return cause->processes >= MANY_NAPS || (after && spans_share_place(after, span)) ||
+	       (before && spans_share_place(before, span));
 }
 
 static struct error *find_sleeps(struct finder *finder, const struct causes *causes)

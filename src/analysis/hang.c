@@ -22,6 +22,7 @@ static struct stuck_thread describe(const struct critical_path *path,
 		.awaited = edge.kind == EDGE_AWAITED && !edge.guessed ? edge.to : NULL,
 		.alike = 1,
 		.on_path = path_role_of(path, span) != PATH_BESIDE,
+		.idle = span_looks_idle(span),
 	};
 }
 
@@ -30,7 +31,7 @@ static int compare_threads(const void *left, const void *right)
 	const struct stuck_thread *a = left, *b = right;
 
 	return COMPARE(b->on_path, a->on_path)
-		       ?: COMPARE(a->what.thread->index, b->what.thread->index);
+		       ?: COMPARE(a->idle, b->idle) ?: COMPARE(a->what.thread->index, b->what.thread->index);
 }
 
 /* Threads of one process that wait at one place for the same are told once. */

@@ -8,15 +8,16 @@ struct stuck_thread {
 	uint64_t ns;			      /* for how long; 0 if it was running */
 	const struct profile_thread *awaited; /* may be NULL */
 	size_t alike;			      /* it stands for this many of its process */
-	bool on_path;
+	bool on_path, idle;
 };
 
 struct hang {
 	/* The first process that was killed for not ending, or NULL. */
 	const struct profile_process *victim;
-	const char *killer;		    /* its label, or NULL */
-	uint64_t killed_at_ns;		    /* from the path's beginning */
-	ARRAY(struct stuck_thread) threads; /* those on the path first; empty if nothing hung */
+	const char *killer;    /* its label, or NULL */
+	uint64_t killed_at_ns; /* from the path's beginning */
+	ARRAY(struct stuck_thread)
+	threads; /* those on the path first, idle ones last; empty if nothing hung */
 	ARRAY(struct stuck_thread) cycle; /* each waits for the next, and the last for the first */
 };
 

@@ -34,20 +34,25 @@ const struct profile_span *lane_wait_at(const struct lane *lane, uint64_t at_ns)
 	return span < lane->end && !span_is_running(span) && span->begin_ns < at_ns ? span : NULL;
 }
 
-const struct profile_span *lane_blocked_before(const struct lane *lane,
-					       const struct profile_span *span)
+static bool is_sleep(const struct profile_span *span)
+{
+	return span->wait->state == WAIT_SLEEP && !span_is_running(span);
+}
+
+const struct profile_span *lane_sleep_before(const struct lane *lane,
+					     const struct profile_span *span)
 {
 	for (int i = 0; span > lane->first && i < MAX_SKIPPED_SPANS; i++)
-		if (span_is_blocked(--span))
+		if (is_sleep(--span))
 			return span;
 	return NULL;
 }
 
-const struct profile_span *lane_blocked_after(const struct lane *lane,
-					      const struct profile_span *span)
+const struct profile_span *lane_sleep_after(const struct lane *lane,
+					    const struct profile_span *span)
 {
 	for (int i = 0; ++span < lane->end && i < MAX_SKIPPED_SPANS; i++)
-		if (span_is_blocked(span))
+		if (is_sleep(span))
 			return span;
 	return NULL;
 }
@@ -102,7 +107,7 @@ bool thread_was_taken_along(const struct wait_graph *graph, const struct profile
 {
 	const struct profile_thread *ender = node_of(graph, thread->process)->ender;
 	const struct lane *lane = lane_of(graph, thread);
-	const struct profile_span *last = lane_blocked_before(lane, lane->end);
+	const struct profile_span *last = lane_sleep_before(lane, lane->end);
 
 	if (thread == ender || !thread->exited || !ender->exited)
 		return false;
@@ -125,7 +130,7 @@ static bool is_wakers_doing(const struct wait_graph *graph, const struct profile
 		return true;
 
 	/* A signal broke into a sleep, which then went on. */
-	const struct profile_span *next = lane_blocked_after(lane_of(graph, span->thread), span);
+	const struct profile_span *next = lane_sleep_after(lane_of(graph, span->thread), span);
 	return !next || next->wait->reason != REASON_SLEEP;
 }
 
@@ -137,7 +142,7 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	enum reason reason = span->wait->reason;
 
 	if (pastime == lane->end || !span_is_blocked(pastime) || pastime->begin_ns > span->begin_ns)
-		pastime = lane_blocked_before(lane, pastime);
+		pastime = lane_sleep_before(lane, pastime);
 	if (!pastime || is_wakers_doing(graph, pastime))
 		return false;
 	/* A server idled until a request came by a way that names no waker. */
@@ -148,29 +153,51 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	       span_blocked_ns(span) < span_blocked_ns(pastime) / DISPROPORTION;
 }
 
+static bool is_nap(const struct profile_span *span)
+{
+	return span_timed_out(span) || span->wait->reason == REASON_CHILD;
+}
+
+/* The last of several naps in a row, of about one length at one place; or NULL. */
+static const struct profile_span *last_beat(const struct lane *lane)
+{
+	const struct profile_span *last = NULL, *span = lane->end;
+	uint64_t naps_ns = 0;
+	int beats = 0;
+
+	for (int i = 0; beats < BEATS && i < 4 * BEATS; i++) {
+		if (!(span = lane_sleep_before(lane, span)))
+			return NULL;
+		if (!is_nap(span) || (last && !spans_share_place(span, last)))
+			continue;
+		last = last ?: span;
+		if (span_blocked_ns(span) / 2 > span_blocked_ns(last) ||
+		    span_blocked_ns(last) / 2 > span_blocked_ns(span))
+			return NULL;
+		naps_ns += span->weight_ns;
+		beats++;
+	}
+	/* It did little else. */
+	return beats == BEATS && naps_ns > (last->end_ns - span->begin_ns) / 3 ? last : NULL;
+}
+
 bool thread_napped_until_told(const struct wait_graph *graph, const struct profile_thread *thread,
 			      uint64_t since_ns)
 {
 	const struct lane *lane = lane_of(graph, thread);
-	const struct profile_span *last = lane_blocked_before(lane, lane->end), *span = last;
-	uint64_t nap_ns = last ? span_blocked_ns(last) : 0, naps_ns = 0;
-	int beats = 0;
+	const struct profile_span *last = thread->exited ? lane->last_beat : NULL;
 
-	/* A last nap that began after the wait did was not cut short by anybody's word. */
-	if (!last || (last->begin_ns > since_ns && !span_is_sampled(last)) ||
-	    thread->end_ns - MIN(thread->end_ns, since_ns) >
-		    2 * nap_ns + (last->end_ns - last->woken_ns) + SLACK_NS)
+	if (!last)
 		return false;
-	for (; span && beats < BEATS; beats++, span = lane_blocked_before(lane, span)) {
-		if (span->wait->stack != last->wait->stack ||
-		    !(span_timed_out(span) || span->wait->reason == REASON_CHILD) ||
-		    span_blocked_ns(span) / 2 > nap_ns || nap_ns / 2 > span_blocked_ns(span))
-			return false;
-		naps_ns += span->weight_ns;
-	}
-	/* It did little else. */
-	return beats == BEATS &&
-	       (!span || naps_ns > (last->end_ns - MIN(last->end_ns, span->end_ns)) / 2);
+
+	uint64_t unseen_ns = span_is_sampled(last) ? 4 * last->weight_ns : 0;
+	uint64_t done_ns = last->woken_ns + span_blocked_ns(last) + unseen_ns + SLACK_NS;
+
+	if (last->begin_ns > since_ns + unseen_ns)
+		return false;
+	for (const struct profile_span *span = last; span < lane->end; span++)
+		done_ns += span_is_running(span) ? 0 : span->end_ns - span->woken_ns;
+	return thread->end_ns <= done_ns;
 }
 
 /* Who waits for a lock with a time limit, as for an interpreter's, asks again when that runs out.
@@ -206,7 +233,7 @@ static struct edge edge_of_wake(const struct wait_graph *graph, const struct pro
 		edge.kind = EDGE_LOCK;
 	else if (node_of(graph, from)->insider && !node_of(graph, to)->insider)
 		edge.kind = EDGE_REQUEST;
-	else if (exit && thread_napped_until_told(graph, edge.to, span->begin_ns))
+	else if (thread_napped_until_told(graph, edge.to, span->begin_ns))
 		edge.kind = EDGE_AWAITED;
 	else if (exit || span->wait->reason == REASON_CHILD)
 		edge.kind = EDGE_EXIT;
@@ -272,6 +299,7 @@ static void link_families(struct wait_graph *graph)
 		struct process_node *node = node_of(graph, thread->process);
 		struct lane *lane = &graph->lanes[thread->index];
 
+		lane->last_beat = last_beat(lane);
 		lane->elder_in_process = TAKE_LEAVING(node->youngest_thread, thread);
 		if (thread->parent && thread->parent->process == thread->process)
 			lane->elder_sibling = TAKE_LEAVING(

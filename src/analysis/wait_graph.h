@@ -22,7 +22,7 @@ struct edge {
 	enum edge_kind kind;
 	const struct profile_thread *to;
 	uint64_t at_ns; /* the moment of that thread's life that ended the wait */
-	bool guessed;	/* it is the likeliest of several */
+	bool guessed;	/* it is only the likeliest */
 };
 
 static inline bool edge_is_bounded(enum edge_kind kind)
@@ -34,6 +34,7 @@ struct lane {
 	const struct profile_span *first, *end; /* by their ends; with samples of running time */
 	const struct profile_thread *youngest_child, *elder_sibling; /* threads of one process */
 	const struct profile_thread *elder_in_process;
+	const struct profile_span *last_beat; /* of the naps that it ended with, or NULL */
 	bool kernel;
 	bool takes_turns; /* see turns.h */
 };
@@ -87,12 +88,15 @@ const struct edge *wait_graph_inferred(const struct wait_graph *graph,
 const struct profile_span *lane_after(const struct lane *lane, uint64_t at_ns);
 /* The wait that the thread was in just before that moment, or NULL. */
 const struct profile_span *lane_wait_at(const struct lane *lane, uint64_t at_ns);
-/* The nearest span before this one, which may be the lane's end, in which it was blocked. */
-const struct profile_span *lane_blocked_before(const struct lane *lane,
-					       const struct profile_span *span);
+/*
+ * The nearest span before this one, which may be the lane's end, in which it slept. Page faults and
+ * the like are passed over: they come anywhere, and say nothing of a thread's habits.
+ */
+const struct profile_span *lane_sleep_before(const struct lane *lane,
+					     const struct profile_span *span);
 
-const struct profile_span *lane_blocked_after(const struct lane *lane,
-					      const struct profile_span *span);
+const struct profile_span *lane_sleep_after(const struct lane *lane,
+					    const struct profile_span *span);
 
 static inline const struct lane *lane_of(const struct wait_graph *graph,
 					 const struct profile_thread *thread)
@@ -104,6 +108,11 @@ static inline struct process_node *node_of(const struct wait_graph *graph,
 					   const struct profile_process *process)
 {
 	return &graph->processes[process->index];
+}
+
+static inline bool spans_share_place(const struct profile_span *a, const struct profile_span *b)
+{
+	return a->wait->reason == b->wait->reason && a->wait->stack->site == b->wait->stack->site;
 }
 
 static inline bool span_is_running(const struct profile_span *span)
@@ -134,7 +143,10 @@ static inline uint64_t span_blocked_ns(const struct profile_span *span)
 /* Nobody woke it: its time ran out. */
 static inline bool span_timed_out(const struct profile_span *span)
 {
-	return span->detail->waker_kind == WAKER_TIMER;
+	enum waker_kind kind = span->detail->waker_kind;
+
+	return kind == WAKER_TIMER ||
+	       (kind == WAKER_INTERRUPT && span->wait->reason == REASON_SLEEP);
 }
 
 /* Its stack is that of a thread with nothing to do. The graph never goes by wait->idle. */

@@ -19,7 +19,7 @@ static const struct {
 	[REASON_CHILD] = { "waiting for a child" },
 	[REASON_SIGNAL] = { "waiting for a signal" },
 	[REASON_POLL] = { NULL, "waiting for" },
-	[REASON_PIPE] = { "on a pipe", "on" },
+	[REASON_PIPE] = { "on a pipe", "on the pipe" },
 	[REASON_SOCKET] = { "on a socket", "waiting for" },
 	[REASON_TERMINAL] = { "on the terminal", "on" },
 	[REASON_EVENT] = { "waiting for an event", "waiting for" },
@@ -66,6 +66,10 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 	const struct profile_object *object = what->object;
 	const char *alone = doings[what->reason].alone, *on = doings[what->reason].on;
 	bool named = is_worth_naming(object, what->reason);
+
+	if (named && object->kind == OBJECT_CHILD)
+		on = "waiting for";
+
 	bool in = named ? !on || starts_with(on, "in ") : !alone || starts_with(alone, "in ");
 
 	if (named ? on : alone)

@@ -162,7 +162,7 @@ static void tell_links(struct teller *t, const struct path_step *step)
 	if (kept && !is_plain_link(kept, step))
 		tell_link(t, kept);
 	if (step->guessed)
-		buffer_printf(&t->line, "the likeliest of several that had not ended");
+		buffer_printf(&t->line, "a guess: the wait that leads here never ended");
 	end_line(t, VIEW_DETAIL);
 }
 
