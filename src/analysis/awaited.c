@@ -28,7 +28,7 @@ bool span_was_broken_off(const struct wait_graph *graph, const struct profile_sp
 	if (span->detail->flags & WAIT_CLIPPED_END)
 		return span->end_ns >= thread->end_ns;
 	if (span->detail->flags & WAIT_KILLED)
-		return node->killed;
+		return true;
 	return node->killed && span->begin_ns <= node->killed_ns &&
 	       node->killed_ns <= span->woken_ns && !span_timed_out(span);
 }

@@ -186,22 +186,22 @@ static bool is_deadline(const struct wait_graph *graph, struct vigil vigil, stru
 	return failed && victim.suspicion >= SUSPECT_RELAY;
 }
 
-/* As in `(sleep 60; kill $job) &`. */
-static bool waited_for_timer(const struct wait_graph *graph, const struct profile_thread *killer,
-			     uint64_t at_ns)
+/* How long the killer had waited for a timer, as in `(sleep 60; kill $job) &`. */
+static uint64_t time_on_timer(const struct wait_graph *graph, const struct profile_thread *killer,
+			      uint64_t at_ns)
 {
 	const struct lane *lane = lane_of(graph, killer);
 	const struct profile_span *span = lane_sleep_before(lane, lane_after(lane, at_ns));
+	struct vigil vigil = vigil_before(graph, killer, at_ns);
 
-	for (int i = 0; span && i < MAX_ERRANDS; i++, span = lane_sleep_before(lane, span)) {
+	for (int i = 0; span && !vigil.count && i < MAX_ERRANDS;
+	     i++, span = lane_sleep_before(lane, span)) {
 		struct edge edge = wait_graph_edge(graph, span, span->woken_ns);
 
-		if (span_blocked_ns(span) > at_ns - span->end_ns)
-			return span_timed_out(span) ||
-			       (edge.kind == EDGE_EXIT &&
-				vigil_before(graph, edge.to, edge.at_ns).count);
+		if (edge.kind == EDGE_EXIT && span_blocked_ns(span) > at_ns - span->end_ns)
+			vigil = vigil_before(graph, edge.to, edge.at_ns);
 	}
-	return false;
+	return vigil.count ? vigil.last->woken_ns - vigil.first->begin_ns : 0;
 }
 
 /* The wait in which its parent, who is not its killer, already was when it was killed; or NULL. */
@@ -221,10 +221,24 @@ static const struct profile_span *wait_for_end(const struct wait_graph *graph,
 											  : NULL;
 }
 
-static bool was_awaited(const struct wait_graph *graph, const struct profile_process *process)
+/* Somebody was waiting for it, and its killer is an outsider, or did nothing but watch the clock.
+ */
+static bool has_hung(const struct wait_graph *graph, const struct profile_process *process,
+		     struct suspect victim)
 {
-	return process == wait_graph_root(graph, process->source) || wait_for_end(graph, process) ||
-	       (process->parent && node_of(graph, process->parent)->hung);
+	const struct process_node *node = node_of(graph, process);
+	const struct profile_process *root = wait_graph_root(graph, process->source);
+
+	if (!node->killer || (node->insider && !node_of(graph, node->killer->process)->insider))
+		return true;
+	if (process->parent && node_of(graph, process->parent)->hung &&
+	    node_of(graph, process->parent)->killer == node->killer)
+		return true;
+	if (time_on_timer(graph, node->killer, node->killed_ns) <
+	    (node->killed_ns - MIN(process->begin_ns, node->killed_ns)) / 2)
+		return false;
+	return process == root || (wait_for_end(graph, process) &&
+				   (has_failed(root) || victim.suspicion >= SUSPECT_STUCK));
 }
 
 static struct error *judge_kill(struct wait_graph *graph, const struct profile_process *process)
@@ -236,9 +250,7 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 	TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
 	if (process->exit.signal || !process->exit.known)
 		node->ender = victim.thread ?: node->ender;
-	node->hung =
-		!killer || (node->insider && !node_of(graph, killer->process)->insider) ||
-		(was_awaited(graph, process) && waited_for_timer(graph, killer, node->killed_ns));
+	node->hung = has_hung(graph, process, victim);
 	if (!killer)
 		return NULL;
 
@@ -282,7 +294,6 @@ static struct error *find_watchdog(struct wait_graph *graph, const struct profil
 
 	if (!vigil.count)
 		return NULL;
-	node->killed = true;
 	node->killed_ns = vigil.last->woken_ns;
 	if (ender != process->first_thread)
 		TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
@@ -291,7 +302,7 @@ static struct error *find_watchdog(struct wait_graph *graph, const struct profil
 	if (ender == process->first_thread)
 		node->killed = vigil.last->wait->reason == REASON_FUTEX &&
 			       victim.suspicion >= SUSPECT_ASLEEP && victim.culprit != ender &&
-			       victim.culprit->end_ns >= vigil.last->end_ns;
+			       thread_was_taken_along(graph, victim.thread);
 	else
 		node->killed = is_deadline(graph, vigil, victim);
 	node->hung = node->killed;
@@ -363,8 +374,11 @@ struct error *endings_add(struct wait_graph *graph)
 		/* An alarm that ends a long wait for a child is a test's time-out. */
 		bool gave_up = span_timed_out(span) && span_awaits_exit(span) &&
 			       span_blocked_ns(span) > span->thread->source->duration_ns / 100;
+		bool taken_along = span->detail->flags & WAIT_KILLED &&
+				   !node_of(graph, span->thread->process)->killed;
 
-		if (span_is_blocked(span) && (gave_up || span_was_broken_off(graph, span)))
+		if (span_is_blocked(span) && !taken_along &&
+		    (gave_up || span_was_broken_off(graph, span)))
 			TRY(awaited_infer(graph, span));
 	}
 	return NULL;

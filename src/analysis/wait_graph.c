@@ -271,7 +271,10 @@ struct edge wait_graph_edge(const struct wait_graph *graph, const struct profile
 {
 	const struct process_node *node = node_of(graph, span->thread->process);
 	const struct edge *inferred = wait_graph_inferred(graph, span);
-	struct edge edge = inferred ? *inferred : edge_of_wake(graph, span);
+	/* A process that shuts down on a signal ends its threads' waits in good order. */
+	bool woken_by_sibling = at_ns >= span->woken_ns && span->waker &&
+				span->waker->process == span->thread->process;
+	struct edge edge = inferred && !woken_by_sibling ? *inferred : edge_of_wake(graph, span);
 
 	/* Who clears a helper away has not waited for it. */
 	if (inferred && node->killer && !node->hung && span->waker == node->killer &&

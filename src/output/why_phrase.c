@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/object_folder.h"
 #include "profile/stable_name.h"
 
 /* How a wait reads alone, and before the name of its object. */
@@ -170,25 +171,18 @@ static unsigned likeness_of(const struct cause *family)
 	return same;
 }
 
-size_t family_folder_length(const struct cause *family)
+/* Without memory, it has none. */
+static struct object_folder folder_of(const struct cause *family)
 {
-	const struct profile_object *first = family->step->what.object;
-	size_t length = first && first->kind == OBJECT_FILE ? strlen(first->name) : 0;
-	uint64_t stray_ns = 0;
+	AUTO_FREE struct object_share *shares = calloc(family->members.count + 1, sizeof(*shares));
 
-	ARRAY_FOR_EACH(member, family->members) {
-		const char *name = object_name(&(*member)->step->what) ?: "";
-		size_t same = 0;
-
-		while (same < length && name[same] == first->name[same])
-			same++;
-		/* A few files elsewhere do not make it the root folder. */
-		if (same == length || (stray_ns += (*member)->ns) > family->ns / 10)
-			length = same;
-	}
-	while (length && first->name[length - 1] != '/')
-		length--;
-	return length > 1 ? length : 0;
+	for (size_t i = 0; shares && i < family->members.count; i++)
+		shares[i] =
+			(struct object_share){ .object =
+						       family->members.items[i]->step->what.object,
+					       .ns = family->members.items[i]->ns };
+	return shares ? object_folder_of(shares, family->members.count)
+		      : (struct object_folder){ 0 };
 }
 
 void phrase_member(struct buffer *out, const struct cause *member)
@@ -254,7 +248,7 @@ static const char *plural_of_members(unsigned same, const struct cause *family)
 	if (!(same & SAME_COMMAND))
 		return "commands";
 	if (!(same & SAME_OBJECT))
-		return family_folder_length(family) ? "files" : "waits";
+		return folder_of(family).path ? "files" : "waits";
 	return "phases";
 }
 
@@ -263,7 +257,9 @@ void phrase_cause(struct buffer *out, const struct critical_path *path, const st
 	struct activity what = cause->step->what;
 	const struct profile_stack *stack = cause_stack(cause);
 	unsigned same = likeness_of(cause);
-	size_t folder = same & SAME_OBJECT ? 0 : family_folder_length(cause);
+	struct object_folder folder =
+		same & SAME_OBJECT ? (struct object_folder){ 0 } : folder_of(cause);
+	struct profile_object files = { .kind = OBJECT_FILE, .name = folder.path };
 	bool running = what.reason == REASON_CPU;
 	bool mostly = running && cause->mostly_ns > cause->mostly_of_ns / 2 && stack &&
 		      stack->site && stack->site->named;
@@ -272,10 +268,10 @@ void phrase_cause(struct buffer *out, const struct critical_path *path, const st
 		phrase_shared(out, path, cause);
 		return;
 	}
-	what.object = same & SAME_OBJECT || folder ? what.object : NULL;
+	what.object = same & SAME_OBJECT ? what.object : folder.path ? &files : NULL;
 	what.test = same & SAME_TEST ? what.test : NULL;
 	what.phase = same & SAME_PHASE ? what.phase : NULL;
-	phrase_doing(out, &what, folder, 0);
+	phrase_doing(out, &what, folder.length, 0);
 	if (mostly) {
 		buffer_printf(out, ", mostly in ");
 		phrase_call_site(out, stack, 0);

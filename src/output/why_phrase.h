@@ -31,5 +31,3 @@ void phrase_estimate(struct buffer *out, const struct explanation *why);
 
 /* "2.50 s", or "~2.50 s" where sampling leaves that in doubt. */
 struct short_text cause_duration_text(const struct cause *cause);
-/* The folder that all the files of a family are in: its length in the first one's name, or 0. */
-size_t family_folder_length(const struct cause *family);
