@@ -1,5 +1,6 @@
 #include "runtime/runtimes.h"
 
+#include "runtime/go/go.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/python/python.h"
 #include "runtime/second_stack.h"
@@ -8,6 +9,7 @@ static const struct runtime *const all[] = {
 	&second_stack_runtime,
 	&python_runtime,
 	&hotspot_runtime,
+	&go_runtime,
 };
 
 struct runtimes {

@@ -9,13 +9,15 @@
 #define DEADLINE_NS NS_PER_S
 /* A process's threads still end their waits after its first has exited. */
 #define LINGER_NS NS_PER_S
-/* Looks take no more than this share of one CPU, however large the process. */
-#define REST_PER_WORK 30
+/* Looks take no more than this share of one CPU, however large the process, but for a burst. */
+#define REST_PER_WORK 50
+#define REST_IN_HAND_NS NS_PER_S
 
 struct observer {
 	const struct observer_kind *kind;
 	void *state;
 	pthread_t thread;
+	uint64_t rested_ns; /* when the looks so far are paid for */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
@@ -54,7 +56,11 @@ static uint64_t look(struct observer *observer)
 
 	if (rest_ns == OBSERVER_NEVER)
 		return OBSERVER_NEVER;
-	return monotonic_ns() + MAX(rest_ns, work_ns * REST_PER_WORK);
+
+	uint64_t now_ns = monotonic_ns();
+	observer->rested_ns = MAX(observer->rested_ns, now_ns - MIN(now_ns, REST_IN_HAND_NS)) +
+			      work_ns * REST_PER_WORK;
+	return MAX(now_ns + rest_ns, observer->rested_ns);
 }
 
 static void *observe(void *context)

@@ -1,0 +1,241 @@
+#include "runtime/go/go.h"
+
+#include "base/units.h"
+#include "perfdata/goroutines.h"
+#include "runtime/go/parked.h"
+#include "runtime/go/programs.h"
+#include "runtime/go/sleeps.h"
+#include "runtime/interface/observer.h"
+#include "unwind/load_bias.h"
+
+/* The poller's system call is among a stack's innermost frames. */
+#define POLL_IS_WITHIN 5
+/* The runtime rounds the poller's timeout down to whole milliseconds. */
+#define TIMER_SLACK_NS (2 * NS_PER_MS)
+/* The last part of a long wait may be too short to have had a look of its own. */
+#define LAST_PART_SLACK_NS (100 * NS_PER_MS)
+
+/* An observer's state. */
+struct observed_go {
+	struct sleeps sleeps;
+	const struct file *file;
+
+	/* What a job is asked, and what it answers. */
+	uint64_t begin_ns, end_ns;
+	bool is_found, is_not_understood, is_forbidden;
+	struct sleep sleep;
+};
+
+struct go {
+	struct runtime_context context;
+	struct observers observers;
+	struct go_programs programs;
+	struct buffer section;
+	bool told_of_trouble;
+};
+
+static uint64_t look(void *state)
+{
+	struct observed_go *observed = state;
+
+	return sleeps_look(&observed->sleeps);
+}
+
+static void find_job(void *state)
+{
+	struct observed_go *observed = state;
+	const struct sleeps *sleeps = &observed->sleeps;
+	const struct sleep *sleep = sleeps_find(sleeps, observed->begin_ns, observed->end_ns);
+
+	observed->is_found =
+		sleep && goroutines_copy(&sleep->goroutines, &observed->sleep.goroutines);
+	if (sleep)
+		observed->sleep.timer = sleep->timer;
+	observed->is_forbidden = sleeps->process.memory.os_code == EPERM;
+	observed->is_not_understood = !sleeps->process.goroutines &&
+				      !sleeps->process.memory.os_code &&
+				      sleeps->missed_ns >= observed->begin_ns;
+}
+
+static void release(void *state)
+{
+	struct observed_go *observed = state;
+
+	sleeps_release(&observed->sleeps);
+	goroutines_release(&observed->sleep.goroutines);
+	free(observed);
+}
+
+static struct error *create(const struct runtime_context *context, void **self)
+{
+	static const struct observer_kind kind = { look, release };
+	struct go *go = calloc(1, sizeof(*go));
+
+	if (!go)
+		return error_no_memory();
+	go->context = *context;
+	go->observers.kind = &kind;
+	*self = go;
+	return NULL;
+}
+
+static void destroy(void *self)
+{
+	struct go *go = self;
+
+	observers_release(&go->observers);
+	go_programs_release(&go->programs);
+	buffer_release(&go->section);
+	free(go);
+}
+
+static struct error *on_mmap(struct go *go, const struct record *rec)
+{
+	struct machine *machine = go->context.machine;
+	struct mmap_fields fields;
+
+	TRY(mmap_parse(rec, &fields));
+
+	struct process *process = machine_find_process(machine, fields.pid);
+	const struct mapping *mapping =
+		machine_find_mapping(machine, process, PERF_RECORD_MISC_USER, fields.start);
+	if (!process || !mapping || mapping->file->kind != FILE_REGULAR)
+		return NULL;
+
+	const struct go_binary *binary = go_programs_find(
+		&go->programs, &(struct elf_source){ go->context.locator, process, mapping->file });
+	uint64_t bias;
+	if (!binary || !find_load_bias(binary->file, mapping, &bias))
+		return NULL;
+
+	struct observed_go *observed = calloc(1, sizeof(*observed));
+	if (!observed)
+		return error_no_memory();
+	observed->sleeps.process = (struct go_process){ .memory.pid = process->pid,
+							.program = binary->program,
+							.bias = bias };
+	observed->file = mapping->file;
+	observers_add(&go->observers, process, observed);
+	return NULL;
+}
+
+static struct error *update(void *self, const struct record *rec, UNUSED struct tool *next)
+{
+	struct go *go = self;
+
+	if (rec->type == PERF_RECORD_MMAP2)
+		return on_mmap(go, rec);
+	return observers_update(&go->observers, rec);
+}
+
+static bool is_in_poller(const struct go_process *process, const struct unwound_stack *stack)
+{
+	for (size_t i = 0; i < stack->depth && i < POLL_IS_WITHIN; i++)
+		if (go_is_at(process, LANDMARK_POLL, stack->frames[i]))
+			return true;
+	return false;
+}
+
+static bool any_awaits_descriptor(const struct goroutines *goroutines)
+{
+	ARRAY_FOR_EACH(goroutine, goroutines->parked)
+		if (goroutine->poll_descriptor)
+			return true;
+	return false;
+}
+
+/* The goroutine that the wait ended for, or that alone can end it; or NULL. */
+static const struct goroutine *find_cause(const struct runtime_sample *sample,
+					  const struct sleep *sleep)
+{
+	const struct wait_payload *wait = sample->wait;
+	struct cursor ready;
+
+	if (section_find(sample->sections, SECTION_CAPTURED_READY_DATA, &ready))
+		return goroutines_find_polled(&sleep->goroutines, cursor_u64(&ready));
+	if (wait->woken_ns ? sleep->timer.when_ns > wait->woken_ns + TIMER_SLACK_NS
+			   : any_awaits_descriptor(&sleep->goroutines))
+		return NULL;
+	return goroutines_find(&sleep->goroutines, sleep->timer.goroutine);
+}
+
+/* The thread's stack ends where a goroutine, long ago, gave it up. It goes on with this one. */
+static void lead_into(struct unwound_stack *stack, const struct goroutines *goroutines,
+		      const struct goroutine *goroutine)
+{
+	stack->whole = goroutine->depth < GOROUTINE_MAX_FRAMES;
+	for (size_t i = 0; i < goroutine->depth; i++)
+		unwound_stack_add(stack, goroutines->frames.items[goroutine->first_frame + i], 0);
+}
+
+static struct error *explain(struct go *go, struct runtime_sample *sample,
+			     const struct sleep *sleep, const struct parked_view *view)
+{
+	const struct goroutines *all = &sleep->goroutines;
+	const struct goroutine *cause = find_cause(sample, sleep);
+	const char *function;
+	const struct goroutine *test = parked_find_test(view, &function);
+	bool may_hang = !all->one_holds_thread && !(cause && sample->wait->woken_ns) &&
+			sample->wait->flags & (WAIT_CLIPPED_END | WAIT_SIGNALED | WAIT_KILLED);
+
+	if (!cause && !all->one_holds_thread)
+		cause = test;
+	if (!cause && may_hang && all->parked.count && all->parked.items[0].is_main)
+		cause = &all->parked.items[0];
+	if (cause)
+		lead_into(sample->native, all, cause);
+	if (!cause || (!test && !may_hang))
+		return NULL;
+
+	buffer_clear(&go->section);
+	goroutines_section_begin(&go->section, test && !all->one_holds_thread ? function : "");
+	if (may_hang)
+		parked_list(view, &go->section);
+	section_append(sample->stored, SECTION_GOROUTINES, go->section.data, go->section.size);
+	return buffer_check(&go->section);
+}
+
+static void tell_of_trouble(struct go *go, const struct observed_go *observed)
+{
+	if ((observed->is_forbidden || observed->is_not_understood) &&
+	    !TAKE_LEAVING(go->told_of_trouble, true))
+		log_warning(go->context.log, "waits are not named by their goroutines, as %s",
+			    observed->is_forbidden
+				    ? "the process cannot be read; add CAP_SYS_PTRACE"
+				    : "this release of Go is not known");
+}
+
+static struct error *add_frames(void *self, struct runtime_sample *sample)
+{
+	struct go *go = self;
+	struct observer *observer = observers_find(&go->observers, sample->input.process);
+	if (!observer || !sample->wait || sample->wait->state != WAIT_SLEEP)
+		return NULL;
+
+	struct observed_go *observed = observer_state(observer);
+	if (!is_in_poller(&observed->sleeps.process, sample->native))
+		return NULL;
+	observed->begin_ns = sample->wait->begin_ns -
+			     (sample->wait->flags & WAIT_CLIPPED_BEGIN ? LAST_PART_SLACK_NS : 0);
+	observed->end_ns = sample->wait->woken_ns ?: sample->who.time;
+	if (!observer_run(observer, find_job))
+		return NULL;
+	tell_of_trouble(go, observed);
+
+	struct elf_source source = { go->context.locator, sample->input.process, observed->file };
+	const struct go_binary *binary =
+		observed->is_found ? go_programs_find(&go->programs, &source) : NULL;
+	if (!binary)
+		return NULL;
+	return explain(go, sample, &observed->sleep,
+		       &(struct parked_view){ &observed->sleep.goroutines, binary->table,
+					      observed->sleeps.process.bias });
+}
+
+const struct runtime go_runtime = {
+	.language = SCRIPT_GO,
+	.create = create,
+	.destroy = destroy,
+	.update = update,
+	.add_frames = add_frames,
+};

@@ -1,0 +1,57 @@
+/*
+ * A Go process, as its observer reads it. A stripped binary names no variable and no field, and
+ * fields move with each release. So each thing is looked for, and known by a pointer back to it.
+ */
+#pragma once
+
+#include "objfile/go_table.h"
+#include "runtime/interface/target_memory.h"
+
+#define GO_WORD 8
+
+/* The runtime's functions that tell what a goroutine is doing. */
+enum landmark {
+	LANDMARK_PARK,
+	LANDMARK_POLL,	     /* where a thread waits for descriptors and timers */
+	LANDMARK_AWAIT_POLL, /* where a goroutine waits for a descriptor */
+	LANDMARK_AWAIT_NOTE, /* as good as parked, though it holds a thread */
+	LANDMARK_RUN_TEST,
+	LANDMARK_COUNT,
+};
+
+/* Addresses as linked. */
+struct go_program {
+	struct go_range landmarks[LANDMARK_COUNT];
+	struct go_range variables; /* .bss */
+};
+
+struct go_slice {
+	uint64_t items, count, capacity;
+};
+
+/* Zeroed but for the first three is ready. */
+struct go_process {
+	struct target_memory memory;
+	struct go_program program;
+	uint64_t bias;
+	/* The addresses of two slices, and the place of a third in each processor. 0 until found.
+	 */
+	uint64_t goroutines, processors, timers_offset;
+};
+
+static inline bool go_is_at(const struct go_process *process, enum landmark landmark, uint64_t pc)
+{
+	struct go_range range = process->program.landmarks[landmark];
+
+	return pc - process->bias - range.start < range.end - range.start;
+}
+
+static inline bool go_slice_is_sound(struct go_slice slice, uint64_t max_count)
+{
+	return slice.items && slice.items % GO_WORD == 0 && slice.count &&
+	       slice.count <= slice.capacity && slice.capacity <= max_count;
+}
+
+/* The address of the longest slice among the variables that passes the test, or 0. */
+uint64_t go_find_slice(struct go_process *process, uint64_t max_count,
+		       bool (*test)(struct go_process *process, struct go_slice slice));
