@@ -14,7 +14,6 @@
 struct unwind_slot {
 	enum load_state state;
 	struct unwind_table *table;
-	bool is_assembly;
 };
 
 struct identity {
@@ -75,18 +74,6 @@ static struct unwind_table *load_table(struct unwind_tables *tables, const struc
 	return table;
 }
 
-/* The format of .NET's precompiled assemblies. */
-static bool is_portable_executable(const struct elf_source *source)
-{
-	AUTO_CLOSE int fd = -1;
-	AUTO(error_free)
-	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
-	char magic[2];
-
-	return !err && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	       memcmp(magic, "MZ", sizeof(magic)) == 0;
-}
-
 void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 			struct code_site *site)
 {
@@ -102,10 +89,8 @@ void unwind_tables_find(struct unwind_tables *tables, const struct arch *arch,
 		size_t size = 0;
 
 		slot->table = load_table(tables, arch, &site->source, &size);
-		slot->is_assembly = !slot->table && is_portable_executable(&site->source);
 		load_budget_spend(&tables->budget, &slot->state, size);
 	}
-	site->in_assembly = slot->is_assembly;
 	site->table = slot->table;
 }
 

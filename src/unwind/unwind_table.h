@@ -22,7 +22,6 @@ struct code_site {
 	struct elf_source source;
 	struct unwind_table *table; /* NULL where the file cannot be read */
 	uint64_t offset;
-	bool in_assembly; /* one of .NET's, which has no table for us but keeps frame pointers */
 };
 
 /* Sets site->table from site->source. */

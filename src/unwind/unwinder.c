@@ -6,6 +6,7 @@
 #include "unwind/unwind_table.h"
 
 #define WORD 8
+#define SMALLEST_PAGE 4096
 #define FRAME_RECORD_SIZE (2 * WORD)
 
 struct unwinder {
@@ -77,6 +78,15 @@ static bool place_checked_caller(const struct walk *walk, struct frame *caller, 
 	       (!caller->site.table || code_site_is_return(&caller->site));
 }
 
+/* .NET's precompiled code is in files that are not ELF, and keeps frame pointers as its JIT does.
+ */
+static bool is_assembly(const struct file *file)
+{
+	const char *extension = strrchr(file->path, '.');
+
+	return extension && strcmp(extension, ".dll") == 0;
+}
+
 /* NULL in a file that cannot be read, where not even the frame pointer can be trusted. */
 static const struct frame_rule *rule_of(const struct frame *frame)
 {
@@ -84,7 +94,7 @@ static const struct frame_rule *rule_of(const struct frame *frame)
 
 	if (frame->site.table)
 		return code_site_rule(&frame->site, frame->after_call);
-	return frame->in_jit || frame->site.in_assembly ? &jit : NULL;
+	return frame->in_jit || is_assembly(frame->site.source.file) ? &jit : NULL;
 }
 
 /* Gives the value, or for a load its address. */
@@ -301,6 +311,27 @@ static void follow_kernel_walk(const struct walk *walk, struct frame *frame,
 	}
 }
 
+/* A coroutine begins with a return address of zero. A page that was not copied is all zeros. */
+static bool begins_coroutine(const struct walk *walk, const struct frame *frame,
+			     const struct frame_rule *rule)
+{
+	const struct stack_dump *dump = &walk->input->dump;
+	uint64_t cfa, word;
+	int64_t offset;
+
+	if (rule->kind != FRAME_CALLED || rule->derived || frame->sp_is_bound ||
+	    !find_cfa(walk, rule, frame, &cfa) ||
+	    !frame_rule_slot(rule, rule->return_register, &offset))
+		return false;
+
+	uint64_t slot = cfa + (uint64_t)offset;
+	if (!stack_dump_read(dump, slot, &word) || word)
+		return false;
+	while (!word && slot % SMALLEST_PAGE >= WORD && stack_dump_read(dump, slot - WORD, &word))
+		slot -= WORD;
+	return word;
+}
+
 static bool is_new_thread(const struct walk *walk, const struct frame *frame)
 {
 	return frame->site.table && walk->arch->may_be_new_thread(&frame->registers) &&
@@ -341,7 +372,9 @@ static void walk_frames(const struct walk *walk, struct frame *frame, struct fra
 			if (!place_jit_caller(walk, other))
 				return;
 		} else if (!step(walk, rule, frame, other)) {
-			follow_kernel_walk(walk, frame, rule);
+			walk->out->whole = begins_coroutine(walk, frame, rule);
+			if (!walk->out->whole)
+				follow_kernel_walk(walk, frame, rule);
 			return;
 		}
 

@@ -1,5 +1,6 @@
 #include "runtime/go/goroutines.h"
 
+#define FEWEST_GOROUTINES 4 /* the main one, and the collector's */
 #define MAX_GOROUTINES (1 << 20)
 /* More would take so long to read that the process would not hold still for it. */
 #define MAX_READ_GOROUTINES 8192
@@ -26,7 +27,11 @@ static bool holds_goroutines(struct go_process *process, struct go_slice slice)
 {
 	struct goroutine_head head;
 
-	return read_head(process, target_u64(&process->memory, slice.items), &head);
+	for (uint64_t i = 0; i < slice.count && i < FEWEST_GOROUTINES; i++)
+		if (!read_head(process, target_u64(&process->memory, slice.items + i * GO_WORD),
+			       &head))
+			return false;
+	return slice.count >= FEWEST_GOROUTINES;
 }
 
 static uint64_t find_poll_descriptor(struct go_process *process, uint64_t goroutine,
