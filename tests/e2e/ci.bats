@@ -76,7 +76,8 @@ baselines_kept() {
 	run -1 job github topic run='cat never' timeout=1s
 	assert_contains "$(<summary.md)" 'never (cat)'
 
-	"${SERVICE[@]}" github "$ROOT/action.yml" topic run='echo $$ >pid; exec cat never' 3>&- &
+	env --default-signal "${SERVICE[@]}" github "$ROOT/action.yml" topic \
+		run='echo $$ >pid; exec cat never' 3>&- &
 	service=$!
 	is_hung() {
 		[[ -s pid && $(<"/proc/$(<pid)/comm") == cat ]] && is_asleep "$(<pid)"
