@@ -20,6 +20,30 @@ void json_stack(struct json *json, const char *key, const struct profile_stack *
 	json->failed |= name.failed;
 }
 
+static void write_script_frames(struct json *json, const struct profile_stack *stack)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < stack->user_depth; i++) {
+		const struct profile_frame *frame = stack->frames[i];
+
+		if (frame->kind != FRAME_SCRIPT)
+			continue;
+		if (!any)
+			json_array(json, "script_frames");
+		any = true;
+		json_object(json, NULL);
+		json_string(json, "function", frame->name);
+		json_known(json, "file", frame->source_file);
+		if (frame->line)
+			json_number(json, "line", frame->line);
+		json_number(json, "index", i);
+		json_object_end(json);
+	}
+	if (any)
+		json_array_end(json);
+}
+
 void json_site(struct json *json, const struct profile_stack *stack)
 {
 	json_string(json, "site", stack && stack->site ? stack->site->name : "");
@@ -145,6 +169,7 @@ static void write_waker(struct json *json, const struct profile_waker *waker)
 	json_site(json, waker->stack);
 	json_known(json, "source", waker->stack->source);
 	json_stack(json, "stack", waker->stack);
+	write_script_frames(json, waker->stack);
 	json_object_end(json);
 }
 
@@ -185,6 +210,7 @@ static void write_wait(struct json *json, const struct profile_wait *wait)
 	json_known(json, "source", wait->stack->source);
 	write_objects(json, wait);
 	json_stack(json, "stack", wait->stack);
+	write_script_frames(json, wait->stack);
 	json_array(json, "woken_by");
 	ARRAY_FOR_EACH(waker, wait->wakers)
 		write_waker(json, waker);

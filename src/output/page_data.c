@@ -192,11 +192,11 @@ static void put_spans(struct run *run, const struct profile *profile)
 		json_number(json, NULL, span->end_ns - span->begin_ns);
 		json_number(json, NULL, span->end_ns - span->woken_ns);
 		json_number(json, NULL, span->weight_ns);
-		json_number(json, NULL, !!(span->flags & WAIT_SAMPLED));
-		if (span->waker_comm) {
-			const struct profile_stack *stack = span->waker_stack;
+		json_number(json, NULL, !!(span->detail->flags & WAIT_SAMPLED));
+		if (span->detail->waker_comm) {
+			const struct profile_stack *stack = span->detail->waker_stack;
 
-			put_word(run, span->waker_comm);
+			put_word(run, span->detail->waker_comm);
 			json_signed(json, NULL, span->waker ? (int64_t)span->waker->index : -1);
 			json_signed(json, NULL, stack ? (int64_t)stack->index : -1);
 		}

@@ -12,6 +12,7 @@
 struct error *summary_of_recording(const char *path, const char *cache_dir, struct buffer *text)
 {
 	struct profile_options options = { .running = true,
+					   .stored_names_only = true,
 					   .max_spans = MAX_SPANS,
 					   .cache_dir = cache_dir };
 	AUTO(profile_free) struct profile *profile = NULL;

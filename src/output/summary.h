@@ -12,5 +12,3 @@ struct error *summary_of_recording(const char *path, const char *cache_dir /* ma
  * finish appends the time recorded and the time lost to `text`, which it borrows.
  */
 struct error *summary_totals_push(struct tool **chain, struct buffer *text);
-#define summary_tool_push(chain, machine, locator, text) \
-	((void)(machine), (void)(locator), summary_totals_push(chain, text))

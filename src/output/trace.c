@@ -101,10 +101,10 @@ static void put_wait(struct trace *trace, const struct profile_span *span, uint6
 	json_string(json, "state", profile_wait_state(wait));
 	json_string(json, "reason", reason_name(wait->reason));
 	json_bool(json, "idle", wait->idle);
-	json_bool(json, "sampled", span->flags & WAIT_SAMPLED);
+	json_bool(json, "sampled", span->detail->flags & WAIT_SAMPLED);
 	json_number(json, "weight_ns", span->weight_ns);
-	if (span->waker_comm)
-		json_string(json, "woken_by", span->waker_comm);
+	if (span->detail->waker_comm)
+		json_string(json, "woken_by", span->detail->waker_comm);
 	put_stack(trace, wait->stack);
 	json_object_end(json);
 	json_object_end(json);
@@ -119,12 +119,13 @@ static void put_arrow(struct trace *trace, const struct profile_span *span)
 	struct json *json = &trace->json;
 	uint64_t before_ns = span->woken_ns - 1;
 
-	buffer_printf(&trace->text, "%s %s", span->flags & WAIT_FIRST_RUN ? "starts" : "wakes",
+	buffer_printf(&trace->text, "%s %s",
+		      span->detail->flags & WAIT_FIRST_RUN ? "starts" : "wakes",
 		      span->thread->comm);
 	begin_event(json, "X", "wake", take_text(trace), span->waker, before_ns);
 	put_time(json, "dur", 1);
 	json_object(json, "args");
-	put_stack(trace, span->waker_stack);
+	put_stack(trace, span->detail->waker_stack);
 	json_object_end(json);
 	json_object_end(json);
 

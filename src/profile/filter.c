@@ -18,7 +18,8 @@ struct filter {
 	unsigned states; /* 0: all */
 	struct time_window window;
 	struct matcher patterns[PATTERN_COUNT];
-	unsigned given; /* a bit for each pattern */
+	uint32_t ids[PATTERN_COUNT]; /* a pattern that is a number also names that thread */
+	unsigned given;		     /* a bit for each pattern */
 };
 
 static struct error *add_comm(struct table *set, const char *item)
@@ -96,6 +97,8 @@ static struct error *compile(struct filter *filter, enum pattern pattern, const 
 	if (err)
 		return error_wrap(err, "%s", option);
 	filter->given |= 1U << pattern;
+	if (strlen(text) < 10 && !text[strspn(text, "0123456789")])
+		filter->ids[pattern] = (uint32_t)strtoul(text, NULL, 10);
 	return NULL;
 }
 
@@ -161,7 +164,10 @@ bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, 
 
 static bool hits(struct filter *filter, enum pattern pattern, const struct profile_span *span)
 {
-	return filter->given & 1U << pattern && matches_span(&filter->patterns[pattern], span);
+	uint32_t id = filter->ids[pattern];
+
+	return filter->given & 1U << pattern &&
+	       ((id && id == span->thread->tid) || matches_span(&filter->patterns[pattern], span));
 }
 
 struct verdict filter_judge_span(struct filter *filter, const struct profile_span *span)

@@ -265,11 +265,8 @@ struct profile_span {
 	/* Blocked until woken_ns, then runnable. woken_ns is end_ns where that is not known. */
 	uint64_t begin_ns, woken_ns, end_ns;
 	const struct span_detail *detail; /* never NULL */
-	uint64_t weight_ns;	/* what it adds to the totals: its length, unless WAIT_SAMPLED */
-	unsigned flags;		/* enum wait_flag */
-	const char *waker_comm; /* NULL where nobody woke it */
-	const struct profile_thread *waker;	 /* NULL unless it is a recorded thread */
-	const struct profile_stack *waker_stack; /* NULL where none was taken */
+	uint64_t weight_ns; /* what it adds to the totals: its length, unless WAIT_SAMPLED */
+	const struct profile_thread *waker; /* NULL unless it is a recorded thread */
 };
 
 struct profile_loss {
@@ -318,6 +315,7 @@ struct profile_options {
 	bool by_thread; /* keep each thread's waits apart */
 	bool addresses; /* keep each address of a function apart, as a frame of its own */
 	bool inlines;
+	bool stored_names_only; /* opens none of the recorded programs' files */
 	/* Put running time among the waits. That of a recording without waits always is. */
 	bool running;
 	/*

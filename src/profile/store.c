@@ -2,6 +2,7 @@
 
 #include "base/search.h"
 #include "base/text.h"
+#include "profile/site.h"
 
 #define MAX_GENERATIONS 256
 #define FIRST_WAKERS 4 /* are searched without a hash */
@@ -366,36 +367,6 @@ const struct profile_frame *store_frame(struct profile *profile, const struct pr
 	return frame;
 }
 
-/* How well a frame names the place that a person would change. 0: not at all. */
-static unsigned site_rank(const struct profile_frame *frame)
-{
-	unsigned owner = frame->runtime ? 0 : frame->library ? 1 : 2;
-
-	if (frame->kind == FRAME_SCRIPT)
-		return 7 + owner;
-	if (!frame->named && !frame->file)
-		return 0;
-	if (frame->runtime)
-		return 1 + frame->named;
-	return (frame->jit && frame->named ? 4 : 2) + owner;
-}
-
-static const struct profile_frame *find_site(const struct profile_stack *stack)
-{
-	const struct profile_frame *site = NULL;
-	unsigned best = 0;
-
-	for (size_t i = stack->user_depth; i > (size_t)stack->cut; i--) {
-		unsigned rank = site_rank(stack->frames[i - 1]);
-
-		if (rank > best) {
-			best = rank;
-			site = stack->frames[i - 1];
-		}
-	}
-	return site;
-}
-
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model)
 {
 	struct buffer *key = &profile->store->scratch;
@@ -418,7 +389,9 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 		return stack;
 	*stack = *model;
 	stack->frames = table_key(stack, NULL);
-	stack->site = model->site ?: find_site(stack);
+
+	size_t site = stack_site_index(stack);
+	stack->site = site == NO_SITE ? NULL : stack->frames[site];
 	stack->index = profile->stacks.count++;
 	profile->stacks.items[stack->index] = stack;
 	profile->store->recent_waits.items[stack->index] = (struct recent_wait){ 0 };

@@ -13,7 +13,7 @@ struct profile_store {
 	struct buffer scratch;
 	/* By span, while they are held back for judge_idle. */
 	ARRAY(uint64_t) held_runqueue_ns;
-	bool addresses, holds_spans, brief;
+	bool addresses, holds_spans;
 	const struct profile_stack *no_stack;
 };
 
@@ -25,11 +25,6 @@ struct error *store_sort_spans(struct profile *profile);
 
 /* How many things it holds, as a measure of its memory. */
 size_t store_size(const struct profile *profile);
-
-static inline bool store_is_full(UNUSED const struct profile *profile)
-{
-	return false;
-}
 
 /* The text made printable. */
 const char *store_string(struct profile *profile, const char *text);
@@ -44,7 +39,7 @@ const struct profile_object *store_object(struct profile *profile,
 					  const struct profile_object *model);
 const struct span_detail *store_detail(struct profile *profile, const struct span_detail *model);
 const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model);
-/* Takes all but the index from the model, and copies its frames. */
+/* Takes all but the index and the site from the model, and copies its frames. */
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model);
 /* The wait that has the model's key. One to which nothing is added does not stay. */
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,

@@ -305,6 +305,32 @@ static void function_names_stay_text(UNUSED void **state)
 	assert_null(strpbrk(markdown, "<>`[\033\xff"));
 }
 
+static void a_thread_has_each_of_its_many_names(UNUSED void **state)
+{
+	story_begin(&story, "host");
+	for (int i = 1; i <= 100; i++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "job%d", i);
+		story_rename(&story, SH, name, 10 * (uint64_t)i);
+	}
+
+	PROFILE *profile = story_read(&story, 2000, &(struct profile_options){ 0 });
+	const struct profile_thread *thread =
+		profile->sources.items[0]->command_process->first_thread;
+	assert_string_equal(profile_thread_name(thread, 505 * NS_PER_US, NULL), "job50");
+}
+
+static void a_killed_recorders_open_wait_lasts_until_its_last_sign_of_life(UNUSED void **state)
+{
+	story_begin(&story, "host");
+	WAIT(&story, SH, 0, 0, 1500, "recv", .flags = WAIT_CLIPPED_END);
+	story_note(&story, (struct note){ .kind = NOTE_ALIVE, .time = 9000 });
+
+	PROFILE *profile = story_read(&story, 0, &(struct profile_options){ 0 });
+	assert_int_equal(profile->off_cpu_ns, 9 * NS_PER_MS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -320,6 +346,8 @@ int main(void)
 		cmocka_unit_test(nothing_lost_is_said_only_of_a_whole_recording),
 		cmocka_unit_test(a_filter_does_not_magnify_a_loss),
 		cmocka_unit_test(function_names_stay_text),
+		cmocka_unit_test(a_thread_has_each_of_its_many_names),
+		cmocka_unit_test(a_killed_recorders_open_wait_lasts_until_its_last_sign_of_life),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,11 +122,19 @@ void story_start(struct story *story, uint32_t parent, uint32_t pid, const char 
 	struct sample_id id = who(pid, time);
 	struct task_fields fork = { pid,  parent ?: FIRST_PID, pid, parent ?: FIRST_PID, id.time,
 				    false };
-	struct comm_fields name = { .pid = pid, .tid = pid, .comm = comm };
 	struct record rec;
 
 	story_must(task_build(&story->scratch, story->waits, PERF_RECORD_FORK, &fork, &id, &rec));
 	put(story, &rec);
+	story_rename(story, pid, comm, time);
+}
+
+void story_rename(struct story *story, uint32_t pid, const char *comm, uint64_t time)
+{
+	struct sample_id id = who(pid, time);
+	struct comm_fields name = { .pid = pid, .tid = pid, .comm = comm };
+	struct record rec;
+
 	story_must(comm_build(&story->scratch, story->waits, &name, &id, &rec));
 	put(story, &rec);
 }

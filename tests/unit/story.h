@@ -31,6 +31,7 @@ void story_begin(struct story *story, const char *host);
 /* With a parent of 0, the process ran before the recording began. */
 void story_start(struct story *story, uint32_t parent, uint32_t pid, const char *comm,
 		 uint64_t time);
+void story_rename(struct story *story, uint32_t pid, const char *comm, uint64_t time);
 void story_exit(struct story *story, uint32_t pid, uint64_t time);
 void story_wait(struct story *story, struct story_wait wait);
 #define WAIT(story, ...) story_wait(story, (struct story_wait){ .tid = __VA_ARGS__ })

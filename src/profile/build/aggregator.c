@@ -106,9 +106,6 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 
 static bool intern_detail(struct profile *profile, struct profile_span *span)
 {
-	span->flags = span->detail->flags;
-	span->waker_comm = span->detail->waker_comm;
-	span->waker_stack = span->detail->waker_stack;
 	span->detail = store_detail(profile, span->detail);
 	return span->detail != NULL;
 }

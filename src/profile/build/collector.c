@@ -10,7 +10,8 @@
 #include "profile/store.h"
 
 static const struct fact_reader *const readers[] = {
-	&command_reader, &object_reader, &exit_reader, &cpu_reader, &phase_reader, &test_reader,
+	&command_reader, &object_reader, &exit_reader, &cpu_reader,
+	&phase_reader,	 &test_reader,	 &gil_reader,
 };
 
 struct collector {
@@ -47,15 +48,18 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 						 .machine = setup->machine,
 						 .info = &c->info,
 						 .first_wait = c->profile->waits.count };
+	TRY(resolver_new(setup, &c->resolver));
 	for (size_t i = 0; i < COUNT_OF(readers); i++) {
-		c->facts[i] = (struct fact_context){ c->profile, c->info.source, &c->info,
+		c->facts[i] = (struct fact_context){ c->profile,
+						     c->info.source,
+						     &c->info,
 						     &c->thread_table,
-						     calloc(1, readers[i]->state_size ?: 1) };
+						     calloc(1, readers[i]->state_size ?: 1),
+						     c->resolver };
 		if (!c->facts[i].state)
 			return error_no_memory();
 		c->reader_count++;
 	}
-	TRY(resolver_new(setup, &c->resolver));
 	*out = TAKE(c);
 	return NULL;
 }

@@ -12,6 +12,7 @@ struct fact_context {
 	const struct stream_info *info; /* for stream_info_elapsed */
 	struct thread_table *threads;	/* a task has its thread, and that its process */
 	void *state;			/* the reader's own, zeroed at first */
+	struct resolver *resolver;
 };
 
 /* Any function may be NULL. */
@@ -28,4 +29,4 @@ struct fact_reader {
 };
 
 extern const struct fact_reader command_reader, object_reader, exit_reader, cpu_reader,
-	phase_reader, test_reader;
+	phase_reader, test_reader, gil_reader;
