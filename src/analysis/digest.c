@@ -87,6 +87,8 @@ static struct error *add_wait(struct digest *digest, struct table *sums, struct 
 	struct row *row = table_intern(&digest->rows, key->data, key->size, sizeof(*row), &added);
 	if (!row || (added && !ARRAY_PUSH(section->rows, row)))
 		return error_no_memory();
+	if (added)
+		row->index = table_count(&digest->rows) - 1;
 	digest->row_of[wait->index] = row;
 	digest->has_labels |= wait->command != NULL;
 	row->several_comms |= row->wait && row->wait->comm != wait->comm;

@@ -29,6 +29,7 @@ struct row {
 	/* Of the name and call site that ended the most of their time; or NULL. */
 	const struct profile_waker *waker;
 	uint64_t waker_ns;
+	size_t index; /* in the digest's table */
 };
 
 struct digest_section {

@@ -53,11 +53,12 @@ static void write_row(FILE *out, const struct digest *digest, const struct row *
 	phrase_row_name(phrase, digest, row);
 	write_phrase(out, phrase, " | ");
 	phrase_row_place(phrase, row, CALLERS);
+
+	bool has_place = phrase->size;
+	write_phrase(out, phrase, "");
+	phrase_row_subject(phrase, row, "; ");
+	fputs(has_place && phrase->size ? "; " : "", out);
 	write_phrase(out, phrase, " | ");
-	if (digest->has_labels) {
-		phrase_row_subject(phrase, row);
-		write_phrase(out, phrase, " | ");
-	}
 	phrase_waker(phrase, row);
 	write_phrase(out, phrase, " |\n");
 }
@@ -71,10 +72,9 @@ static void write_section(FILE *out, const struct digest *digest, enum section w
 
 	fprintf(out, "\n### %s: %s\n\n", section_title(which), duration_text(section->ns).text);
 	fprintf(out,
-		"| Time | Share | Count | Longest | Reason | %s | Woken by |\n"
-		"|--:|--:|--:|--:|---|---|---|---|%s\n",
-		digest->has_labels ? "Command | Where | What" : "Thread | Where",
-		digest->has_labels ? "---|" : "");
+		"| Time | Share | Count | Longest | Reason | %s | Where | Woken by |\n"
+		"|--:|--:|--:|--:|---|---|---|---|\n",
+		digest->has_labels ? "Command" : "Thread");
 	for (size_t i = 0; i < section->shown; i++) {
 		write_row(out, digest, section->rows.items[i], section->ns, phrase);
 		rest_ns -= section->rows.items[i]->ns;

@@ -71,8 +71,7 @@ static void phrase_kernel_place(struct buffer *out, const struct profile_stack *
 	}
 }
 
-/* In a script's stack, the interpreter's native frames and the test runner's are no news. */
-static bool is_telling_caller(const struct profile_frame *frame, const struct profile_frame *site)
+bool is_telling_caller(const struct profile_frame *frame, const struct profile_frame *site)
 {
 	if (site->kind == FRAME_SCRIPT)
 		return frame->kind == FRAME_SCRIPT && frame->runtime <= site->runtime &&
@@ -81,9 +80,8 @@ static bool is_telling_caller(const struct profile_frame *frame, const struct pr
 	       strcmp(frame->name, "_start") != 0;
 }
 
-/* `call` names the way into the library, where the frames need not. */
 static void phrase_site(struct buffer *out, const struct profile_stack *stack, size_t callers,
-			const char *call, bool with_line)
+			bool with_line)
 {
 	const struct profile_frame *entry = NULL; /* through which the site called the runtime */
 	size_t at = stack->user_depth, start = out->size;
@@ -94,10 +92,8 @@ static void phrase_site(struct buffer *out, const struct profile_stack *stack, s
 	}
 	while (stack->frames[--at] != stack->site)
 		entry = stack->frames[at]->named ? stack->frames[at] : entry;
-	if (call && strcmp(call, stack->site->name) != 0)
-		buffer_printf(out, "%s", call);
-	else if (!stack->site->named &&
-		 entry) /* in a stripped program, the nearest name there is */
+	/* In a stripped program, that is the nearest name there is. */
+	if (!stack->site->named && entry)
 		add_call(out, start, entry);
 	add_call(out, start, stack->site);
 	if (stack->source && with_line)
@@ -112,7 +108,7 @@ static void phrase_site(struct buffer *out, const struct profile_stack *stack, s
 
 void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers)
 {
-	phrase_site(out, stack, callers, NULL, true);
+	phrase_site(out, stack, callers, true);
 }
 
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers)
@@ -127,7 +123,7 @@ void phrase_row_place(struct buffer *out, const struct row *row, size_t callers)
 	if (running && stack->site && !stack->site->named && stack->site->file)
 		buffer_printf(out, "[%s]", basename(stack->site->file->path));
 	else
-		phrase_site(out, stack, callers, wait->call, !running);
+		phrase_site(out, stack, callers, !running);
 	if (out->size == start)
 		buffer_printf(out, "[unknown]");
 }
@@ -155,22 +151,28 @@ void phrase_row_name(struct buffer *out, const struct digest *digest, const stru
 		buffer_printf(out, "]");
 }
 
-void phrase_row_subject(struct buffer *out, const struct row *row)
+void phrase_row_subject(struct buffer *out, const struct row *row, const char *separator)
 {
+	const struct profile_wait *wait = row->wait;
+	const struct profile_frame *site = wait->stack->site;
+	/* Beside a site without a name, the place already has the call. */
+	bool has_call = wait->call && site && site->named && site->name != wait->call &&
+			reason_has_place(wait->reason) &&
+			strcmp(wait->call, reason_name(wait->reason)) != 0;
 	size_t start = out->size;
 
-	if (row->wait->test)
-		buffer_printf(out, "in %s", row->wait->test);
-	if (row->object.name) {
-		buffer_printf(out, "%son %s", out->size > start ? "; " : "", row->object.name);
-		if (row->object.among > 1)
-			buffer_printf(out, " (%s) and %zu more",
-				      share_text(row->object.ns, row->ns).text,
-				      row->object.among - 1);
-	}
+	if (has_call)
+		buffer_printf(out, "%s", wait->call);
+	if (row->object.name)
+		buffer_printf(out, "%son %s", has_call ? " " : "", row->object.name);
+	if (row->object.among > 1)
+		buffer_printf(out, " (%s) and %zu more", share_text(row->object.ns, row->ns).text,
+			      row->object.among - 1);
+	if (wait->test)
+		buffer_printf(out, "%sin %s", out->size > start ? separator : "", wait->test);
 	if (row->label.among > 1)
 		buffer_printf(out, "%s%zu commands, the longest is %s (%s)",
-			      out->size > start ? "; " : "", row->label.among, row->label.name,
+			      out->size > start ? separator : "", row->label.among, row->label.name,
 			      duration_text(row->label.ns).text);
 }
 
@@ -186,7 +188,7 @@ void phrase_waker(struct buffer *out, const struct row *row)
 		buffer_printf(out, " as it exited");
 	} else if (waker->kind == WAKER_TASK && waker->stack->site && waker->stack->site->named) {
 		buffer_printf(out, " in ");
-		phrase_place(out, waker->stack, 0);
+		phrase_site(out, waker->stack, 0, false);
 	}
 	if (row->waker_ns < blocked_ns - blocked_ns / 20)
 		buffer_printf(out, " (%s)", share_text(row->waker_ns, blocked_ns).text);

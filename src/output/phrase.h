@@ -7,6 +7,8 @@
 /* "37%", "<1%" */
 struct short_text share_text(uint64_t part, uint64_t whole);
 
+/* Whether a caller of the site is the user's own, not an interpreter's or a test runner's. */
+bool is_telling_caller(const struct profile_frame *frame, const struct profile_frame *site);
 /* "inner (a.c:7) < outer < main": the call site and up to `callers` of its callers. May be nothing.
  */
 void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers);
@@ -14,8 +16,8 @@ void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t 
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers);
 /* "cc1 lvm.c", "cc1" for many like it, "java Shop [pool-#]", or the thread's name. */
 void phrase_row_name(struct buffer *out, const struct digest *digest, const struct row *row);
-/* "in test_pay; on /srv/wal.log; 212 commands, the longest is cc1 lvm.c (3 s)". May be nothing. */
-void phrase_row_subject(struct buffer *out, const struct row *row);
+/* "write on /srv/wal", "in test_pay" and "212 commands, the longest is ...", as far as known. */
+void phrase_row_subject(struct buffer *out, const struct row *row, const char *separator);
 /* "holder in release", with its share where others woke it too. Nothing without a waker. */
 void phrase_waker(struct buffer *out, const struct row *row);
 /* "perf.data: 3.01 s of make -j2" */

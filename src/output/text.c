@@ -8,7 +8,7 @@
 #define SCREEN_ROWS 10
 #define SUMMARY_ROWS 3
 #define CALLERS 3
-#define MAX_THREAD_WIDTH 32
+#define MAX_THREAD_WIDTH 24 /* a longer name pushes its own row's place to the right */
 #define MIN_PLACE_WIDTH 24
 #define NUMBERS_WIDTH 32
 
@@ -78,25 +78,47 @@ static const char *fitting_place(struct layout *layout, const struct row *row, s
 	}
 }
 
+/* Joins the cell's lines as far as they fit. */
+static void write_remarks(struct layout *layout)
+{
+	const size_t indent = NUMBERS_WIDTH + 2;
+	size_t used = 0;
+
+	buffer_string(&layout->cell);
+	for (char *rest = (char *)layout->cell.data; rest && *rest;) {
+		const char *remark = strsep(&rest, "\n");
+		size_t width = text_width(remark) + strlen("; ");
+
+		if (used && used + width - strlen("; ") <= room_after(layout, indent)) {
+			buffer_printf(layout->out, "; %s", remark);
+			used += width;
+			continue;
+		}
+		buffer_printf(layout->out, "%s%*s%s%s", used ? "\n" : "", (int)indent, "",
+			      style(layout, "\033[2m"), remark);
+		used = width;
+	}
+	if (used)
+		buffer_printf(layout->out, "%s\n", style(layout, "\033[0m"));
+}
+
 static void write_cause(struct layout *layout, const struct row *row)
 {
 	struct buffer *cell = &layout->cell;
 
 	cell->size = 0;
-	phrase_row_subject(cell, row);
+	phrase_row_subject(cell, row, "\n");
 	/* That a timer ends a sleep is no news. */
 	if (row->waker && !row->wait->idle &&
 	    !(row->wait->reason == REASON_SLEEP && row->waker->kind == WAKER_TIMER)) {
-		buffer_printf(cell, "%swoken by ", cell->size ? "; " : "");
+		buffer_printf(cell, "%swoken by ", cell->size ? "\n" : "");
 		phrase_waker(cell, row);
 	}
 	if (row->wait->state != WAIT_PREEMPTED && row->runqueue_ns > row->ns / 10)
-		buffer_printf(cell, "%s%s of it for a CPU", cell->size ? "; " : "",
+		buffer_printf(cell, "%s%s of it for a CPU", cell->size ? "\n" : "",
 			      share_text(row->runqueue_ns, row->ns).text);
-	if (!cell->size)
-		return;
-	buffer_printf(layout->out, "%*s%s%s%s\n", NUMBERS_WIDTH + 2, "", style(layout, "\033[2m"),
-		      buffer_string(cell), style(layout, "\033[0m"));
+	if (cell->size)
+		write_remarks(layout);
 }
 
 static void write_row(struct layout *layout, const struct row *row, uint64_t section_ns)

@@ -1,16 +1,19 @@
 /*
  * Trace events, for Perfetto and Chrome: a slice for each wait, one inside it for its time in the
- * run queue, and an arrow from the waker.
+ * run queue, and an arrow from the waker. Above them, tracks for the phases and the critical path.
  */
 #include <inttypes.h>
 
 #include "base/units.h"
 #include "output/format.h"
-#include "output/json_writer.h"
+#include "output/json.h"
 #include "output/title.h"
+#include "output/whole_path.h"
+#include "output/why_phrase.h"
 
 /* Above the kernel's highest pid, so that the ids of several recordings stay apart. */
 #define SOURCE_ID_STEP UINT64_C(10000000)
+#define RUN_ID 9000000
 
 struct trace {
 	struct json json;
@@ -69,7 +72,7 @@ static void put_names(struct trace *trace, const struct profile *profile)
 		put_name(&trace->json, "thread_name", thread, thread->comm);
 		if (thread->pid != thread->tid)
 			continue;
-		buffer_printf(&trace->text, "%s", thread->comm);
+		buffer_printf(&trace->text, "%s", profile_process_label(thread->process));
 		if (profile->sources.count > 1)
 			buffer_printf(&trace->text, " on %s", thread->source->host);
 		put_name(&trace->json, "process_name", thread, take_text(trace));
@@ -105,6 +108,11 @@ static void put_wait(struct trace *trace, const struct profile_span *span, uint6
 	json_number(json, "weight_ns", span->weight_ns);
 	if (span->detail->waker_comm)
 		json_string(json, "woken_by", span->detail->waker_comm);
+	json_known(json, "command", wait->command ? wait->command->label : NULL);
+	json_known(json, "object", span->detail->object ? span->detail->object->name : NULL);
+	json_known(json, "source", wait->stack->source);
+	json_known(json, "test", wait->test);
+	json_known(json, "phase", wait->phase);
 	put_stack(trace, wait->stack);
 	json_object_end(json);
 	json_object_end(json);
@@ -165,6 +173,51 @@ static void put_spans(struct trace *trace, const struct profile *profile)
 	}
 }
 
+/* A made-up thread of a made-up process, with ids that no task has. */
+static struct profile_thread begin_track(struct trace *trace, const struct profile_source *source,
+					 uint32_t number, const char *name)
+{
+	struct profile_thread track = { .source = source, .pid = RUN_ID, .tid = RUN_ID + number };
+
+	put_name(&trace->json, "process_name", &track, "The run");
+	put_name(&trace->json, "thread_name", &track, name);
+	return track;
+}
+
+static void put_phases(struct trace *trace, const struct profile_source *source)
+{
+	if (!source->phases.count)
+		return;
+
+	struct profile_thread track = begin_track(trace, source, 1, "Phases");
+	ARRAY_FOR_EACH(phase, source->phases) {
+		begin_event(&trace->json, "X", "phase", phase->name, &track, phase->begin_ns);
+		put_time(&trace->json, "dur", profile_phase_end(source, phase) - phase->begin_ns);
+		json_object_end(&trace->json);
+	}
+}
+
+static void put_path(struct trace *trace, const struct profile *profile)
+{
+	AUTO_CRITICAL_PATH struct critical_path path = { 0 };
+	AUTO(error_free) struct error *none = whole_path_find(profile, &path);
+	struct json *json = &trace->json;
+
+	if (none)
+		return;
+
+	struct profile_thread track = begin_track(trace, path.root->source, 0, "Critical path");
+	ARRAY_FOR_EACH(segment, path.segments) {
+		phrase_activity(&trace->text, &segment->step->what);
+		begin_event(json, "X", "path", take_text(trace), &track, segment->begin_ns);
+		put_time(json, "dur", segment->ns);
+		json_object(json, "args");
+		json_number(json, "tid", segment->step->what.thread->tid);
+		json_object_end(json);
+		json_object_end(json);
+	}
+}
+
 static struct error *write_trace(const struct profile *profile,
 				 const struct format_options *options, FILE *out)
 {
@@ -175,6 +228,9 @@ static struct error *write_trace(const struct profile *profile,
 	json_object(json, NULL);
 	json_array(json, "traceEvents");
 	put_names(&trace, profile);
+	ARRAY_FOR_EACH(source, profile->sources)
+		put_phases(&trace, *source);
+	put_path(&trace, profile);
 	put_spans(&trace, profile);
 	json_array_end(json);
 	json_string(json, "displayTimeUnit", "ms");

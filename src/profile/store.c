@@ -169,7 +169,7 @@ void profile_sort(struct profile *profile)
 	size_t kept = 0;
 
 	ARRAY_FOR_EACH(wait, profile->waits)
-		if ((*wait)->thread_count)
+		if ((*wait)->thread_count || (*wait)->ns)
 			profile->waits.items[kept++] = *wait;
 	profile->waits.count = kept;
 	ARRAY_SORT(profile->waits, compare_waits);
@@ -440,20 +440,7 @@ static struct profile_wait *intern_wait(struct profile *profile, const struct pr
 	struct profile_wait *wait =
 		table_intern(&profile->store->waits, key, sizeof(key), sizeof(*wait), &added);
 	if (wait && added) {
-		*wait = (struct profile_wait){
-			.comm = model->comm,
-			.host = model->host,
-			.command = model->command,
-			.test = model->test,
-			.phase = model->phase,
-			.call = model->call,
-			.thread = model->thread,
-			.state = model->state,
-			.reason = model->reason,
-			.idle = model->idle,
-			.bystander = model->bystander,
-			.stack = model->stack,
-		};
+		*wait = *model;
 		wait->index = profile->waits.count++;
 		profile->waits.items[wait->index] = wait;
 	}

@@ -23,14 +23,13 @@ folded_ns() {
 	run -0 "$OFFCPU" report --comm pool,worker
 	assert_contains "$(grep -v 'run queue' <<<"$output" | grep -A1 LONGEST)" contend
 	assert_contains "$(sed -n '/^Idle/,$p' <<<"$output")" wait_for_work
-	grep -E '^Idle: (19[0-9]|2[0-9][0-9]) s' <<<"$output"
-	assert_near "$(query '[at("wait_for_work") | select(.idle).ns] | add')" "$(measured wait_for_work)" 5
-	assert_near "$(query '[at("contend") | select(.idle | not).ns] | add')" "$(measured contend)" 5
-	assert_near "$(folded_ns --match 'contend|wait_for_work')" "$(measured 'contend|wait_for_work')" 5
+	assert_measured "$(query '[at("wait_for_work") | select(.idle).ns] | add')" wait_for_work
+	assert_measured "$(query '[at("contend") | select(.idle | not).ns] | add')" contend
+	assert_measured "$(folded_ns --match 'contend|wait_for_work')" 'contend|wait_for_work'
 
 	"$OFFCPU" report >screen
-	assert_between "$(wc -l <screen)" 8 32 lines
-	assert_between "$(wc -L <screen)" 40 100 columns
+	assert_between "$(wc -l <screen)" 8 45 lines
+	refute_contains "$(sed 1d screen | grep -v 'sh -c')" '...'
 }
 
 @test "totals agree with stock perf's" {
@@ -44,8 +43,9 @@ folded_ns() {
 
 @test "a mutex is laid on its holder, with the function that released it" {
 	use_shared_recording
-	assert_near "$(query '[at("take_lock").woken_by[] |
-		select(.comm == "holder" and .site == "release_lock").ns] | add')" "$(measured take_lock)" 5
+	assert_equal "$(query '[at("take_lock") | select(.reason == "futex")] | max_by(.ns) |
+		.woken_by[0] as $waker | "\($waker.comm) \($waker.site) \($waker.ns + .runqueue_ns == .ns)"')" \
+		'holder release_lock true'
 	assert_contains "$("$OFFCPU" report)" 'woken by holder in release_lock'
 	assert_contains "$("$OFFCPU" report -f markdown)" '| holder in release_lock |'
 }
@@ -136,8 +136,45 @@ folded_ns() {
 @test "the recorder's closing summary names the top wait" {
 	"$OFFCPU" -- "$WORKLOADS/convoy" 200 >truth 2>messages
 	assert_contains "$(<messages)" 'Nothing lost'
-	grep -E 'futex +convoy +take_lock' messages
+	grep -E 'futex +convoy( 200)? +take_lock' messages
 	grep 'woken by holder in release_lock' messages
+	assert_equal "$(head -n 1 messages)" "$("$OFFCPU" why | head -n 1)" 'the first line'
+	assert_contains "$(sed -n 2p messages)" "$("$OFFCPU" report | sed -n 2p)"
+}
+
+@test "the closing summary of a pipe has the totals" {
+	"$OFFCPU" -o - -- sleep .1 2>messages | cat >perf.data
+	assert_contains "$(<messages)" "$("$OFFCPU" report | grep -o '^Off CPU [^:]*'). Nothing lost."
+}
+
+@test "labels, objects, lines and phases are shown and matched" {
+	cp "$WORKLOADS/convoy" .
+	record -- sh -c 'sleep 0.11; "$0" phase second; sleep 0.12; ./convoy 100' "$OFFCPU"
+	local sleeps='[.waits[] | select(.reason == "sleep").command] | unique | join(",")'
+	assert_equal "$(query "$sleeps" --match '^sleep 0.11$')" 'sleep 0.11'
+	assert_equal "$(query "$sleeps" --match '^timer 120 ms$')" 'sleep 0.12'
+	assert_equal "$(query "$sleeps" --match '^second$' --comm sleep)" 'sleep 0.12'
+	assert_equal "$(query '[.processes[] | select(.comm == "sleep").exit_status] | @csv')" 0,0
+	assert_contains "$(query '[at("take_lock")] | max_by(.ns) | "\(.source) \(.objects[0].object)"')" \
+		"convoy.c:$(grep -n -A4 'void take_lock' "$ROOT/tests/workloads/convoy.c" | sed -n 's/-.*mutex_lock.*//p') lock "
+	"$OFFCPU" report -f folded | grep -q '^sleep;sleep 0.11;'
+}
+
+@test "a wait that rotation cut is one wait to a reader of all the pieces" {
+	mkfifo gate
+	"$OFFCPU" -q -o piece --switch-output 1s -- cat gate 3>&- &
+	until (($(compgen -G 'piece.[0-9]*' | wc -l) >= 2)); do sleep .1; done
+	: >gate
+	wait $!
+	assert_equal "$(query '.waits[0] | "\(.count) \(.longest_ns == .ns) \(.ns > 1e9)"' piece.[0-9]*)" \
+		'1 true true'
+}
+
+@test "perf's sched_switch stacks with switch records are waits" {
+	perf record -q -N -e sched:sched_switch --switch-events --call-graph dwarf -- \
+		"$WORKLOADS/sleeps" 0 0 0 200000 >truth
+	assert_between "$(query '[at("last_site") | select(.reason == "sleep").ns] | add')" \
+		$((190 * MS - $(stolen_in_test))) "$(measured last_site 5)" 'time asleep'
 }
 
 @test "hostile thread names stay text" {

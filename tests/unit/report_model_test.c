@@ -158,11 +158,10 @@ static void tell_build(struct profile_options options)
 static void like_commands_are_one_row_with_the_longest_beneath(UNUSED void **state)
 {
 	tell_build((struct profile_options){ 0 });
-	assert_shows(
-		&format_text,
-		"on /obj/lvm.o (50%) and 2 more; 2 commands, the longest is cc1 lvm.c (50.0 ms)");
+	assert_shows(&format_text, "on /obj/lvm.o (50%) and 2 more\n");
+	assert_shows(&format_text, "2 commands, the longest is cc1 lvm.c (50.0 ms)");
 	assert_shows(&format_text, "in test_zio");
-	assert_shows(&format_markdown, "| cc1 lzio.c | main | in test_zio |");
+	assert_shows(&format_markdown, "| cc1 lzio.c | main; in test_zio |");
 	assert_shows(&format_folded, "cc1;cc1 lvm.c;main 50000\n");
 	assert_shows(&format_json, "\"object\": \"/log\"");
 	assert_shows(&format_json, "\"phase\": \"install\"");

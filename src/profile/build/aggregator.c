@@ -110,11 +110,31 @@ static bool intern_detail(struct profile *profile, struct profile_span *span)
 	return span->detail != NULL;
 }
 
+/* A wait that was held back may have sums by now. */
+static struct profile_wait key_of(const struct profile_span *span, bool idle)
+{
+	const struct profile_wait *wait = span->wait;
+
+	return (struct profile_wait){
+		.comm = wait->comm,
+		.host = wait->host,
+		.command = wait->command,
+		.test = wait->test,
+		.phase = wait->phase,
+		.call = wait->call,
+		.thread = span->thread,
+		.state = wait->state,
+		.reason = wait->reason,
+		.idle = idle,
+		.bystander = wait->bystander,
+		.stack = wait->stack,
+	};
+}
+
 static struct error *add_entry(const struct aggregator *aggregator, struct entry entry, bool idle)
 {
 	struct profile *profile = aggregator->profile;
 	struct profile_span *span = &entry.span;
-	struct profile_wait model = *span->wait;
 	struct span_detail detail = *span->detail;
 	struct time_window window = filter_window(aggregator->filter);
 	uint64_t length = span->end_ns - span->begin_ns;
@@ -128,8 +148,8 @@ static struct error *add_entry(const struct aggregator *aggregator, struct entry
 	struct verdict verdict = filter_judge_span(aggregator->filter, span);
 	if (!verdict.keep)
 		return NULL;
-	model.idle = idle || verdict.idle;
-	model.thread = span->thread;
+
+	struct profile_wait model = key_of(span, idle || verdict.idle);
 	add_to_totals(profile, &entry, model.idle);
 	if (!entry.listed)
 		return NULL;
