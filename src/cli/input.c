@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "analysis/idle.h"
 #include "base/output_file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -139,6 +140,7 @@ static struct error *load(const struct input *input, const char *const *paths, s
 	static char label[] = "reading";
 	struct profile_options options = input->options;
 
+	options.judge_idle = input->ignores_idle ? NULL : idle_judge;
 	options.log = &console_log;
 	options.progress = console_progress;
 	options.progress_context = label;

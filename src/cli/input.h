@@ -9,6 +9,7 @@ struct input {
 	ARRAY(const char *) paths;
 	const char *output;
 	struct profile_options options; /* a command sets what it needs before it loads */
+	bool ignores_idle; /* the command has no use for it, and need not pay for the graph */
 	uint64_t rows;
 	struct buffer title;  /* printable; without data where there is none */
 	ARRAY(char *) joined; /* the values of filters that were given twice */

@@ -94,6 +94,22 @@ static void write_cpus(struct json *json, const struct profile_cpus *cpus)
 	json_object_end(json);
 }
 
+static void write_parked(struct json *json, const struct profile_process *process)
+{
+	if (!process->parked.count)
+		return;
+	json_array(json, "parked_goroutines");
+	ARRAY_FOR_EACH(parked, process->parked) {
+		json_object(json, NULL);
+		json_number(json, "count", parked->count);
+		json_known(json, "call", parked->call);
+		json_known(json, "site", parked->function);
+		json_known(json, "source", parked->source);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
 static void write_process(struct json *json, const struct profile_process *process)
 {
 	json_object(json, NULL);
@@ -113,6 +129,7 @@ static void write_process(struct json *json, const struct profile_process *proce
 	} else if (process->exit.known) {
 		json_signed(json, "exit_status", process->exit.status);
 	}
+	write_parked(json, process);
 	json_object_end(json);
 }
 

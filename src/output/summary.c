@@ -1,5 +1,6 @@
 #include "output/summary.h"
 
+#include "analysis/idle.h"
 #include "output/first_line.h"
 #include "output/text.h"
 #include "profile/build/sample_role.h"
@@ -12,6 +13,7 @@
 struct error *summary_of_recording(const char *path, const char *cache_dir, struct buffer *text)
 {
 	struct profile_options options = { .running = true,
+					   .judge_idle = idle_judge,
 					   .stored_names_only = true,
 					   .max_spans = MAX_SPANS,
 					   .cache_dir = cache_dir };

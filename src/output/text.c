@@ -229,6 +229,21 @@ struct error *text_summarize(const struct profile *profile, struct buffer *out)
 	return buffer_check(out);
 }
 
+static void write_parked(const struct profile_process *process, struct buffer *out)
+{
+	if (process->parked.count)
+		buffer_printf(out, "\nGoroutines still parked at the end of %s:\n",
+			      profile_process_label(process));
+	ARRAY_FOR_EACH(parked, process->parked) {
+		buffer_printf(out, "%8" PRIu32 "  %s%s%s", parked->count, parked->call ?: "",
+			      parked->call && parked->function ? " < " : "",
+			      parked->function ?: "");
+		if (parked->source)
+			buffer_printf(out, " (%s)", parked->source);
+		buffer_u8(out, '\n');
+	}
+}
+
 static struct error *write_text(const struct profile *profile, const struct format_options *options,
 				FILE *out)
 {
@@ -247,6 +262,8 @@ static struct error *write_text(const struct profile *profile, const struct form
 	phrase_totals(&text, profile, &digest);
 	write_losses(profile, &text);
 	write_sections(&digest, options, "\n", &text);
+	ARRAY_FOR_EACH(process, profile->processes)
+		write_parked(*process, &text);
 	fputs(buffer_string(&text), out);
 	return buffer_check(&text);
 }

@@ -126,6 +126,13 @@ struct command_change {
 	const struct profile_command *command; /* NULL where the recording does not say */
 };
 
+/* Goroutines that wait in one place. */
+struct parked_goroutines {
+	uint32_t count;
+	const char *call, *function,
+		*source; /* "sync.(*Mutex).Lock", "shop.worker", "shop.go:42" */
+};
+
 struct profile_process {
 	const struct profile_source *source;
 	uint32_t pid;
@@ -144,6 +151,8 @@ struct profile_process {
 		const struct profile_thread *killer; /* NULL unless it is a recorded thread */
 		uint64_t killed_ns;		     /* when it was sent */
 	} exit;
+	ARRAY(struct parked_goroutines) parked; /* when it was last found all asleep */
+	uint64_t parked_until_ns;
 	size_t index;
 };
 

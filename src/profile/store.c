@@ -59,6 +59,7 @@ void profile_free(struct profile *profile)
 	}
 	ARRAY_FOR_EACH(process, profile->processes) {
 		free((*process)->commands.items);
+		free((*process)->parked.items);
 		free(*process);
 	}
 	ARRAY_FOR_EACH(thread, profile->threads) {

@@ -1,5 +1,6 @@
 #include "profile/build/collector.h"
 
+#include "base/text.h"
 #include "profile/build/aggregator.h"
 #include "profile/build/fact_reader.h"
 #include "profile/build/recent_wakers.h"
@@ -10,8 +11,8 @@
 #include "profile/store.h"
 
 static const struct fact_reader *const readers[] = {
-	&command_reader, &object_reader, &exit_reader, &cpu_reader,
-	&phase_reader,	 &test_reader,	 &gil_reader,
+	&command_reader, &object_reader, &exit_reader,	    &cpu_reader,
+	&phase_reader,	 &test_reader,	 &goroutine_reader, &gil_reader,
 };
 
 struct collector {
@@ -99,7 +100,12 @@ static struct error *find_waker(struct collector *c, struct resolved_sample *res
 	resolved->waker.is_child = waker && profile_process_is_below(waker->thread->process,
 								     resolved->thread->process);
 	resolved->waker.stack = recent_wakers_stack(&c->wakers, wait->waker_id);
-	resolved->waker.comm = recent_wakers_name(&c->wakers, c->profile, wait);
+	/* A runtime may have given it a name of which the kernel keeps only the start. */
+	if (waker && strlen(wait->waker_comm) == COMM_SIZE - 1 &&
+	    starts_with(waker->comm, wait->waker_comm))
+		resolved->waker.comm = waker->comm;
+	else
+		resolved->waker.comm = recent_wakers_name(&c->wakers, c->profile, wait);
 	return resolved->waker.comm ? NULL : error_no_memory();
 }
 

@@ -29,4 +29,4 @@ struct fact_reader {
 };
 
 extern const struct fact_reader command_reader, object_reader, exit_reader, cpu_reader,
-	phase_reader, test_reader, gil_reader;
+	phase_reader, test_reader, goroutine_reader, gil_reader;
