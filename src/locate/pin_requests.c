@@ -4,6 +4,7 @@
 
 #include "base/proc_path.h"
 #include "base/units.h"
+#include "locate/copied_code.h"
 #include "locate/file_match.h"
 #include "locate/pins_state.h"
 #include "locate/remote_device.h"
@@ -15,11 +16,25 @@
 /* A JIT may map code thousands of times a second, and what /proc says of it seldom changes. */
 #define JIT_NOTE_INTERVAL_NS NS_PER_S
 #define MAX_RECENT_JITS 1024
+/* Code is copied early, before any JIT runs. */
+#define MAX_COPIES 4
 
 struct device {
 	bool remote;
 	atomic_bool busy; /* if a later request sees this, the earlier was left behind */
 	uint32_t pid;	  /* of a process that has it mounted */
+};
+
+struct recent_jit {
+	uint64_t noted_ns;
+	uint64_t mappings;
+};
+
+enum work {
+	WORK_NONE,
+	WORK_CATCH,
+	WORK_FIND_COPY, /* and then catch */
+	WORK_PROBE,	/* only asks whether the server answers */
 };
 
 struct request {
@@ -28,7 +43,8 @@ struct request {
 	struct pins *pins;
 	uint32_t ticket;
 	struct pin_attempt attempt;
-	bool is_probe; /* only asks whether the server answers */
+	enum work work;
+	char *copied_path; /* where the mapping turned out to be a file's */
 	bool answered;
 	uint64_t generation;
 	char path[];
@@ -71,11 +87,24 @@ static void probe(const struct device *device, const char *path)
 		statfs(path, &unused);
 }
 
+static void find_copy(struct request *request)
+{
+	struct mmap_fields mmap = request->attempt.mmap;
+	char path[PATH_MAX];
+
+	if (copied_code_find(&mmap, path) && (mmap.path = request->copied_path = strdup(path)))
+		request->attempt.mmap = mmap;
+}
+
 static void run_request(struct errand *errand)
 {
 	struct request *request = container_of(errand, struct request, errand);
 	struct pin_attempt *attempt = &request->attempt;
 	struct pins *pins = request->pins;
+
+	if (request->work == WORK_FIND_COPY)
+		find_copy(request);
+
 	struct device *device =
 		attempt->mmap.inode.number ? intern_device(pins, &attempt->mmap) : NULL;
 
@@ -87,7 +116,7 @@ static void run_request(struct errand *errand)
 		return;
 	if (attempt->remote)
 		errand->patience_ns = REMOTE_PATIENCE_NS;
-	if (!request->is_probe)
+	if (request->work != WORK_PROBE)
 		request->generation = pins_catch(pins, attempt);
 	else if (attempt->remote)
 		probe(device, request->path);
@@ -100,6 +129,7 @@ static void free_request(struct errand *errand)
 {
 	AUTO_FREE struct request *request = container_of(errand, struct request, errand);
 
+	free(request->copied_path);
 	pins_unshare(request->pins);
 }
 
@@ -125,33 +155,44 @@ static struct request *request_new(struct pins *pins, const struct mmap_fields *
 	return request;
 }
 
-static bool is_jit_noted(struct pins *pins, uint32_t pid, bool at_exec)
+static enum work work_for_jit(struct pins *pins, uint32_t pid)
 {
 	LOCK_SCOPE(&pins->lock);
-	uint64_t *noted_ns = table_find(&pins->recent_jits, &pid, sizeof(pid));
-
-	if (at_exec) {
-		if (noted_ns)
-			table_remove(&pins->recent_jits, noted_ns);
-		return false;
-	}
-	if (noted_ns && monotonic_ns() - *noted_ns < JIT_NOTE_INTERVAL_NS)
-		return true;
 	if (table_count(&pins->recent_jits) >= MAX_RECENT_JITS)
-		table_release(&pins->recent_jits);
-	noted_ns = table_intern(&pins->recent_jits, &pid, sizeof(pid), sizeof(*noted_ns), NULL);
-	if (noted_ns)
-		*noted_ns = monotonic_ns();
-	return false;
+		table_remove(&pins->recent_jits, table_first(&pins->recent_jits));
+
+	struct recent_jit *jit =
+		table_intern(&pins->recent_jits, &pid, sizeof(pid), sizeof(*jit), NULL);
+	bool early = !jit || jit->mappings++ < MAX_COPIES;
+	uint64_t now_ns = monotonic_ns();
+
+	if (!early && now_ns - jit->noted_ns < JIT_NOTE_INTERVAL_NS)
+		return WORK_NONE;
+	if (jit)
+		jit->noted_ns = now_ns;
+	return early ? WORK_FIND_COPY : WORK_CATCH;
 }
 
-static bool needs_work(struct pins *pins, const struct mmap_fields *mmap)
+static void forget_jit(struct pins *pins, uint32_t pid)
+{
+	LOCK_SCOPE(&pins->lock);
+	struct recent_jit *jit = table_find(&pins->recent_jits, &pid, sizeof(pid));
+
+	if (jit)
+		table_remove(&pins->recent_jits, jit);
+}
+
+static enum work work_for(struct pins *pins, const struct mmap_fields *mmap)
 {
 	enum file_kind kind = file_kind_of(mmap);
 
-	if (kind == FILE_VDSO || strcmp(mmap->path, "//anon") == 0) /* each exec maps a vdso */
-		return !is_jit_noted(pins, mmap->pid, kind == FILE_VDSO);
-	return kind == FILE_ANONYMOUS || (kind == FILE_REGULAR && !pins_hold(pins, &mmap->inode));
+	if (strcmp(mmap->path, "//anon") == 0)
+		return work_for_jit(pins, mmap->pid);
+	if (kind == FILE_VDSO) /* each exec maps one */
+		forget_jit(pins, mmap->pid);
+	if (kind == FILE_REGULAR)
+		return pins_hold(pins, &mmap->inode) ? WORK_NONE : WORK_CATCH;
+	return kind == FILE_VDSO || kind == FILE_ANONYMOUS ? WORK_CATCH : WORK_NONE;
 }
 
 /* False for a record that has no inode. */
@@ -186,13 +227,12 @@ static uint64_t enqueue(struct pins *pins, struct request *request)
 void pins_take_record(struct pins *pins, void *record, uint64_t time_ns)
 {
 	struct mmap_fields mmap;
+	enum work work = parse_mapping(record, &mmap) ? work_for(pins, &mmap) : WORK_NONE;
+	struct request *request = work ? request_new(pins, &mmap, time_ns) : NULL;
 
-	if (!parse_mapping(record, &mmap) || !needs_work(pins, &mmap))
-		return;
-
-	struct request *request = request_new(pins, &mmap, time_ns);
 	if (!request)
 		return;
+	request->work = pins->errands ? work : WORK_CATCH;
 	if (pins->errands) {
 		set_generation(record, enqueue(pins, request) << GENERATION_BITS |
 					       (uint32_t)mmap.inode.generation);
@@ -214,24 +254,37 @@ static struct request *dequeue(struct pins *pins)
 	return request;
 }
 
-void pins_await_record(struct pins *pins, void *record)
+/* Those before it are of records that were dropped on the way. */
+static struct request *find_request(struct pins *pins, uint64_t ticket)
+{
+	struct request *request;
+
+	while ((request = dequeue(pins)) && request->ticket != ticket)
+		errands_drop(pins->errands, &request->errand);
+	return request;
+}
+
+struct error *pins_await_record(struct pins *pins, struct record *rec, struct buffer *scratch)
 {
 	struct mmap_fields mmap;
-	uint64_t ticket =
-		parse_mapping(record, &mmap) ? mmap.inode.generation >> GENERATION_BITS : 0;
+	struct sample_id who;
 
-	if (!ticket)
-		return;
-	set_generation(record, (uint32_t)mmap.inode.generation);
-	/* Those before it are of records that were dropped on the way. */
-	for (struct request *request; ticket && (request = dequeue(pins));) {
-		if (request->ticket == ticket) {
-			if (errands_await(pins->errands, &request->errand) && request->answered)
-				set_generation(record, request->generation);
-			ticket = 0;
-		}
-		errands_drop(pins->errands, &request->errand);
+	if (rec->type != PERF_RECORD_MMAP2 || !parse_mapping(rec->data, &mmap) ||
+	    !(mmap.inode.generation >> GENERATION_BITS))
+		return NULL;
+
+	struct request *request = find_request(pins, mmap.inode.generation >> GENERATION_BITS);
+	mmap.inode.generation = (uint32_t)mmap.inode.generation;
+	if (request && errands_await(pins->errands, &request->errand) && request->answered) {
+		mmap = request->attempt.mmap;
+		mmap.inode.generation = request->generation;
 	}
+	record_sample_id(rec, &who);
+
+	struct error *err = mmap_build(scratch, rec->event, PERF_RECORD_MMAP2, &mmap, &who, rec);
+	if (request)
+		errands_drop(pins->errands, &request->errand);
+	return err;
 }
 
 bool pins_can_reach(struct pins *pins, const struct inode_id *inode, const char *path)
@@ -244,7 +297,7 @@ bool pins_can_reach(struct pins *pins, const struct inode_id *inode, const char 
 		request_new(pins, &(struct mmap_fields){ .inode = *inode, .path = path }, 0);
 	if (!request)
 		return false;
-	request->is_probe = true;
+	request->work = WORK_PROBE;
 	errands_post(pins->errands, &request->errand);
 
 	bool answered = errands_await(pins->errands, &request->errand) && request->answered;

@@ -23,8 +23,8 @@ void pins_take_record(struct pins *pins, void *record, uint64_t time_ns);
  * Each record must then come to pins_await_record, in order, before anything reads its inode.
  */
 struct error *pins_defer(struct pins *pins);
-/* Waits, within a deadline, and puts the generation in place of the ticket. */
-void pins_await_record(struct pins *pins, void *record);
+/* Takes a record of any type. One with a ticket is waited for, within a deadline, and made anew. */
+struct error *pins_await_record(struct pins *pins, struct record *rec, struct buffer *scratch);
 /* 0 without one. */
 pid_t pins_thread_id(const struct pins *pins);
 /* False where the file's server does not answer, so that touching its path might wait for ever. */

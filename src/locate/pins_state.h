@@ -23,7 +23,7 @@ struct pins {
 	uint64_t copied_bytes;
 	struct table devices;	  /* number to struct device */
 	struct table jits;	  /* pid to struct process_facts, oldest first */
-	struct table recent_jits; /* pid to when its facts were last asked for */
+	struct table recent_jits; /* pid to struct recent_jit */
 	STAILQ_HEAD(, request) requests;
 	uint32_t last_ticket;
 

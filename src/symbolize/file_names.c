@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "objfile/debug_info.h"
 #include "objfile/demangle.h"
+#include "objfile/elf_identity.h"
 #include "objfile/go_table.h"
 #include "objfile/symbol_table.h"
 #include "symbolize/runtime_library.h"
@@ -126,6 +127,9 @@ struct error *file_names_load(const struct elf_source *source, enum name_effort 
 	if (!names->dwarf && !names->go)
 		names->traits.detail = symbol_detail(names);
 	TRY(elf_check_memory());
+	/* A build may have written another program over it meanwhile. */
+	if (source->file->id.size && !elf_has_id(names->file->fd, &source->file->id))
+		return NULL;
 	elf_file_detach(names->file);
 	elf_file_detach(names->shared_file);
 	elf_file_detach(names->debug_file);

@@ -3,24 +3,17 @@
 struct pin_tool {
 	struct tool tool;
 	struct pins *pins;
-	struct buffer copy;
+	struct buffer scratch;
 };
 
 static struct error *pin_record(struct tool *tool, const struct record *rec)
 {
 	struct pin_tool *self = container_of(tool, struct pin_tool, tool);
+	struct record settled = *rec;
 
 	if (rec->type == RECORD_FINISHED_ROUND)
 		pins_sweep(self->pins);
-	if (rec->type != PERF_RECORD_MMAP2)
-		return tool_pass(tool, rec);
-	buffer_clear(&self->copy);
-	buffer_put(&self->copy, rec->data, rec->size);
-	TRY(buffer_check(&self->copy));
-	pins_await_record(self->pins, self->copy.data);
-
-	struct record settled = *rec;
-	settled.data = self->copy.data;
+	TRY(pins_await_record(self->pins, &settled, &self->scratch));
 	return tool_pass(tool, &settled);
 }
 
@@ -29,7 +22,7 @@ static void pin_destroy(struct tool *tool)
 	struct pin_tool *self = container_of(tool, struct pin_tool, tool);
 
 	tool_destroy(tool->delegate);
-	buffer_release(&self->copy);
+	buffer_release(&self->scratch);
 	free(self);
 }
 

@@ -55,6 +55,7 @@ elsewhere() {
 @test "a missing file is named, and mistakes lose nothing" {
 	make_program app own_wait
 	"$OFFCPU" -N -- ./app 20
+	drop_names
 	rm app && cp perf.data copy
 	run -0 "$OFFCPU" archive -o run.tar.zst
 	assert_contains "$output" "$PWD/app is left out: no such file"
@@ -117,6 +118,7 @@ start_debuginfod() {
 @test "a debuginfod that never answers is given up on, once" {
 	make_program app own_wait
 	"$OFFCPU" -N -- ./app 20
+	drop_names
 	rm app
 	background python3 -c '
 import signal, socket

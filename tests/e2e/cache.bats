@@ -90,6 +90,7 @@ teardown() {
 
 @test "kernel frames resolve from the cache on another kernel" {
 	"$OFFCPU" -- ./app 20
+	drop_names
 	unshare -m sh -c "mount --bind /dev/null /proc/kallsyms && mount --bind /dev/null /sys/kernel/notes &&
 		'$OFFCPU' report -f folded >with && '$OFFCPU' report -f folded --buildid-dir empty >without"
 	assert_contains "$(<with)" 'nanosleep_[k]'

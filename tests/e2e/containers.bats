@@ -34,6 +34,7 @@ setup() {
 	"$OFFCPU" -- unshare -m sh -c 'mount --bind new old && ./old 200'
 	assert_named new_wait
 	assert_contains "$(ids_in perf.data)" "$new_id $PWD/old"
+	drop_names
 	"$OFFCPU" archive -o run.tar.zst
 	rm -r .debug new
 	assert_contains "$(folded -i run.tar.zst)" 'main;new_wait'
@@ -88,6 +89,7 @@ setup() {
 		make_program app "${name}_wait" -Wl,--build-id=none
 		cp app at-one-inode
 		"$OFFCPU" -o "$name.data" -- ./at-one-inode 50
+		drop_names "$name.data"
 	done
 	rm app at-one-inode
 	assert_contains "$(folded -i first.data)" 'main;first_wait'

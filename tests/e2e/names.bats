@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Frames are named from every place where a program may keep its names.
 
-load recording
+load programs
 load stacks
 
 setup_file() {
@@ -18,6 +18,9 @@ INLINED='main;inlined;folded_once;folded_twice;inner;'
 # check_names PATTERN [REPORT ARGUMENTS]
 check_names() {
 	"$OFFCPU" -q -- ./program 30000 inlined >truth
+	fold --inline "${@:2}"
+	assert_stack inlined "$1"
+	drop_names
 	fold --inline "${@:2}"
 	assert_stack inlined "$1"
 }

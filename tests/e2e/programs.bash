@@ -54,9 +54,16 @@ folded() {
 	"$OFFCPU" report -f folded "$@"
 }
 
-# assert_named FUNCTION [FILE]: by us and by stock perf.
+# drop_names [FILE]: makes it as 0.1.0 wrote them, so that a reader must find the files.
+drop_names() {
+	perl -0777 -i -pe 's/(upcffo\0\0.{8})\x08/$1\xff/gs' "${1:-perf.data}"
+}
+
+# assert_named FUNCTION [FILE]: by the names that it carries, by us without them, and by stock perf.
 assert_named() {
+	cp "${2:-perf.data}" nameless.data && drop_names nameless.data
 	assert_contains "$(folded -i "${2:-perf.data}")" ";$1" &&
+		assert_contains "$(folded -i nameless.data)" ";$1" &&
 		assert_contains "$(perf script -i "${2:-perf.data}" -F ip,sym)" " $1"
 }
 
