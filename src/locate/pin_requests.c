@@ -92,6 +92,8 @@ static void find_copy(struct request *request)
 	struct mmap_fields mmap = request->attempt.mmap;
 	char path[PATH_MAX];
 
+	/* A process that faults on a stalled file holds up the readers of its mappings. */
+	request->errand.patience_ns = REMOTE_PATIENCE_NS;
 	if (copied_code_find(&mmap, path) && (mmap.path = request->copied_path = strdup(path)))
 		request->attempt.mmap = mmap;
 }

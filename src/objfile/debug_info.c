@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <limits.h>
+#include <setjmp.h>
 
 #include "base/search.h"
 #include "base/table.h"
@@ -26,10 +27,21 @@ struct debug_info {
 	struct elf_file *shared_file; /* what dwz moved out of several debug files */
 	Dwarf *shared;
 	ARRAY(struct span) strings; /* the sections that may hold names */
+	bool broken;		    /* libdw was left in the middle of a call */
 	struct ranges units;
 	struct table functions; /* struct ranges, by the unit's offset */
-	struct table texts;	/* those that we put together */
+	struct buffer scratch;
+	struct table texts; /* those that we put together */
 };
+
+/* Where memory runs out, libdw would end the process. */
+static _Thread_local jmp_buf *out_of_memory;
+
+__attribute__((noreturn)) static void escape(void)
+{
+	errno = ENOMEM;
+	longjmp(*out_of_memory, 1);
+}
 
 static int compare_ranges(const void *left, const void *right)
 {
@@ -101,13 +113,15 @@ static bool attach_shared(struct debug_info *info)
 		return size == 0;
 	if (info->shared_file)
 		info->shared = dwarf_begin_elf(info->shared_file->elf, DWARF_C_READ, NULL);
-	if (info->shared)
-		dwarf_setalt(info->dwarf, info->shared);
-	return info->shared;
+	if (!info->shared)
+		return false;
+	dwarf_new_oom_handler(info->shared, escape);
+	dwarf_setalt(info->dwarf, info->shared);
+	return true;
 }
 
 /* Not from .debug_aranges, which clang leaves out. */
-static void index_units(struct debug_info *info)
+static void add_units(struct debug_info *info)
 {
 	Dwarf_Off next;
 	size_t header_size;
@@ -122,6 +136,18 @@ static void index_units(struct debug_info *info)
 			add_ranges(&info->units, &unit);
 	}
 	ARRAY_SORT(info->units.list, compare_ranges);
+}
+
+static void index_units(struct debug_info *info)
+{
+	jmp_buf here;
+
+	out_of_memory = &here;
+	if (setjmp(here))
+		info->broken = true;
+	else
+		add_units(info);
+	out_of_memory = NULL;
 }
 
 uint64_t debug_info_size(const struct elf_file *file)
@@ -158,6 +184,7 @@ struct debug_info *debug_info_load(struct elf_file *file, struct elf_file *share
 		debug_info_free(info);
 		return NULL;
 	}
+	dwarf_new_oom_handler(info->dwarf, escape);
 	add_string_sections(info, file);
 	add_string_sections(info, info->shared_file);
 	index_units(info);
@@ -172,6 +199,7 @@ void debug_info_free(struct debug_info *info)
 		free(functions->list.items);
 	table_release(&info->functions);
 	table_release(&info->texts);
+	buffer_release(&info->scratch);
 	free(info->units.list.items);
 	free(info->strings.items);
 	dwarf_end(info->dwarf);
@@ -271,9 +299,10 @@ static bool step_towards(Dwarf_Die *scope, Dwarf_Off wanted)
 /* gcc gives no mangled name to what is local to a unit, and all lambdas are "operator()". */
 static const char *qualified_name_of(struct debug_info *info, Dwarf_Die entry, const char *name)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	struct buffer *text = &info->scratch;
 	Dwarf_Die scope;
 
+	buffer_clear(text);
 	find_declaration(&entry);
 	if (!dwarf_diecu(&entry, &scope, NULL, NULL))
 		return name;
@@ -285,13 +314,13 @@ static const char *qualified_name_of(struct debug_info *info, Dwarf_Die entry, c
 		int tag = dwarf_tag(&scope);
 
 		if (tag != DW_TAG_lexical_block)
-			buffer_printf(&text, "%s::",
+			buffer_printf(text, "%s::",
 				      part[0]			? part
 				      : tag == DW_TAG_namespace ? "(anonymous namespace)"
 								: "{lambda}");
 	}
-	buffer_printf(&text, "%s", name);
-	return scope.addr == entry.addr ? keep(info, buffer_string(&text)) ?: name : name;
+	buffer_printf(text, "%s", name);
+	return scope.addr == entry.addr ? keep(info, buffer_string(text)) ?: name : name;
 }
 
 static const char *name_of(struct debug_info *info, Dwarf_Die *entry, enum language language)
@@ -370,14 +399,14 @@ static void set_own_source(struct debug_info *info, Dwarf_Die *unit, uint64_t ad
 		set_source(info, unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line, out);
 }
 
-size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *out,
-			 size_t max_frames)
+static size_t find_frames(struct debug_info *info, uint64_t address, struct source_frame *out,
+			  size_t max_frames)
 {
 	struct source_frame outermost_first[MAX_NESTING + 1];
 	size_t count = 1;
 	Dwarf_Die unit, scope;
 
-	if (!info || !find_entry(info, &info->units, address, &unit))
+	if (!find_entry(info, &info->units, address, &unit))
 		return 0;
 
 	struct source_frame blank = { .language = language_of(&unit) };
@@ -399,5 +428,22 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address, struct sourc
 	count = MIN(count, max_frames);
 	for (size_t i = 0; i < count; i++)
 		out[i] = outermost_first[count - 1 - i];
+	return count;
+}
+
+size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *out,
+			 size_t max_frames)
+{
+	volatile size_t count = 0;
+	jmp_buf here;
+
+	if (!info || info->broken)
+		return 0;
+	out_of_memory = &here;
+	if (setjmp(here))
+		info->broken = true;
+	else
+		count = find_frames(info, address, out, max_frames);
+	out_of_memory = NULL;
 	return count;
 }

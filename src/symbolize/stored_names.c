@@ -76,8 +76,12 @@ static struct error *add_file(struct stored_names *stored, const struct names_en
 		return error_no_memory();
 	*file = (struct file_traits){ MIN(entry->file.detail, DETAIL_LINES),
 				      entry->file.is_static };
-	if (entry->file.id.size)
-		TRY(point(&stored->files_by_id, key->data, key->size, file));
+
+	/* Of two files that only their inodes tell apart, neither may name the other. */
+	static const struct file_traits either;
+	const struct file_traits *earlier = follow(&stored->files_by_id, key->data, key->size);
+	TRY(point(&stored->files_by_id, key->data, key->size,
+		  earlier && earlier != file && !entry->file.id.size ? &either : file));
 	return point(&stored->files_by_number, &entry->number, sizeof(entry->number), file);
 }
 
@@ -126,16 +130,25 @@ struct error *stored_names_add(struct stored_names *stored, struct span fields)
 	return NULL;
 }
 
+static const struct file_traits *find_by_id(struct stored_names *stored, const char *path,
+					    const struct build_id *id)
+{
+	const struct buffer *key = make_key(stored, NAMES_OF_FILE, path, id, sizeof(*id));
+
+	return key ? follow(&stored->files_by_id, key->data, key->size) : NULL;
+}
+
 static const struct file_traits *find_file(struct stored_names *stored, const struct file *file)
 {
 	enum names_file_kind kind = stored_kind_of(file);
-	const struct buffer *key;
 
-	if (kind == NAMES_OF_FILE && !file->inode.number) {
-		key = make_key(stored, kind, file->path, &file->id, sizeof(file->id));
-		return key ? follow(&stored->files_by_id, key->data, key->size) : NULL;
-	}
-	key = make_key(stored, kind, file->path, &file->inode, sizeof(file->inode));
+	/* inject may have given it the id that it has in place of its inode. */
+	if (kind == NAMES_OF_FILE && !file->inode.number)
+		return find_by_id(stored, file->path, &file->id)
+			       ?: find_by_id(stored, file->path, &(struct build_id){ 0 });
+
+	const struct buffer *key =
+		make_key(stored, kind, file->path, &file->inode, sizeof(file->inode));
 	return key ? table_find(&stored->files, key->data, key->size) : NULL;
 }
 

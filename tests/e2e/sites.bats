@@ -3,9 +3,9 @@
 
 load programs
 
-# Prints "SITE SOURCE" for each sleep, in the order of the lines.
+# Prints "SITE SOURCE" for each sleep, in the order of the sources.
 sleeps() {
-	query '[.waits[] | select(.reason == "sleep")] | sort_by(.source // "" | [scan("[0-9]+") | tonumber], .site)[] |
+	query '[.waits[] | select(.reason == "sleep")] | sort_by(.source, .site)[] |
 		"\(.site) \(.source // "-")"'
 }
 

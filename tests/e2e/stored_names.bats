@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A recording carries the names of its frames, and needs nothing else to be read.
-# shellcheck disable=SC2154 # background sets started
+# shellcheck disable=SC2154 # start_recorder sets recorder and command
 
 load programs
 
@@ -58,17 +58,15 @@ has_pieces() {
 @test "each rotated piece and each flight has the names that it needs" {
 	for mode in --switch-output=signal --flight=1s; do
 		rm -f perf.data* && cp "$BATS_FILE_TMPDIR/app" .
-		background ./app 1000000
-		program=$started
-		wait_until is_in_nanosleep "$program"
-		background "$OFFCPU" -N $mode -p "$program" 2>messages
-		wait_until grep -qi recording messages
-		rm app
+		start_recorder -N $mode -- ./app 1000000
+		wait_until is_in_nanosleep "$command"
 		for count in 1 2 3; do
-			kill -USR2 "$started"
+			kill -USR2 "$recorder"
 			wait_until has_pieces $count
 		done
-		kill -TERM "$started" "$program" && wait
+		kill -TERM "$command"
+		wait_for_status "$recorder" 143
+		rm app
 		for piece in $(find . -name 'perf.data.2*' | sort | head -n 3); do
 			assert_stands_alone "$piece"
 		done
