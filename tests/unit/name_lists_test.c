@@ -120,6 +120,31 @@ static void names_are_demangled_and_lose_their_versions(UNUSED void **state)
 	assert_demangled("_RNvNtCs1234_6runner5timer4wait", "runner::timer::wait");
 }
 
+static void names_have_no_parameters_whatever_encloses_them(UNUSED void **state)
+{
+	assert_demangled("_ZZNK3Job3runEiPKcENKUlcE_clEc", "Job::run::{lambda#1}::operator()");
+	assert_demangled("_ZZ4workPFviEEN5Local4waitEv", "work::Local::wait");
+	assert_demangled("_ZZN4TaskclEiENKUlvE0_clEv", "Task::operator()::{lambda#2}::operator()");
+	assert_demangled("_ZN12_GLOBAL__N_14Pool4parkEv", "(anonymous namespace)::Pool::park");
+	assert_demangled("_ZN2ns12_GLOBAL__N_14parkEv", "ns::(anonymous namespace)::park");
+	assert_demangled("_ZNKSt8functionIFviEEclEi", "std::function<void (int)>::operator()");
+	assert_demangled("_Z4callIZ3runiEUllE_EvT_", "call<run::{lambda#1}>");
+}
+
+static void long_names_that_begin_alike_stay_apart(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer first = { 0 };
+	AUTO_BUFFER struct buffer second = { 0 };
+	char symbol[2 * MAX_FUNCTION_NAME_SIZE] = { 0 };
+
+	memset(symbol, 'a', sizeof(symbol) - 1);
+	demangle_append(&first, symbol);
+	symbol[sizeof(symbol) - 2] = 'b';
+	demangle_append(&second, symbol);
+	assert_int_equal(first.size, MAX_FUNCTION_NAME_SIZE);
+	assert_string_not_equal(buffer_string(&first), buffer_string(&second));
+}
+
 static void a_name_that_doubles_at_each_step_is_cut_short(UNUSED void **state)
 {
 	AUTO_BUFFER struct buffer symbol = { 0 };
@@ -146,6 +171,8 @@ int main(void)
 		cmocka_unit_test(a_map_reads_as_each_jit_writes_it),
 		cmocka_unit_test(the_last_line_for_an_address_wins),
 		cmocka_unit_test(names_are_demangled_and_lose_their_versions),
+		cmocka_unit_test(names_have_no_parameters_whatever_encloses_them),
+		cmocka_unit_test(long_names_that_begin_alike_stay_apart),
 		cmocka_unit_test(a_name_that_doubles_at_each_step_is_cut_short),
 	};
 
