@@ -65,7 +65,9 @@ struct error *resolver_new(const struct collector_setup *setup, struct resolver 
 	resolver->late_names = setup->late_names;
 	resolver->inlines = setup->options->inlines;
 
-	enum name_effort effort = resolver->inlines ? EFFORT_THOROUGH : EFFORT_USUAL;
+	enum name_effort effort = setup->options->stored_names_only ? EFFORT_NONE
+				  : resolver->inlines		    ? EFFORT_THOROUGH
+								    : EFFORT_USUAL;
 	TRY(symbolizer_new(setup->locator, setup->machine, &(struct symbolizer_options){ effort },
 			   &resolver->symbolizer));
 	*out = TAKE(resolver);
