@@ -161,13 +161,16 @@ static struct job_slots count_slots(const struct milestone *first, const struct 
 	struct job_slots found = { 0 };
 	const struct profile_thread *youngest = NULL;
 	size_t alive = 0, turns = 0;
-	uint64_t since_ns = 0, full_ns = 0;
+	uint64_t since_ns = 0, full_ns = 0, full_until_ns = 0;
 	bool elder_ended = false;
 
 	for (const struct milestone *at = first; at < end; at++) {
 		if (!is_process(at))
 			continue;
-		full_ns += alive && alive == found.slots ? at->at_ns - since_ns : 0;
+		if (alive && alive == found.slots) {
+			full_ns += at->at_ns - since_ns;
+			full_until_ns = at->at_ns;
+		}
 		since_ns = at->at_ns;
 		if (!at->birth) {
 			alive -= !!alive;
@@ -184,7 +187,9 @@ static struct job_slots count_slots(const struct milestone *first, const struct 
 			found.full_ns += full_ns;
 			turns += elder_ended;
 		}
-		full_ns = 0;
+		/* Two jobs that end together leave two slots to fill, a moment apart. */
+		if (alive == found.slots || at->at_ns - full_until_ns > full_ns / 4)
+			full_ns = 0;
 		elder_ended = false;
 	}
 	found.sure = found.slots > 1 && found.refills >= SURE_REFILLS &&

@@ -257,7 +257,7 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 	/* A watchdog's own end may be what wakes the victim's parent. */
 	const struct profile_span *reaping = node->hung ? wait_for_end(graph, process) : NULL;
 	if (reaping && reaping->waker && reaping->waker->process == killer->process &&
-	    victim.thread)
+	    span_ended_by_exit(reaping) && victim.thread)
 		TRY(wait_graph_infer(
 			graph, reaping,
 			(struct edge){ EDGE_AWAITED, victim.thread, reaping->woken_ns, false }));

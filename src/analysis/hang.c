@@ -139,3 +139,17 @@ void hang_release(struct hang *hang)
 	free(hang->threads.items);
 	free(hang->cycle.items);
 }
+
+/* `go test` is a Go program too, and the youngest is the one that it waits for. */
+const struct profile_process *hang_parked_process(const struct hang *hang)
+{
+	const struct profile_process *found = NULL;
+
+	ARRAY_FOR_EACH(stuck, hang->threads) {
+		const struct profile_process *process = stuck->what.thread->process;
+
+		if (process->parked.count && (!found || process->index > found->index))
+			found = process;
+	}
+	return found;
+}

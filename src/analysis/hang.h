@@ -21,6 +21,9 @@ struct hang {
 	ARRAY(struct stuck_thread) cycle; /* each waits for the next, and the last for the first */
 };
 
+/* Of a Go process among its threads', whose goroutines say more than they do; or NULL. */
+const struct profile_process *hang_parked_process(const struct hang *hang);
+
 /* Release it after a failure too. */
 struct error *hang_find(const struct critical_path *path, struct hang *out);
 void hang_release(struct hang *hang);

@@ -212,6 +212,7 @@ static struct error *run(struct why *why, int argc, char **argv)
 	}
 	/* What led up to a stretch can lie outside it, so the whole recording is read. */
 	TRY(filter_new(&(struct profile_filter){ .time = why->time }, &stretch));
+	why->input.ignores_idle = true;
 	why->input.options.running = true;
 	why->input.options.max_spans = SIZE_MAX;
 	TRY(input_load(&why->input, &profile));

@@ -126,6 +126,22 @@ static void write_threads(struct json *json, const char *key, const struct stuck
 	json_array_end(json);
 }
 
+static void write_goroutines(struct json *json, const struct profile_process *process)
+{
+	if (!process)
+		return;
+	json_array(json, "goroutines_at_end");
+	ARRAY_FOR_EACH(parked, process->parked) {
+		json_object(json, NULL);
+		json_number(json, "count", parked->count);
+		json_known(json, "call", parked->call);
+		json_known(json, "site", parked->function);
+		json_known(json, "source", parked->source);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
 static void write_hang(struct json *json, const struct hang *hang)
 {
 	if (hang->victim) {
@@ -138,6 +154,7 @@ static void write_hang(struct json *json, const struct hang *hang)
 	}
 	write_threads(json, "threads_at_end", hang->threads.items, hang->threads.count);
 	write_threads(json, "deadlock", hang->cycle.items, hang->cycle.count);
+	write_goroutines(json, hang_parked_process(hang));
 }
 
 static void write_estimate(struct json *json, const struct estimate *estimate)

@@ -304,6 +304,29 @@ static void tell_hang(struct teller *t)
 	end_line(t, VIEW_ITEM);
 }
 
+static void tell_goroutines(struct teller *t)
+{
+	const struct profile_process *process = hang_parked_process(&t->why->hang);
+
+	if (!process)
+		return;
+	buffer_printf(&t->line,
+		      "The goroutines of %s were parked in:", profile_process_label(process));
+	end_line(t, VIEW_NOTE);
+	for (size_t i = 0; i < MIN(process->parked.count, MAX(t->view->rows, MAX_STUCK_THREADS));
+	     i++) {
+		const struct parked_goroutines *parked = &process->parked.items[i];
+
+		buffer_printf(&t->line, "%" PRIu32 " in %s", parked->count,
+			      parked->call ?: "the runtime");
+		if (parked->function)
+			buffer_printf(&t->line, " from %s", parked->function);
+		if (parked->source)
+			buffer_printf(&t->line, " at %s", parked->source);
+		end_line(t, VIEW_ITEM);
+	}
+}
+
 /* Which of a script's commands the time went under, where that is news. */
 static struct error *tell_branches(struct teller *t)
 {
@@ -409,6 +432,7 @@ static struct error *tell(struct teller *t)
 	else
 		tell_causes(t);
 	tell_hang(t);
+	tell_goroutines(t);
 	if (!question->divided) {
 		TRY(tell_branches(t));
 		TRY(tell_largest(t, BY_TEST));

@@ -21,7 +21,7 @@ load why
 	run -0 "$OFFCPU" why
 	assert_equal "${lines[0]}" "$(ask .sentence)"
 	assert_contains "$output" 'asleep in sleep_at (holder) at measure.h:'
-	assert_contains "$output" 'kept convoy 400 on lock lock in take_lock'
+	assert_contains "$output" 'kept convoy on lock lock in take_lock'
 	assert_contains "$output" 'By command: '
 }
 

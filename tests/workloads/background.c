@@ -7,6 +7,8 @@
  *   leave  the main thread exits alone, and the other sleeps for ever
  */
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
 
 #include "measure.h"
 
