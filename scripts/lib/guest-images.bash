@@ -10,7 +10,7 @@ GUEST_MODULES=(virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev vi
 	virtiofs overlay)
 
 ARM64_PACKAGES=(bash bats binutils busybox-static coreutils dash diffutils findutils grep jq
-	libcap2-bin linux-perf mawk mount procps sed strace util-linux bsdutils
+	libcap2-bin linux-perf mawk mount procps python3-minimal libpython3-stdlib sed strace util-linux bsdutils
 	libbpf-dev libbz2-dev libc6-dev libcmocka-dev libdebuginfod-dev libdw-dev libelf-dev
 	libiberty-dev liblzma-dev libxxhash-dev libyajl-dev libzstd-dev uthash-dev
 	zlib1g-dev)
@@ -85,5 +85,5 @@ fetch_arm64_root() {
 arm64_root() {
 	local suite=trixie
 	! grep -qx VERSION_CODENAME=bookworm /etc/os-release || suite=bookworm
-	cached "arm64-$suite" fetch_arm64_root "$suite"
+	cached "arm64-$suite-$(cksum <<<"${ARM64_PACKAGES[*]}" | cut -d' ' -f1)" fetch_arm64_root "$suite"
 }
