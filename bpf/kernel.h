@@ -51,6 +51,7 @@ struct pid {
 
 struct mm_struct {
 	unsigned long end_code, start_stack;
+	struct file *exe_file;
 } RELOCATED;
 
 typedef struct {
@@ -122,7 +123,12 @@ struct sigpending {
 	sigset_t___kernel signal;
 } RELOCATED;
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct signal_struct {
+	struct list_head thread_head;
 	struct task_struct *curr_target;
 	struct sigpending shared_pending;
 	int group_exit_code;
@@ -142,6 +148,7 @@ struct task_struct {
 	int pid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct list_head thread_node;
 	const struct cred *real_cred;
 	char comm[16];
 	struct signal_struct *signal;

@@ -1,6 +1,7 @@
 /* CPython's frames, which are on the heap. include/python_walk.h has the walk. */
 #pragma once
 
+#include "file_types.h"
 #include "sections.h"
 
 typedef __u32 python_handle; /* an enum slot_kind */
@@ -14,44 +15,10 @@ _Static_assert(sizeof(struct wire_python_stack) <= WIRE_MAX_SECTION_SIZE &&
 		       WIRE_PYTHON_MAX_CODES_SIZE <= WIRE_MAX_FACT_SIZE,
 	       "they are built in the slot");
 
-struct qstr___python {
-	const unsigned char *name;
-} RELOCATED;
-
-struct dentry___python {
-	struct qstr___python d_name;
-} RELOCATED;
-
-struct path___python {
-	struct dentry___python *dentry;
-} RELOCATED;
-
-struct file___python {
-	struct path___python f_path;
-} RELOCATED;
-
-struct mm_struct___python {
-	struct file___python *exe_file;
-} RELOCATED;
-
-struct list_head___python {
-	struct list_head___python *next;
-} RELOCATED;
-
-struct signal_struct___python {
-	struct list_head___python thread_head;
-} RELOCATED;
-
-struct task_struct___python {
-	struct mm_struct___python *mm;
-	struct signal_struct___python *signal;
-	struct list_head___python thread_node;
-} RELOCATED;
-
 struct python_slot {
 	struct python_walk walk;
 	__u64 losses;
-	struct list_head___python *next_thread, *thread_head;
+	struct list_head *next_thread, *thread_head;
 };
 
 /* Each slot has its own memory of what it sent, so that a code object is ahead of its first use. */
@@ -94,8 +61,8 @@ PYTHON_INLINE bool python_read(UNUSED python_handle kind, void *to, __u32 size, 
 /* Any program has pointers among its thread-local variables, and should not pay for each. */
 static __always_inline bool executable_is_python(struct task_struct *task)
 {
-	const unsigned char *name = BPF_CORE_READ((struct task_struct___python *)task, mm, exe_file,
-						  f_path.dentry, d_name.name);
+	struct file___files *file = (void *)BPF_CORE_READ(task, mm, exe_file);
+	const char *name = BPF_CORE_READ(file, f_path.dentry, d_name.name);
 	__u64 letters = 0;
 
 	bpf_probe_read_kernel(&letters, sizeof("python") - 1, name);
@@ -108,17 +75,17 @@ __noinline int python_search_threads(python_handle kind, __u64 pointer)
 	struct python_slot *python = python_slot_of(kind);
 
 	for (int i = 0; python && i < PYTHON_THREADS_A_BATCH; i++) {
-		struct list_head___python *node = python->next_thread;
+		struct list_head *node = python->next_thread;
 
 		if (!node || node == python->thread_head)
 			return -1;
 
 		struct task_struct *task =
 			(void *)node -
-			bpf_core_field_offset(((struct task_struct___python *)0)->thread_node);
+			bpf_core_field_offset(((struct task_struct *)0)->thread_node);
 		if (thread_pointer(task) == pointer)
 			return (int)task_visible_tid(task);
-		python->next_thread = BPF_CORE_READ(node, next);
+		bpf_probe_read_kernel(&python->next_thread, sizeof(node), node);
 	}
 	return 0;
 }
@@ -127,14 +94,14 @@ __noinline int python_search_threads(python_handle kind, __u64 pointer)
 __noinline int python_find_holder(python_handle kind)
 {
 	struct python_slot *python = python_slot_of(kind);
-	struct signal_struct___python *signal =
-		BPF_CORE_READ((struct task_struct___python *)bpf_get_current_task(), signal);
+	struct signal_struct *signal =
+		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), signal);
 	int tid = 0;
 
 	if (!python)
 		return 0;
 	python->thread_head = &signal->thread_head;
-	python->next_thread = BPF_CORE_READ(signal, thread_head.next);
+	bpf_probe_read_kernel(&python->next_thread, sizeof(void *), python->thread_head);
 	for (int i = 0; i < PYTHON_THREADS_A_BATCH && !tid; i++)
 		tid = python_search_threads(kind, python->walk.holder_id +
 							  python->walk.thread_pointer -

@@ -2,7 +2,10 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 
+#include "base/copy.h"
+#include "base/staged_file.h"
 #include "record/bpf/bpf_state.h"
+#include "record/bpf/core_types.h"
 #include "record/host/proc.h"
 
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
@@ -96,18 +99,26 @@ static struct error *learn_layout(struct tracer *tracer)
 static struct error *open_at(const struct tracer_options *options, struct kernel_features *features,
 			     struct rungs rungs, struct tracer **out)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = options->btf_path);
+	LIBBPF_OPTS(bpf_object_open_opts, open_options);
 	AUTO(tracer_free) struct tracer *tracer = calloc(1, sizeof(*tracer));
 	bool has_iterators = kernel_has(features, KERNEL_BTF);
+	AUTO_CLOSE int types = -1;
 
 	if (!tracer)
 		return error_no_memory();
+	if (!options->btf_path)
+		TRY(memory_file_new(NULL, 0, &types));
+
+	struct fd_path types_path = fd_path(types);
+	open_options.btf_custom_path = options->btf_path ?: types_path.text;
 	tracer->rungs = rungs;
 	tracer->log = options->log;
 	tracer->clock_offset_ns = proc_clock_offset_ns();
 	tracer->skeleton = offcpu_bpf__open_opts(&open_options);
 	if (!tracer->skeleton)
 		return error_os(errno, "cannot open the BPF program");
+	if (types >= 0)
+		TRY(core_types_write(bpf_object__btf(tracer->skeleton->obj), types));
 
 	struct wire_settings *settings = &tracer->skeleton->rodata->settings;
 	*settings = options->settings;

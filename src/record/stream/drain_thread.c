@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "record/host/thread.h"
+#include "base/thread.h"
 #include "record/stream/live_record.h"
 
 #define ROUND_NS (250 * NS_PER_MS)
@@ -95,6 +95,9 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 				TRY(drain_long_waits(runner->drain));
 			TRY(drain_end_round(runner->drain));
 			round_end_ns = now_ns + ROUND_NS;
+		} else if (sideband_woke(runner)) {
+			/* A runtime must hear of its process while that can still be read. */
+			TRY(queue_flush(runner->drain->queue));
 		}
 		/* A sample ring that fills ends the pause, and says so only once. */
 		if (sideband_woke(runner) &&

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
+#include "base/thread.h"
 #include "base/units.h"
 #include "record/host/call_memory.h"
-#include "record/host/thread.h"
 #include "record/stream/live_record.h"
 #include "runtime/python/remote.h"
 

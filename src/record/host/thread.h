@@ -1,4 +1,0 @@
-/* To be replaced by base/thread.h. */
-#pragma once
-
-#include "base/thread.h"
