@@ -60,6 +60,14 @@ static bool layout_is_of(const struct python_layout *layout, const struct python
 	       release->minor <= layout->last_minor;
 }
 
+static bool release_is_known(const struct python_release *release)
+{
+	for (size_t i = 0; i < PYTHON_LAYOUTS; i++)
+		if (layout_is_of(&python_layouts[i], release))
+			return true;
+	return false;
+}
+
 /* Its file is next to the root of any of its stacks. Gives NULL where no name says so. */
 static struct error *find_interpreter(struct python *python, const struct runtime_sample *sample,
 				      struct interpreter **out)
@@ -84,19 +92,22 @@ static struct error *find_interpreter(struct python *python, const struct runtim
 	return NULL;
 }
 
-/* Says once that a release runs code that we cannot see. */
+/* Says once that a release is unknown, or that its build hides the code that it runs. */
 static struct error *warn_if_unreadable(struct python *python, const struct runtime_sample *sample,
 					struct interpreter *interpreter)
 {
-	if (interpreter->was_read || interpreter->warned || !sample->wait ||
-	    sample->wait->state != WAIT_SLEEP || sample->wait->flags & WAIT_CLIPPED_END)
+	if (interpreter->was_read || interpreter->warned)
 		return NULL;
-	TRY(python_is_in_loop(&python->placement, sample, &interpreter->warned));
+	if (!release_is_known(&interpreter->release))
+		interpreter->warned = true;
+	else if (sample->wait && sample->wait->state == WAIT_SLEEP &&
+		 !(sample->wait->flags & WAIT_CLIPPED_END))
+		TRY(python_is_in_loop(&python->placement, sample, &interpreter->warned));
 	if (interpreter->warned)
 		log_warning(
 			python->context.log,
 			"cannot read the frames of this Python %u.%u, so its stacks are native only; "
-			"CPython 3.%u to 3.%u on glibc can be read",
+			"release builds of CPython 3.%u to 3.%u can be read",
 			interpreter->release.major, interpreter->release.minor,
 			python_layouts[0].first_minor,
 			python_layouts[PYTHON_LAYOUTS - 1].last_minor);
