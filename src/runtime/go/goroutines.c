@@ -125,12 +125,13 @@ const struct goroutine *goroutines_find(const struct goroutines *goroutines, uin
 static bool stands_for(uint64_t data, uint64_t pointer)
 {
 	enum {
-		MOVED_BY = 16,
+		MOVED_BY = 15, /* or, up to 1.24, by one more */
 		MOST_ZEROS = 9
 	};
 	int zeros = MIN(__builtin_ctzll(pointer), MOST_ZEROS);
 
-	return data == pointer || data >> (MOVED_BY + zeros) == pointer >> zeros;
+	return data == pointer || data >> (MOVED_BY + zeros) == pointer >> zeros ||
+	       data >> (MOVED_BY + 1 + zeros) == pointer >> zeros;
 }
 
 const struct goroutine *goroutines_find_polled(const struct goroutines *goroutines, uint64_t data)
