@@ -1,6 +1,31 @@
 #include "runtime/second_stack.h"
 
-#include <offcpu_wire_second_stack.h>
+#include "runtime/interface/target_memory.h"
+
+static bool read_thread(uint32_t tid, uint64_t address, void *out, size_t size)
+{
+	struct target_memory memory = { .pid = tid };
+	bool is_read = target_read_now(&memory, address, out, size) == size;
+
+	target_memory_release(&memory);
+	return is_read;
+}
+
+#define STACK_SEARCH_LOOP static
+#include <offcpu_second_stack.h>
+
+void second_stack_capture_remote(uint32_t tid, const struct wire_stack_clues *clues,
+				 struct buffer *out)
+{
+	struct wire_second_stack head;
+	size_t size = clues->sp ? find_second_stack(tid, clues, &head) : 0;
+	uint8_t *room = size ? buffer_extend(out, sizeof(head) + size) : NULL;
+
+	if (room && read_thread(tid, head.address, room + sizeof(head), size))
+		memcpy(room, &head, sizeof(head));
+	else if (room)
+		out->size -= sizeof(head) + size;
+}
 
 struct latest_copy {
 	uint64_t time_ns;

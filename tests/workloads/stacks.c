@@ -84,6 +84,16 @@ static SITE void vast(void)
 	KEEP(bytes);
 }
 
+/* Between two such frames, its own is in no copy. */
+static SITE void buried(void)
+{
+	char bytes[1 << 20];
+
+	KEEP(memset(bytes, 1, sizeof(bytes)));
+	vast();
+	KEEP(bytes);
+}
+
 /* Its frame has no fixed size, and on x86 its CFA is an expression. */
 static SITE void realigned(void)
 {
@@ -105,6 +115,17 @@ static SITE void signalled(void)
 {
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
+}
+
+static SITE void diverted(void)
+{
+	static char stack[64 << 10];
+
+	MUST(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL) == 0);
+	MUST(sigaction(SIGUSR2,
+		       &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		       NULL) == 0);
+	raise(SIGUSR2);
 }
 
 static SITE void *thread_main(void *unused)
@@ -170,7 +191,8 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} shapes[] = { SHAPE(outer),	   SHAPE(deep),	     SHAPE(heavy),     SHAPE(wide),
 		       SHAPE(vast),	   SHAPE(realigned), SHAPE(signalled), SHAPE(threaded),
-		       SHAPE(called_back), SHAPE(inlined),   SHAPE(spinning) };
+		       SHAPE(called_back), SHAPE(inlined),   SHAPE(spinning),  SHAPE(diverted),
+		       SHAPE(buried) };
 
 	microseconds = number_argument(argc, argv, 1, 0);
 	for (int i = 2; i < argc; i++) {

@@ -41,7 +41,7 @@ static void sleeps_read(struct sleeps *sleeps, uint64_t now_ns)
 
 	if (status == GOROUTINES_READ)
 		sleep.timer = timers_find_next(&sleeps->process, &sleep.goroutines);
-	target_memory_release(&sleeps->process.memory);
+	target_memory_forget(&sleeps->process.memory);
 	sleeps->missed_ns = status == GOROUTINES_NOT_FOUND ? now_ns : 0;
 	sleeps->is_read = true;
 	/* If it ran meanwhile, what was read may be torn. */

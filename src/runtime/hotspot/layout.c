@@ -182,9 +182,9 @@ enum layout_status vm_layout_read(struct target_memory *memory, const struct vm_
 			     sizeof(out->call_stub_return)) ||
 	    !out->call_stub_return)
 		return LAYOUT_NOT_YET;
-	target_memory_release(memory);
+	target_memory_forget(memory);
 	read_tables(&reading, tables);
-	target_memory_release(memory);
+	target_memory_forget(memory);
 
 	out->version = target_u32(memory, out->statics.version);
 	if (!out->version && out->statics.version)

@@ -1,9 +1,10 @@
 #include "runtime/interface/target_memory.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/uio.h>
 
+#include "base/cleanup.h"
 #include "base/units.h"
 
 #define PAGE 4096
@@ -14,15 +15,32 @@ struct kept_page {
 	uint8_t bytes[PAGE];
 };
 
+/* This file stays with the program that it was opened on, and a wait for it ends at our exit. */
+static void open_memory(struct target_memory *memory)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/mem", memory->pid);
+	memory->fd = open(path, O_RDONLY | O_CLOEXEC);
+	memory->is_opened = true;
+}
+
 size_t target_read_now(struct target_memory *memory, uint64_t address, void *out, size_t size)
 {
 	struct iovec here = { out, size }, there = { (void *)(uintptr_t)address, size };
 
-	if (memory->os_code || address < PAGE)
+	if (memory->os_code || !size || address < PAGE || address > INT64_MAX)
 		return 0;
+	if (!memory->is_opened)
+		open_memory(memory);
 
-	ssize_t done = process_vm_readv((pid_t)memory->pid, &here, 1, &there, 1, 0);
-	if (done < 0 && (errno == ESRCH || errno == EPERM))
+	/* Another user's file takes more than the right to trace. */
+	ssize_t done = memory->fd >= 0
+			       ? pread(memory->fd, out, size, (off_t)address)
+			       : process_vm_readv((pid_t)memory->pid, &here, 1, &there, 1, 0);
+	if (!done)
+		memory->os_code = ESRCH;
+	else if (done < 0 && (errno == ESRCH || errno == EPERM))
 		memory->os_code = errno;
 	return done > 0 ? (size_t)done : 0;
 }
@@ -78,8 +96,15 @@ bool target_read_string(struct target_memory *memory, uint64_t address, char *ou
 	return false;
 }
 
-void target_memory_release(struct target_memory *memory)
+void target_memory_forget(struct target_memory *memory)
 {
 	table_release(&memory->pages);
 	memory->last = NULL;
+}
+
+void target_memory_release(struct target_memory *memory)
+{
+	target_memory_forget(memory);
+	if (memory->is_opened)
+		fd_close(&memory->fd);
 }

@@ -13,6 +13,8 @@ struct target_memory {
 	uint32_t pid;
 	uint64_t fresh_from_ns; /* older copies are read again, if they can be */
 	int os_code;		/* why nothing more can be read: ESRCH or EPERM; else 0 */
+	bool is_opened;
+	int fd;
 	struct table pages;
 	struct kept_page *last;
 };
@@ -22,6 +24,8 @@ bool target_read(struct target_memory *memory, uint64_t address, void *out, size
 size_t target_read_now(struct target_memory *memory, uint64_t address, void *out, size_t size);
 /* Reads up to a terminator, which must fit. */
 bool target_read_string(struct target_memory *memory, uint64_t address, char *out, size_t size);
+/* Drops the copies. */
+void target_memory_forget(struct target_memory *memory);
 void target_memory_release(struct target_memory *memory);
 
 /* These give 0 for what cannot be read. */
