@@ -12,8 +12,8 @@
 #define POLL_IS_WITHIN 5
 /* The runtime rounds the poller's timeout down to whole milliseconds. */
 #define TIMER_SLACK_NS (2 * NS_PER_MS)
-/* The last part of a long wait may be too short to have had a look of its own. */
-#define LAST_PART_SLACK_NS (100 * NS_PER_MS)
+/* The end of a long wait, and so all of its last part, may come this long after the last look. */
+#define UNSEEN_END_NS (250 * NS_PER_MS)
 
 /* An observer's state. */
 struct observed_go {
@@ -49,8 +49,10 @@ static void find_job(void *state)
 
 	observed->is_found =
 		sleep && goroutines_copy(&sleep->goroutines, &observed->sleep.goroutines);
-	if (sleep)
+	if (sleep) {
 		observed->sleep.timer = sleep->timer;
+		observed->sleep.last_ns = sleep->last_ns;
+	}
 	observed->is_forbidden = sleeps->process.memory.os_code == EPERM;
 	observed->is_not_understood = !sleeps->process.goroutines &&
 				      !sleeps->process.memory.os_code &&
@@ -168,28 +170,32 @@ static void lead_into(struct unwound_stack *stack, const struct goroutines *goro
 		unwound_stack_add(stack, goroutines->frames.items[goroutine->first_frame + i], 0);
 }
 
+/* Nothing of the process's own has ended the wait, and no thread is in a call that could. */
+static bool may_hang(const struct runtime_sample *sample, const struct sleep *sleep)
+{
+	return sample->wait->flags & (WAIT_CLIPPED_END | WAIT_SIGNALED | WAIT_KILLED) &&
+	       !sleep->goroutines.one_holds_thread &&
+	       sleep->last_ns + UNSEEN_END_NS >= (sample->wait->woken_ns ?: sample->who.time);
+}
+
 static struct error *explain(struct go *go, struct runtime_sample *sample,
 			     const struct sleep *sleep, const struct parked_view *view)
 {
 	const struct goroutines *all = &sleep->goroutines;
-	const struct goroutine *cause = find_cause(sample, sleep);
-	const char *function;
-	const struct goroutine *test = parked_find_test(view, &function);
-	bool may_hang = !all->one_holds_thread && !(cause && sample->wait->woken_ns) &&
-			sample->wait->flags & (WAIT_CLIPPED_END | WAIT_SIGNALED | WAIT_KILLED);
+	const char *function = "";
+	const struct goroutine *test =
+		all->one_holds_thread ? NULL : parked_find_test(view, &function);
+	const struct goroutine *shown = find_cause(sample, sleep) ?: test;
+	bool hangs = may_hang(sample, sleep);
 
-	if (!cause && !all->one_holds_thread)
-		cause = test;
-	if (!cause && may_hang && all->parked.count && all->parked.items[0].is_main)
-		cause = &all->parked.items[0];
-	if (cause)
-		lead_into(sample->native, all, cause);
-	if (!cause || (!test && !may_hang))
-		return NULL;
+	if (!shown && hangs && all->parked.count && all->parked.items[0].is_main)
+		shown = &all->parked.items[0];
+	if (shown)
+		lead_into(sample->native, all, shown);
 
 	buffer_clear(&go->section);
-	goroutines_section_begin(&go->section, test && !all->one_holds_thread ? function : "");
-	if (may_hang)
+	goroutines_section_begin(&go->section, test ? function : "");
+	if (hangs)
 		parked_list(view, &go->section);
 	section_append(sample->stored, SECTION_GOROUTINES, go->section.data, go->section.size);
 	return buffer_check(&go->section);
@@ -216,7 +222,7 @@ static struct error *add_frames(void *self, struct runtime_sample *sample)
 	if (!is_in_poller(&observed->sleeps.process, sample->native))
 		return NULL;
 	observed->begin_ns = sample->wait->begin_ns -
-			     (sample->wait->flags & WAIT_CLIPPED_BEGIN ? LAST_PART_SLACK_NS : 0);
+			     (sample->wait->flags & WAIT_CLIPPED_BEGIN ? UNSEEN_END_NS : 0);
 	observed->end_ns = sample->wait->woken_ns ?: sample->who.time;
 	if (!observer_run(observer, find_job))
 		return NULL;
