@@ -3,7 +3,7 @@
 
 # What tests/workloads/stacks.c can sleep under with a whole stack, on any C library.
 # shellcheck disable=SC2034 # for the tests
-SHAPES=(outer deep heavy wide realigned signalled threaded called_back)
+SHAPES=(outer deep heavy wide realigned signalled diverted threaded called_back)
 
 # build_stacks OUTPUT COMPILER [FLAG...]
 build_stacks() {
@@ -55,6 +55,7 @@ judge_shapes() {
 	assert_stack wide "$start;wide;inner;"
 	assert_stack realigned "$start;realigned;inner;"
 	assert_stack signalled "$start;signalled;$frames*(raise|gsignal);$frames+handler;inner;"
+	assert_stack diverted "$start;diverted;$frames*(raise|gsignal);$frames+handler;inner;"
 	assert_stack threaded "^[^;]+;([^;[][^;]*;|\[[^c][^;]*;){2}thread_main;inner;"
 	assert_stack called_back "$start;called_back;qsort[^;]*;$frames*compare;inner;"
 }

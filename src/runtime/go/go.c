@@ -14,6 +14,7 @@
 #define TIMER_SLACK_NS (2 * NS_PER_MS)
 /* The end of a long wait, and so all of its last part, may come this long after the last look. */
 #define UNSEEN_END_NS (250 * NS_PER_MS)
+#define HANG_NS (500 * NS_PER_MS)
 
 /* An observer's state. */
 struct observed_go {
@@ -170,12 +171,17 @@ static void lead_into(struct unwound_stack *stack, const struct goroutines *goro
 		unwound_stack_add(stack, goroutines->frames.items[goroutine->first_frame + i], 0);
 }
 
-/* Nothing of the process's own has ended the wait, and no thread is in a call that could. */
-static bool may_hang(const struct runtime_sample *sample, const struct sleep *sleep)
+/* It is still open, or ended for no goroutine: by a signal, or by the timeout of a test. */
+static bool may_hang(const struct runtime_sample *sample, const struct sleep *sleep,
+		     const struct goroutine *cause)
 {
-	return sample->wait->flags & (WAIT_CLIPPED_END | WAIT_SIGNALED | WAIT_KILLED) &&
-	       !sleep->goroutines.one_holds_thread &&
-	       sleep->last_ns + UNSEEN_END_NS >= (sample->wait->woken_ns ?: sample->who.time);
+	const struct wait_payload *wait = sample->wait;
+	uint64_t end_ns = wait->woken_ns ?: sample->who.time;
+
+	if (sleep->goroutines.one_holds_thread || sleep->last_ns + UNSEEN_END_NS < end_ns)
+		return false;
+	return wait->flags & (WAIT_CLIPPED_END | WAIT_SIGNALED | WAIT_KILLED) ||
+	       (!cause && (wait->flags & WAIT_CLIPPED_BEGIN || end_ns - wait->begin_ns >= HANG_NS));
 }
 
 static struct error *explain(struct go *go, struct runtime_sample *sample,
@@ -185,8 +191,8 @@ static struct error *explain(struct go *go, struct runtime_sample *sample,
 	const char *function = "";
 	const struct goroutine *test =
 		all->one_holds_thread ? NULL : parked_find_test(view, &function);
-	const struct goroutine *shown = find_cause(sample, sleep) ?: test;
-	bool hangs = may_hang(sample, sleep);
+	const struct goroutine *cause = find_cause(sample, sleep), *shown = cause ?: test;
+	bool hangs = may_hang(sample, sleep, cause);
 
 	if (!shown && hangs && all->parked.count && all->parked.items[0].is_main)
 		shown = &all->parked.items[0];

@@ -105,7 +105,8 @@ enum goroutines_status goroutines_read(struct go_process *process, struct gorout
 		if (head.machine && !head.sp)
 			return GOROUTINES_BUSY;
 		if (head.machine)
-			out->one_holds_thread |= !go_is_at(process, LANDMARK_AWAIT_NOTE, head.pc);
+			out->one_holds_thread |= !go_is_at(process, LANDMARK_AWAIT_NOTE, head.pc) &&
+						 !go_is_at(process, LANDMARK_EXIT, head.pc);
 		else if (go_is_at(process, LANDMARK_PARK, head.pc) && head.stack_low < head.sp &&
 			 head.sp < head.stack_high && !read_parked(process, &head, !i, out))
 			return GOROUTINES_BUSY;

@@ -26,6 +26,7 @@ static void load(struct go_binary *binary, const struct elf_source *source)
 		[LANDMARK_POLL] = "runtime.netpoll",
 		[LANDMARK_AWAIT_POLL] = "runtime.netpollblock",
 		[LANDMARK_AWAIT_NOTE] = "runtime.notetsleepg",
+		[LANDMARK_EXIT] = "runtime.goexit",
 		[LANDMARK_RUN_TEST] = "testing.tRunner",
 	};
 	AUTO(elf_file_free) struct elf_file *file = elf_file_open(source);
