@@ -42,12 +42,16 @@ static bool has_named_site(const struct profile_stack *stack)
 }
 
 /* A lock without a name says less than "a futex" does. */
-static bool is_worth_naming(const struct profile_object *object, enum reason reason)
+static bool is_worth_naming(const struct activity *what)
 {
+	const struct profile_object *object = what->object;
+	enum reason reason = what->reason;
+
 	if (!object || (doings[reason].alone && !doings[reason].on))
 		return false;
 	if (object->kind == OBJECT_LOCK)
-		return !strstr(object->name, " 0x");
+		return !strstr(object->name,
+			       what->stack && what->stack->clues.marks & MARK_LOCK ? " 0x" : "0x");
 	return object->kind != OBJECT_PIPE;
 }
 
@@ -66,7 +70,7 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 {
 	const struct profile_object *object = what->object;
 	const char *alone = doings[what->reason].alone, *on = doings[what->reason].on;
-	bool named = is_worth_naming(object, what->reason);
+	bool named = is_worth_naming(what);
 
 	if (named && object->kind == OBJECT_CHILD)
 		on = "waiting for";
@@ -115,13 +119,17 @@ static void phrase_source(struct buffer *out, const struct profile_stack *stack)
 		buffer_printf(out, " at %s", stack->source);
 }
 
+static bool ends_in_name(const char *whole, const char *name)
+{
+	size_t before = strlen(whole) - MIN(strlen(whole), strlen(name));
+
+	return !strcmp(whole + before, name) && (!before || strchr(".:", whole[before - 1]));
+}
+
 static bool is_in_test_itself(const struct activity *what)
 {
-	if (!has_named_site(what->stack))
-		return false;
-
-	const char *site = what->stack->site->name, *found = strstr(what->test, site);
-	return found && !strcmp(found, site) && (found == what->test || found[-1] == ':');
+	return has_named_site(what->stack) && (ends_in_name(what->test, what->stack->site->name) ||
+					       ends_in_name(what->stack->site->name, what->test));
 }
 
 static void phrase_purpose(struct buffer *out, const struct activity *what)

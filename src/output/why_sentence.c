@@ -49,9 +49,11 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 /* "test_pay" of "test_shop.py::test_pay" */
 static const char *last_part(const char *name)
 {
-	const char *colon = strrchr(name, ':');
+	const char *part = name + strlen(name);
 
-	return colon && colon > name && colon[-1] == ':' && colon[1] ? colon + 1 : name;
+	while (part > name && !strchr(".:", part[-1]))
+		part--;
+	return *part ? part : name;
 }
 
 /* A slow test or phase can be made of steps that are each too small to be named. */
@@ -63,7 +65,8 @@ static struct error *phrase_longest(struct buffer *out, size_t start,
 	const struct portion *longest = err ? NULL : division_largest(&division);
 
 	if (longest && division.list.count > 1 && longest->ns >= path->wall_ns / 10 &&
-	    !strstr(buffer_string(out) + (out->failed ? 0 : start), last_part(longest->name)))
+	    !strstr(buffer_string(out) + (out->failed ? 0 : start),
+		    by == BY_TEST ? last_part(longest->name) : longest->name))
 		buffer_printf(out, " The longest %s is %s, %s.", divider_names[by], longest->name,
 			      duration_text(longest->ns).text);
 	free(division.list.items);

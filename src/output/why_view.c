@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/dependencies.h"
 #include "analysis/lineage.h"
 #include "output/why.h"
 #include "output/why_phrase.h"
@@ -19,6 +20,7 @@ struct teller {
 	const struct critical_path *path;
 	struct view *view;
 	struct buffer line;
+	const struct profile_thread *runner; /* of jobs, such as make; or NULL */
 };
 
 /* Passes on the line at hand, if there is one. */
@@ -166,12 +168,14 @@ static void tell_links(struct teller *t, const struct path_step *step)
 	end_line(t, VIEW_DETAIL);
 }
 
-/* The command that could not start before the step's own had ended. */
+/* Under a job runner, the command that did not start before the step's own had ended. */
 static void tell_successor(struct teller *t, const struct path_step *step)
 {
 	const struct profile_process *process = step->what.thread->process;
 	const struct path_step *best = NULL;
 
+	if (!t->runner || !profile_process_is_below(process, t->runner->process))
+		return;
 	ARRAY_FOR_EACH(segment, t->path->segments) {
 		const struct activity *what = &segment->step->what;
 
@@ -184,7 +188,7 @@ static void tell_successor(struct teller *t, const struct path_step *step)
 			break;
 	}
 	if (best && step->via_count && best->ns > t->path->wall_ns / 100)
-		buffer_printf(&t->line, "%s came after it", activity_label(&best->what));
+		buffer_printf(&t->line, "%s waited for it to end", activity_label(&best->what));
 	end_line(t, VIEW_DETAIL);
 }
 
@@ -419,7 +423,9 @@ static void tell_limits(struct teller *t)
 static struct error *tell(struct teller *t)
 {
 	const struct question *question = &t->why->question;
+	struct job_slots slots;
 
+	TRY(job_slots_find(t->path, &t->runner, &slots));
 	TRY(why_sentence(t->path, &t->line));
 	end_line(t, VIEW_HEADLINE);
 	if (question_has_change(question))
@@ -449,7 +455,7 @@ static struct error *tell(struct teller *t)
 
 struct error *why_view_tell(const struct explanation *why, struct view *view)
 {
-	struct teller teller = { why, why->path, view, { 0 } };
+	struct teller teller = { .why = why, .path = why->path, .view = view };
 	struct error *err = tell(&teller);
 
 	buffer_release(&teller.line);
