@@ -1,5 +1,7 @@
 #include "analysis/activity.h"
 
+#include <string.h>
+
 struct activity activity_running(const struct profile_thread *thread, uint64_t at_ns)
 {
 	return (struct activity){
@@ -52,4 +54,23 @@ void *activity_intern(struct table *table, const struct activity *what, size_t s
 	};
 
 	return table_intern(table, key, sizeof(key), size, added);
+}
+
+const struct profile_frame *activity_caller(const struct activity *what)
+{
+	const struct profile_frame *site = activity_site(what);
+	size_t at = site ? what->stack->user_depth : 0;
+
+	if (!site || what->reason != REASON_POLL || site->kind != FRAME_NATIVE ||
+	    !strcasestr(site->name, "wait"))
+		return NULL;
+	while (at && what->stack->frames[--at] != site)
+		continue;
+	while (at--) {
+		const struct profile_frame *frame = what->stack->frames[at];
+
+		if (frame->named && !frame->runtime && !strcasestr(frame->name, "wait"))
+			return frame;
+	}
+	return NULL;
 }

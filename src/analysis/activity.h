@@ -32,6 +32,12 @@ static inline const char *activity_label(const struct activity *what)
 	return what->command ? what->command->label : what->comm;
 }
 
+/*
+ * A server does all its waiting in one function of its own. If the site is such a one, gives the
+ * first caller that is not about waiting, such as "ProcSleep"; else NULL.
+ */
+const struct profile_frame *activity_caller(const struct activity *what);
+
 /* The call site, or NULL. */
 static inline const struct profile_frame *activity_site(const struct activity *what)
 {

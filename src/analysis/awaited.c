@@ -123,6 +123,8 @@ static struct error *judge(const struct search *search, const struct profile_thr
 	if (out->suspicion <= SUSPECT_ASLEEP &&
 	    (span_is_sampled(span) || is_periodic(lane, span, search->at_ns)))
 		out->suspicion = is_subshell(thread) ? SUSPECT_HEARTBEAT : SUSPECT_IDLE;
+	if (span->wait->test)
+		out->suspicion = SUSPECT_IN_TEST;
 	return NULL;
 }
 
@@ -219,9 +221,13 @@ static struct error *search_for(struct search *search, const struct profile_span
 	if (span_awaits_exit(span))
 		return reason == REASON_FUTEX ? consider_joined(search, span->thread)
 					      : consider_children(search, process);
-	if (span_is_lock_wait(span) || reason == REASON_SLEEP || span->wait->state != WAIT_SLEEP)
+	if (reason == REASON_SLEEP || span->wait->state != WAIT_SLEEP)
 		return NULL;
-	*least = SUSPECT_ASLEEP;
+	/* Who had a lock before need not have it now, and a test's own wait is the better answer.
+	 */
+	*least = span_is_lock_wait(span) ? SUSPECT_IN_TEST : SUSPECT_ASLEEP;
+	if (span->wait->test && reason == REASON_FUTEX)
+		return NULL;
 	TRY(consider_earlier_wakers(search, span));
 	if (search->best.suspicion < *least &&
 	    (is_anonymous_pipe(span) || (reason == REASON_POLL && !is_outgoing(span))))

@@ -12,6 +12,7 @@ enum suspicion {
 	SUSPECT_ASLEEP,
 	SUSPECT_STUCK, /* busy, or blocked on something else */
 	SUSPECT_LOCKED,
+	SUSPECT_IN_TEST,
 };
 
 struct suspect {

@@ -70,6 +70,7 @@ static struct cause_key key_of(struct causes *causes, const struct activity *wha
 		return (struct cause_key){ .reason = what->reason, .object = key.object };
 	if (what->reason != REASON_CPU || !what->command)
 		key.pool = (uintptr_t)pool_of(causes, what->comm);
+	site = activity_caller(what) ?: site;
 	key.place = site ? (uintptr_t)site->name : 0;
 	key.line = site ? site->line : 0;
 	return key;

@@ -76,6 +76,7 @@ static void sum_up(struct cpu_use *use)
 		queued += slice->queued;
 		*slice = (struct cpu_slice){ running, queued, owed };
 		owed += outside_share(use, slice);
+		use->demand += i < use->count ? (running + queued) / (double)use->count : 0;
 		use->parallelism += i < use->count ? running / (double)use->count : 0;
 	}
 	use->parallelism = MAX(use->parallelism, 0);

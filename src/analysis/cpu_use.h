@@ -15,6 +15,7 @@ struct cpu_use {
 	struct cpu_slice *slices;
 	unsigned allowed;   /* CPUs; 0 if the recording does not say */
 	double cpus;	    /* or fewer under a quota; INFINITY if it does not say */
+	double demand;	    /* the average number that ran or waited for a CPU */
 	double parallelism; /* the average number that ran */
 };
 

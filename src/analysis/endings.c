@@ -10,6 +10,7 @@
 #define POLLS 3
 /* The threads that an exit takes along are gone within this much running time. */
 #define TEARDOWN_NS 20000000
+#define KILL_LAG_NS 1000000
 
 /* Waits in a row at one place, each of which timed out. */
 struct vigil {
@@ -20,12 +21,16 @@ struct vigil {
 static struct vigil vigil_ending_in(const struct lane *lane, const struct profile_span *last)
 {
 	struct vigil vigil = { last, last, 1 };
-	const struct profile_span *before;
+	const struct profile_span *before = last;
 
-	while ((before = lane_sleep_before(lane, vigil.first)) && span_timed_out(before) &&
-	       spans_share_place(before, last)) {
-		vigil.first = before;
-		vigil.count++;
+	while ((before = lane_sleep_before(lane, before))) {
+		if (span_timed_out(before) && spans_share_place(before, last)) {
+			vigil.first = before;
+			vigil.count++;
+		} else if (!span_is_lock_wait(before) ||
+			   span_blocked_ns(before) > span_blocked_ns(last) / 4) {
+			break; /* a short wait for a lock, such as an interpreter's, is no break */
+		}
 	}
 	return vigil;
 }
@@ -118,6 +123,22 @@ static void note_kill(const struct wait_graph *graph, const struct profile_kill 
 	}
 }
 
+/* The kernel tells of a signal only after it has woken the victim. */
+static void date_kill_by_wakes(const struct wait_graph *graph, struct process_node *node)
+{
+	uint64_t told_ns = node->killed_ns;
+
+	for (const struct profile_thread *thread = node->youngest_thread; thread;
+	     thread = lane_of(graph, thread)->elder_in_process) {
+		const struct lane *lane = lane_of(graph, thread);
+		const struct profile_span *span =
+			lane_wait_at(lane, told_ns - MIN(told_ns, KILL_LAG_NS));
+
+		if (span && span->detail->flags & (WAIT_SIGNALED | WAIT_KILLED))
+			node->killed_ns = MIN(node->killed_ns, span->woken_ns);
+	}
+}
+
 static void find_kill(const struct wait_graph *graph, const struct profile_process *process)
 {
 	struct process_node *node = node_of(graph, process);
@@ -133,6 +154,8 @@ static void find_kill(const struct wait_graph *graph, const struct profile_proce
 		node->killed = false;
 		node->killer = NULL;
 	}
+	if (node->killed)
+		date_kill_by_wakes(graph, node);
 }
 
 static bool went_on_after(const struct lane *lane, const struct profile_thread *thread,
@@ -179,7 +202,7 @@ static bool is_deadline(const struct wait_graph *graph, struct vigil vigil, stru
 
 	if (!victim.thread || victim.culprit == killer)
 		return false;
-	if (span_awaits_exit(vigil.last) || victim.suspicion == SUSPECT_LOCKED)
+	if (span_awaits_exit(vigil.last) || victim.suspicion >= SUSPECT_LOCKED)
 		return true;
 	if (patient)
 		return failed || victim.suspicion >= SUSPECT_ASLEEP;
@@ -340,6 +363,23 @@ static struct error *find_poll_for_exit(struct wait_graph *graph,
 	return wait_graph_infer(graph, last, exit);
 }
 
+/* The waits that timed out at the same place just before were for the same. */
+static struct error *infer_with_vigil(struct wait_graph *graph, const struct profile_span *span)
+{
+	TRY(awaited_infer(graph, span));
+
+	struct edge edge = *wait_graph_inferred(graph, span);
+	struct vigil vigil = vigil_ending_in(lane_of(graph, span->thread), span);
+
+	for (span = vigil.first; edge.kind && span < vigil.last; span++) {
+		edge.at_ns = span->woken_ns;
+		if (spans_share_place(span, vigil.last) && span_timed_out(span) &&
+		    span->woken_ns > edge.to->begin_ns && !wait_graph_inferred(graph, span))
+			TRY(wait_graph_infer(graph, span, edge));
+	}
+	return NULL;
+}
+
 static struct error *add_ending(struct wait_graph *graph, const struct profile_process *process)
 {
 	struct process_node *node = node_of(graph, process);
@@ -379,7 +419,7 @@ struct error *endings_add(struct wait_graph *graph)
 
 		if (span_is_blocked(span) && !taken_along &&
 		    (gave_up || span_was_broken_off(graph, span)))
-			TRY(awaited_infer(graph, span));
+			TRY(infer_with_vigil(graph, span));
 	}
 	return NULL;
 }

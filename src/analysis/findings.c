@@ -116,14 +116,15 @@ static struct error *find_jobs(struct finder *finder)
 
 	if (life_ns < MAX(path->wall_ns / 2, finder->least_ns))
 		return NULL;
-	if (finder->use->parallelism > 0.85 * finder->use->cpus) {
+	if (finder->use->demand > 0.9 * finder->use->cpus) {
 		found.kind = FINDING_CPUS_FULL;
 	} else if (path_time_in(path, REASON_RUN_QUEUE) > path->wall_ns / 4) {
 		return NULL;
 	} else if (slots.slots == 1) {
 		found.kind = FINDING_ONE_JOB;
 		found.count = slots.jobs;
-	} else if (slots.sure && slots.full_ns > life_ns / 3 * 2) {
+	} else if (slots.sure && slots.full_ns > life_ns / 3 * 2 &&
+		   finder->use->demand < 0.75 * finder->use->cpus) {
 		found.kind = FINDING_MORE_JOBS_HELP;
 	} else if (slots.full_ns < life_ns / 2) {
 		found.kind = FINDING_CHAIN;

@@ -18,7 +18,8 @@
 
 /* An edge that was followed. All but the wait itself also tell of those before it. */
 struct link {
-	size_t bound; /* the depth of the bounded one that began last, or 0 */
+	size_t bound;	   /* the depth of the bounded one that began last, or 0 */
+	uint64_t since_ns; /* when that one did */
 	const char *test;
 	bool guessed;
 };
@@ -68,11 +69,16 @@ static void move_to(struct tracer *at, const struct profile_thread *thread)
 
 static struct error *follow(struct tracer *at, const struct profile_span *span, struct edge edge)
 {
-	const struct profile_span *bound = bound_of(at);
 	struct link link = last_link(at);
 
-	if (edge_is_bounded(edge.kind) && (!bound || span->begin_ns > bound->begin_ns))
-		link.bound = at->links.count + 1;
+	if (edge_is_bounded(edge.kind)) {
+		uint64_t since_ns = span_waiting_since(at->graph, span);
+
+		if (!link.bound || since_ns > link.since_ns) {
+			link.bound = at->links.count + 1;
+			link.since_ns = since_ns;
+		}
+	}
 	link.test = span->wait->test ?: link.test;
 	link.guessed |= edge.guessed;
 	/* Nobody waits for a victim's kill. */
@@ -300,7 +306,7 @@ static const struct profile_thread *predecessor(const struct tracer *at, uint64_
 static struct error *step_back(struct tracer *at)
 {
 	const struct profile_span *bound = bound_of(at);
-	uint64_t limit = MAX(at->path->begin_ns, bound ? bound->begin_ns : 0), since;
+	uint64_t limit = MAX(at->path->begin_ns, last_link(at).since_ns), since;
 
 	if (bound && at->now <= limit) {
 		move_to(at, bound->thread);

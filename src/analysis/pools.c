@@ -78,7 +78,7 @@ struct rebalanced pool_rebalanced(const struct critical_path *path,
 
 		struct load load = load_of(script, task, factors);
 		pool_ns += load.removed_ns;
-		workers += MAX(load.delays, load.tests) >= TASKS_OF_A_WORKER || load.removed_ns > 0;
+		workers += load.delays >= TASKS_OF_A_WORKER || load.tests || load.removed_ns > 0;
 		sure_workers += load.tests >= TESTS_OF_A_SURE_WORKER;
 	}
 	if (workers < 2 || pool_ns < 0.9 * all_ns || takes_turns(path, most))

@@ -138,10 +138,11 @@ static bool is_wakers_doing(const struct wait_graph *graph, const struct profile
 static bool found_waker_at_leisure(const struct wait_graph *graph, const struct profile_span *span)
 {
 	const struct lane *lane = lane_of(graph, span->waker);
-	const struct profile_span *pastime = lane_after(lane, span->begin_ns);
+	uint64_t since_ns = span_waiting_since(graph, span);
+	const struct profile_span *pastime = lane_after(lane, since_ns);
 	enum reason reason = span->wait->reason;
 
-	if (pastime == lane->end || !span_is_blocked(pastime) || pastime->begin_ns > span->begin_ns)
+	if (pastime == lane->end || !span_is_blocked(pastime) || pastime->begin_ns > since_ns)
 		pastime = lane_sleep_before(lane, pastime);
 	if (!pastime || is_wakers_doing(graph, pastime))
 		return false;
@@ -149,8 +150,34 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	if ((reason == REASON_SOCKET || reason == REASON_POLL) && span_looks_idle(pastime))
 		return true;
 	return (span_looks_idle(pastime) || pastime->wait->reason == REASON_SLEEP) &&
-	       pastime->end_ns <= span->begin_ns &&
-	       span_blocked_ns(span) < span_blocked_ns(pastime) / DISPROPORTION;
+	       pastime->end_ns <= since_ns &&
+	       span->woken_ns - since_ns < span_blocked_ns(pastime) / DISPROPORTION;
+}
+
+/* An event loop's timers are its program's own, unless each is as long as the last. */
+static bool is_tick_before(const struct profile_span *tick, const struct profile_span *span)
+{
+	const struct profile_object *limit = tick->detail->object, *next = span->detail->object;
+
+	if (!span_timed_out(tick) || !spans_share_place(tick, span) || span_is_sampled(tick) ||
+	    span->begin_ns - MIN(span->begin_ns, tick->end_ns) > span_blocked_ns(tick) / 4)
+		return false;
+	return span->wait->reason == REASON_FUTEX ||
+	       (span->wait->reason == REASON_POLL && limit && next && limit->timer_ns &&
+		limit->timer_ns == next->timer_ns);
+}
+
+uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile_span *span)
+{
+	const struct lane *lane = lane_of(graph, span->thread);
+
+	/* Each wait of a series that has an inferred edge has one of its own. */
+	if (span_timed_out(span) || wait_graph_inferred(graph, span))
+		return span->begin_ns;
+	for (const struct profile_span *tick;
+	     (tick = lane_sleep_before(lane, span)) && is_tick_before(tick, span);)
+		span = tick;
+	return span->begin_ns;
 }
 
 static bool is_nap(const struct profile_span *span)

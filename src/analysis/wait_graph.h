@@ -149,6 +149,12 @@ static inline bool span_timed_out(const struct profile_span *span)
 	       (kind == WAKER_INTERRUPT && span->wait->reason == REASON_SLEEP);
 }
 
+/*
+ * When its thread began to wait for what ended this wait. A thread that shows progress, or checks
+ * its health, waits with a time limit and waits again each time that runs out.
+ */
+uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile_span *span);
+
 /* Its stack is that of a thread with nothing to do. The graph never goes by wait->idle. */
 bool span_looks_idle(const struct profile_span *span);
 bool span_is_lock_wait(const struct profile_span *span);

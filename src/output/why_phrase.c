@@ -72,7 +72,7 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 	const char *alone = doings[what->reason].alone, *on = doings[what->reason].on;
 	bool named = is_worth_naming(what);
 
-	if (named && object->kind == OBJECT_CHILD)
+	if (named && (object->kind == OBJECT_CHILD || object->kind == OBJECT_TIMER))
 		on = "waiting for";
 
 	bool in = named ? !on || starts_with(on, "in ") : !alone || starts_with(alone, "in ");
@@ -96,6 +96,8 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 		return;
 	buffer_printf(out, in ? " from " : " in ");
 	phrase_call_site(out, what->stack, callers);
+	if (!callers && activity_caller(what))
+		buffer_printf(out, " < %s", activity_caller(what)->name);
 }
 
 /* A thread that has a name of its own goes by it, and by its command too if that says more. */

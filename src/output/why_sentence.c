@@ -2,6 +2,7 @@
 #include "output/why.h"
 #include "output/why_phrase.h"
 
+/* More are named only if each is an eighth of the wall time. */
 #define SENTENCE_CAUSES 3
 
 /* The first wait on the way to the step that is for a lock, or for a server outside the job. */
@@ -29,11 +30,11 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 {
 	uint64_t rest_ns = path->wall_ns, slight_ns = path->wall_ns / 50;
 
-	for (size_t i = 0; i < MIN(causes->list.count, SENTENCE_CAUSES); i++) {
+	for (size_t i = 0; i < causes->list.count; i++) {
 		const struct cause *cause = causes->list.items[i];
 		const struct profile_span *link = telling_link(path, cause->step);
 
-		if (i && cause->ns < slight_ns)
+		if (i && cause->ns < (i < SENTENCE_CAUSES ? slight_ns : path->wall_ns / 8 + 1))
 			break;
 		buffer_printf(out, "%s %s ", i ? "," : ":", cause_duration_text(cause).text);
 		phrase_cause(out, path, cause);
