@@ -1,29 +1,28 @@
 #include "output/page.h"
 
+#include "output/page_answer.h"
 #include "output/page_data.h"
 #include "output/phrase.h"
 #include "output/title.h"
 
 #define DATA_MARK "<!-- embed: data -->"
-/* More would slow the page down, and no timeline has the pixels for them. */
-#define PAGE_MAX_SPANS 200000
 
 static const char template[] = {
 #include "page_template.h"
 	0
 };
 
-static struct error *put_run(struct json *json, const struct profile *profile, bool in_diff)
+static struct error *put_run(struct page_words *words, const struct profile *profile, bool in_diff)
 {
 	AUTO_BUFFER struct buffer gaps = { 0 };
-	struct profile warned_of = *profile;
+	struct json *json = words->json;
 
-	warned_of.cut_ns = 0; /* has a tile of its own */
-	phrase_gaps(&gaps, &warned_of);
+	phrase_gaps(&gaps, profile);
 	json_object(json, NULL);
 	json_string(json, "path", profile->sources.items[0]->path);
 	json_string(json, "gaps", buffer_string(&gaps));
-	TRY(page_data_put_run(json, profile, in_diff));
+	TRY(page_data_put_run(words, profile, in_diff));
+	TRY(page_answer_put(words, profile, in_diff));
 	json_object_end(json);
 	return buffer_check(&gaps);
 }
@@ -50,6 +49,7 @@ static struct error *write_page(const struct profile *before, const struct profi
 {
 	const char *mark = strstr(template, DATA_MARK);
 	AUTO_JSON struct json json = { 0 };
+	__attribute__((cleanup(page_words_release))) struct page_words words = { .json = &json };
 	AUTO_BUFFER struct buffer title = { 0 };
 
 	TRY(title_of(profile, options, &title));
@@ -62,9 +62,10 @@ static struct error *write_page(const struct profile *before, const struct profi
 	TRY(put_origin(&json, before, profile));
 	json_array(&json, "runs");
 	if (before)
-		TRY(put_run(&json, before, true));
-	TRY(put_run(&json, profile, before));
+		TRY(put_run(&words, before, true));
+	TRY(put_run(&words, profile, before));
 	json_array_end(&json);
+	page_words_finish(&words);
 	json_object_end(&json);
 
 	fputs("</script>", out);
@@ -87,7 +88,6 @@ static struct error *write_html(const struct profile *profile, const struct form
 const struct format format_html = {
 	.name = "html",
 	.extension = "html",
-	.by_thread = true,
 	.running = true,
 	.max_spans = PAGE_MAX_SPANS,
 	.write = write_html,

@@ -3,6 +3,9 @@
 
 #include "output/format.h"
 
-/* Two runs as one differential flame graph. */
+/* The most spans in which a page looks for the path. */
+#define PAGE_MAX_SPANS (4U << 20)
+
+/* The steps that changed, and a differential flame graph. Needs `running`, and spans. */
 struct error *page_write_diff(const struct profile *before, const struct profile *after,
 			      const struct format_options *options, FILE *out);

@@ -1,18 +1,12 @@
 #include "output/page_data.h"
 
+#include "output/phrase.h"
+#include "profile/grouping.h"
+#include "profile/site.h"
 #include "profile/stable_name.h"
 
-struct run {
-	struct json *json;
-	struct table words; /* to their places */
-	size_t *row_of_wait;
-};
-
-static void run_release(struct run *run)
-{
-	table_release(&run->words);
-	free(run->row_of_wait);
-}
+/* More would slow the page down, and no timeline has the pixels for them. */
+#define MAX_SPANS 200000
 
 static struct error *put_frames(struct json *json, const struct profile *profile, bool stable)
 {
@@ -32,46 +26,31 @@ static struct error *put_frames(struct json *json, const struct profile *profile
 	return buffer_check(&name);
 }
 
-static size_t shared_depth(const struct profile_stack *a, const struct profile_stack *b)
+/* The user's frames: the site, and those of its callers that text views name. */
+static bool is_own_frame(const struct profile_stack *stack, size_t site, size_t at)
 {
-	size_t depth = 0;
-
-	while (depth < MIN(a->depth, b->depth) && a->frames[depth] == b->frames[depth])
-		depth++;
-	return depth;
+	return site != NO_SITE &&
+	       (at == site || (at < site && is_telling_caller(stack->frames[at], stack->site)));
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
 	const struct profile_stack *a = *(const struct profile_stack *const *)left;
 	const struct profile_stack *b = *(const struct profile_stack *const *)right;
-	size_t depth = shared_depth(a, b);
 
-	if (depth == MIN(a->depth, b->depth))
-		return COMPARE(a->depth, b->depth);
-	return COMPARE(a->frames[depth]->index, b->frames[depth]->index);
-}
-
-/* The index of the call site, or in a stripped program of its nearest caller with a name; or -1. */
-static int64_t named_site(const struct profile_stack *stack)
-{
-	bool reached = false;
-
-	for (size_t i = stack->user_depth; i--;) {
-		const struct profile_frame *frame = stack->frames[i];
-
-		reached |= frame == stack->site;
-		if (reached && frame->named && !frame->runtime &&
-		    strcmp(frame->name, "_start") != 0)
-			return (int64_t)frame->index;
-	}
-	return stack->site ? (int64_t)stack->site->index : -1;
+	for (size_t i = 0; i < MIN(a->depth, b->depth); i++)
+		if (a->frames[i] != b->frames[i])
+			return COMPARE(a->frames[i]->index, b->frames[i]->index);
+	return COMPARE(a->depth, b->depth);
 }
 
 /* Sorted, so that each leaves out the start that it shares with the one before. */
-static struct error *put_stacks(struct json *json, const struct profile *profile)
+static struct error *put_stacks(struct page_words *words, const struct profile *profile)
 {
 	AUTO_ARRAY ARRAY(const struct profile_stack *) sorted = { 0 };
+	const struct profile_stack *last = NULL;
+	struct json *json = words->json;
+	size_t last_site = NO_SITE;
 
 	ARRAY_FOR_EACH(each, profile->stacks)
 		if (!ARRAY_PUSH(sorted, *each))
@@ -81,152 +60,214 @@ static struct error *put_stacks(struct json *json, const struct profile *profile
 	json_array(json, "stacks");
 	ARRAY_FOR_EACH(each, sorted) {
 		const struct profile_stack *stack = *each;
-		size_t shared = each == sorted.items ? 0 : shared_depth(each[-1], stack);
+		size_t site = stack_site_index(stack), shared = 0;
 
+		while (last && shared < MIN(last->depth, stack->depth) &&
+		       last->frames[shared] == stack->frames[shared] &&
+		       is_own_frame(last, last_site, shared) == is_own_frame(stack, site, shared))
+			shared++;
 		json_array(json, NULL);
 		json_number(json, NULL, stack->index);
-		json_signed(json, NULL, named_site(stack));
+		page_put_word(words, stack->source);
 		json_number(json, NULL, shared);
 		for (size_t i = shared; i < stack->depth; i++)
-			json_number(json, NULL, stack->frames[i]->index);
+			json_number(json, NULL,
+				    2 * stack->frames[i]->index + is_own_frame(stack, site, i));
 		json_array_end(json);
+		last = stack;
+		last_site = site;
 	}
 	json_array_end(json);
 	return NULL;
 }
 
-static void put_threads(struct json *json, const struct profile *profile)
+static void phrase_ending(struct buffer *out, const struct profile_process *process)
 {
-	json_array(json, "threads");
-	ARRAY_FOR_EACH(each, profile->threads) {
-		const struct profile_thread *thread = *each;
-
-		json_array(json, NULL);
-		json_string(json, NULL, thread->comm);
-		json_number(json, NULL, thread->tid);
-		json_string(json, NULL, profile->sources.count > 1 ? thread->source->host : "");
-		json_number(json, NULL, thread->begin_ns);
-		json_number(json, NULL, thread->end_ns);
-		json_array_end(json);
-	}
-	json_array_end(json);
+	if (process->exit.known && process->exit.signal)
+		buffer_printf(out, "signal %d%s%s", process->exit.signal,
+			      process->exit.killer_comm ? " from " : "",
+			      process->exit.killer_comm ?: "");
+	else if (process->exit.known)
+		buffer_printf(out, "status %d", process->exit.status);
+	else if (!process->exited)
+		buffer_printf(out, "after the recording");
 }
 
-/* Gives the place of a thread name, state or reason in the list that ends the run. */
-static void put_word(struct run *run, const char *text)
+/* A process's first thread stands for it, and its other threads are among its children. */
+static void put_thread(struct page_words *words, const struct profile *profile,
+		       const struct profile_thread *thread, struct buffer *phrase)
 {
-	bool added;
-	size_t *place = table_intern(&run->words, text, strlen(text), sizeof(*place), &added);
+	const struct profile_process *process = thread->process;
+	bool first = thread == process->first_thread;
+	const struct profile_process *above = first ? process->parent : process;
+	struct json *json = words->json;
 
-	if (place && added)
-		*place = table_count(&run->words) - 1;
-	run->json->failed |= !place;
-	json_number(run->json, NULL, place ? *place : 0);
+	page_put_word(words, first ? profile_process_label(process) : thread->comm);
+	if (first && process->command)
+		buffer_printf(phrase, "%s", process->command->group);
+	else
+		stable_thread_name(phrase, thread->comm);
+	page_put_phrase(words, phrase);
+	json_signed(json, NULL, (int32_t)thread->tid);
+	json_signed(json, NULL, above ? (int64_t)above->first_thread->index : -1);
+	json_number(json, NULL, thread->begin_ns);
+	json_number(json, NULL, thread->end_ns - thread->begin_ns);
+	json_number(json, NULL, first ? process->end_ns - thread->end_ns : 0);
+	json_number(json, NULL,
+		    (unsigned)(first | thread->bystander << 1 | thread->exact.known << 2));
+	if (first)
+		phrase_ending(phrase, process);
+	page_put_phrase(words, phrase);
+	page_put_word(words, process->directory);
+	page_put_word(words, profile->sources.count > 1 ? thread->source->host : NULL);
 }
 
-static void put_wakers(struct run *run, const struct profile_wait *wait)
+void page_data_put_wait(struct page_words *words, const struct profile_wait *wait, size_t group,
+			bool stable)
 {
-	ARRAY_FOR_EACH(waker, wait->wakers) {
-		put_word(run, waker->comm);
-		json_number(run->json, NULL, waker->stack->index);
-		json_number(run->json, NULL, waker->ns);
-	}
-}
-
-static int compare_waits(const void *left, const void *right)
-{
-	const struct profile_wait *a = *(const struct profile_wait *const *)left;
-	const struct profile_wait *b = *(const struct profile_wait *const *)right;
-
-	return strcmp(a->comm, b->comm) ?: compare_stacks(&a->stack, &b->stack);
-}
-
-/* In the order of the flame graph, so that the page reads its memory from front to back. */
-static struct error *put_waits(struct run *run, const struct profile *profile, bool stable)
-{
-	AUTO_ARRAY ARRAY(const struct profile_wait *) sorted = { 0 };
 	AUTO_BUFFER struct buffer comm = { 0 };
-	struct json *json = run->json;
+	struct json *json = words->json;
 
-	ARRAY_FOR_EACH(each, profile->waits)
-		if (!ARRAY_PUSH(sorted, *each))
-			return error_no_memory();
-	ARRAY_SORT(sorted, compare_waits);
-
-	json_array(json, "waits");
-	ARRAY_FOR_EACH(each, sorted) {
-		const struct profile_wait *wait = *each;
-
-		run->row_of_wait[wait->index] = (size_t)(each - sorted.items);
-		comm.size = 0;
-		if (stable)
-			stable_thread_name(&comm, wait->comm);
-		json_array(json, NULL);
-		json_number(json, NULL, wait->thread->index);
-		put_word(run, stable ? buffer_string(&comm) : wait->comm);
-		put_word(run, profile_wait_state(wait));
-		put_word(run, reason_name(wait->reason));
-		json_number(json, NULL, wait->idle);
-		json_number(json, NULL, wait->bystander);
-		json_number(json, NULL, wait->stack->index);
-		json_number(json, NULL, wait->ns);
-		json_number(json, NULL, wait->runqueue_ns);
-		json_number(json, NULL, wait->count);
-		json_number(json, NULL, wait->longest_ns);
-		put_wakers(run, wait);
-		json_array_end(json);
+	if (stable)
+		stable_thread_name(&comm, wait->comm);
+	page_put_word(words, stable ? buffer_string(&comm) : wait->comm);
+	page_put_word(words, !wait->command ? NULL
+			     : stable	    ? wait->command->group
+					    : wait->command->label);
+	page_put_word(words, wait->test);
+	page_put_word(words, wait->phase);
+	page_put_word(words, wait->call);
+	page_put_word(words, profile_wait_state(wait));
+	page_put_word(words, reason_name(wait->reason));
+	json_number(json, NULL, (unsigned)(wait->idle | wait->bystander << 1));
+	json_signed(json, NULL, wait->stack ? (int64_t)wait->stack->index : -1);
+	json_number(json, NULL, group);
+	json_number(json, NULL, wait->ns);
+	json_number(json, NULL, wait->runqueue_ns);
+	json_number(json, NULL, wait->count);
+	json_number(json, NULL, wait->ns - MIN(wait->longest_ns, wait->ns));
+	json_number(json, NULL, wait->objects.count);
+	ARRAY_FOR_EACH(share, wait->objects) {
+		page_put_word(words, share->object->name);
+		json_number(json, NULL, share->ns);
 	}
-	json_array_end(json);
-	return buffer_check(&comm);
+	json_number(json, NULL, wait->wakers.count);
+	ARRAY_FOR_EACH(waker, wait->wakers) {
+		page_put_word(words, waker->comm);
+		json_number(json, NULL, waker->stack->index);
+		json_number(json, NULL, waker->ns);
+	}
 }
 
-static void put_spans(struct run *run, const struct profile *profile)
+/* The rows of the text report. */
+static struct error *put_rows_and_waits(struct page_words *words, const struct profile *profile,
+					bool stable)
 {
-	struct json *json = run->json;
+	AUTO_BUFFER struct buffer phrase = { 0 };
+	AUTO_DIGEST struct digest digest;
+	TRY(digest_make(profile, &digest));
 
+	json_array(words->json, "rows");
+	TABLE_FOR_EACH(struct row, row, &digest.rows) {
+		buffer_u8(&phrase, row->wait->bystander);
+		grouping_key(&phrase, grouped_wait(row->wait));
+		page_put_key(words, &phrase);
+		phrase_row_name(&phrase, &digest, row);
+		page_put_phrase(words, &phrase);
+		phrase_row_place(&phrase, row, 0);
+		page_put_phrase(words, &phrase);
+	}
+	json_array_end(words->json);
+	json_array(words->json, "waits");
+	ARRAY_FOR_EACH(wait, profile->waits)
+		page_data_put_wait(words, *wait, digest.row_of[(*wait)->index]->index, stable);
+	json_array_end(words->json);
+	return NULL;
+}
+
+static size_t spans_from(const struct profile *profile, uint64_t least_ns)
+{
+	size_t count = 0;
+
+	ARRAY_FOR_EACH(span, profile->spans)
+		count += span->weight_ns >= least_ns;
+	return count;
+}
+
+static void put_span(struct page_words *words, const struct profile_span *span)
+{
+	const struct span_detail *detail = span->detail;
+	struct json *json = words->json;
+
+	json_number(json, NULL, span->wait->index);
+	json_number(json, NULL, span->thread->index);
+	json_number(json, NULL, span->begin_ns);
+	json_number(json, NULL, span->end_ns - span->begin_ns);
+	json_number(json, NULL, span->end_ns - span->woken_ns);
+	json_number(json, NULL,
+		    detail->flags & WAIT_SAMPLED || span->wait->reason == REASON_CPU
+			    ? span->weight_ns
+			    : 0);
+	page_put_word(words, detail->object ? detail->object->name : NULL);
+	page_put_word(words, detail->waker_comm);
+	json_signed(json, NULL, span->waker ? (int64_t)span->waker->index : -1);
+	json_signed(json, NULL, detail->waker_stack ? (int64_t)detail->waker_stack->index : -1);
+}
+
+static void put_timeline(struct page_words *words, const struct profile *profile, bool empty)
+{
+	AUTO_BUFFER struct buffer phrase = { 0 };
+	struct json *json = words->json;
+	uint64_t least_ns = 0, kept_ns = 0;
+	bool has_all_waits = !profile->filtered;
+
+	while (least_ns < UINT64_MAX / 2 && spans_from(profile, least_ns) > MAX_SPANS)
+		least_ns += least_ns / 2 + NS_PER_US;
+	json_array(json, "threads");
+	for (size_t i = 0; !empty && i < profile->threads.count; i++)
+		put_thread(words, profile, profile->threads.items[i], &phrase);
+	json_array_end(json);
 	json_array(json, "spans");
 	ARRAY_FOR_EACH(span, profile->spans) {
-		json_array(json, NULL);
-		json_number(json, NULL, run->row_of_wait[span->wait->index]);
-		json_number(json, NULL, span->begin_ns);
-		json_number(json, NULL, span->end_ns - span->begin_ns);
-		json_number(json, NULL, span->end_ns - span->woken_ns);
-		json_number(json, NULL, span->weight_ns);
-		json_number(json, NULL, !!(span->detail->flags & WAIT_SAMPLED));
-		if (span->detail->waker_comm) {
-			const struct profile_stack *stack = span->detail->waker_stack;
-
-			put_word(run, span->detail->waker_comm);
-			json_signed(json, NULL, span->waker ? (int64_t)span->waker->index : -1);
-			json_signed(json, NULL, stack ? (int64_t)stack->index : -1);
-		}
-		json_array_end(json);
+		if (empty || span->weight_ns < least_ns)
+			continue;
+		put_span(words, span);
+		kept_ns += span->weight_ns;
 	}
 	json_array_end(json);
+
+	uint64_t all_ns = profile->off_cpu_ns + profile->running_ns;
+	json_number(json, "notOnTimeline", all_ns - MIN(kept_ns, all_ns));
+	ARRAY_FOR_EACH(source, profile->sources)
+		has_all_waits &= (*source)->ours && (*source)->states == ALL_WAIT_STATES;
+	json_bool(json, "runsBetweenWaits", has_all_waits);
 }
 
-struct error *page_data_put_run(struct json *json, const struct profile *profile, bool stable)
+static void put_phases(struct page_words *words, const struct profile_source *source)
 {
-	__attribute__((cleanup(run_release))) struct run run = {
-		.json = json,
-		.row_of_wait = calloc(profile->waits.count + 1, sizeof(size_t)),
-	};
+	ARRAY_FOR_EACH(phase, source->phases) {
+		json_array(words->json, NULL);
+		page_put_word(words, phase->name);
+		json_number(words->json, NULL, phase->begin_ns);
+		json_number(words->json, NULL, profile_phase_end(source, phase));
+		json_array_end(words->json);
+	}
+}
 
-	if (!run.row_of_wait)
-		return error_no_memory();
+struct error *page_data_put_run(struct page_words *words, const struct profile *profile,
+				bool in_diff)
+{
+	struct json *json = words->json;
+
 	json_number(json, "duration", profile->duration_ns);
-	json_number(json, "cut", profile->cut_ns);
-	json_number(json, "lost", profile->lost.ns);
-	json_number(json, "spansDropped", profile->spans_dropped);
-	TRY(put_frames(json, profile, stable));
-	TRY(put_stacks(json, profile));
-	put_threads(json, profile);
-	TRY(put_waits(&run, profile, stable));
-	put_spans(&run, profile);
-
-	json_array(json, "words");
-	TABLE_FOR_EACH(size_t, place, &run.words)
-		json_string(json, NULL, table_key(place, NULL));
+	json_number(json, "cpus", profile->sources.items[0]->cpus.allowed);
+	TRY(put_frames(json, profile, in_diff));
+	TRY(put_stacks(words, profile));
+	TRY(put_rows_and_waits(words, profile, in_diff));
+	put_timeline(words, profile, in_diff);
+	json_array(json, "phases");
+	if (profile->sources.count == 1)
+		put_phases(words, profile->sources.items[0]);
 	json_array_end(json);
 	return NULL;
 }

@@ -1,8 +1,12 @@
-/* A profile as the page's script reads it: page/profile.js has the types. */
+/* One run, as page/profile.js reads it. */
 #pragma once
 
-#include "output/json_writer.h"
+#include "output/page_words.h"
 #include "profile/profile.h"
 
-/* Writes a Run's members, but its path and gaps. `stable` gives the names that a diff matches. */
-struct error *page_data_put_run(struct json *json, const struct profile *profile, bool stable);
+/* In a diff, names are their stable forms and there is no timeline. */
+struct error *page_data_put_run(struct page_words *words, const struct profile *profile,
+				bool in_diff);
+/* `group` is the number of its row or step. */
+void page_data_put_wait(struct page_words *words, const struct profile_wait *wait, size_t group,
+			bool stable);

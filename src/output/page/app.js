@@ -1,170 +1,154 @@
-// The page's state, and every way to change it. The views read it and call back.
+// Turns a view into the page. Every part of the page reads this, and asks it for another view.
 
-import { showChanges } from "./changes.js";
+import { showAnswer, showSteps } from "./answer.js";
 import { bindControls, updateControls } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { Facet } from "./facets.js";
-import { Filter } from "./filter.js";
+import { Filter, FILTER_KEYS } from "./filter.js";
 import { Flame } from "./flame.js";
-import { showOverview } from "./overview.js";
+import { showHeader, showTotals } from "./overview.js";
 import { Profile } from "./profile.js";
-import { siteOf } from "./sites.js";
+import { RowTable } from "./row_table.js";
 import { Theme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
+import { FIRST_VIEW, readView, writeView } from "./view.js";
 
-/** @import {FacetKey} from "./filter.js" */
-/** @import {Span, Thread, Wait} from "./profile.js" */
+/** @import {Group, Span, Thread} from "./profile.js" */
 /** @import {TreeNode} from "./tree.js" */
+/** @import {View} from "./view.js" */
+
+/** @typedef {{group?: Group, span?: Span, thread?: Thread, node?: TreeNode}} Selected One at most. */
+
+/** A step or a row with less of the flame graph than this would be hard to find in it. */
+const VISIBLE_SHARE = 0.05;
 
 export class App {
-  shape = { inverted: false, kernel: true };
-  /** @type {Span | null} While there is one, the side panel shows it and not the frame. */
-  span = null;
+  view = readView();
+  /** @type {Selected} */
+  selected = {};
+  /** @type {Uint8Array | null} By wait: those of the selected step, row or frame. */
+  marks = null;
 
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
-    this.theme = new Theme(() => this.#rebuild());
-    this.filter = new Filter(profile);
-    this.tree = new Tree(profile, this.filter.weights(), this.shape);
+    this.theme = new Theme(() => this.#show(() => true));
+    this.filter = new Filter(profile, this.view);
+    this.tree = this.#makeTree();
     /** @type {TreeNode} */
     this.zoomed = this.tree.root;
-    /** @type {TreeNode} */
-    this.selected = this.tree.root;
-
     this.flame = new Flame(this);
     this.timeline = new Timeline(this);
+    this.steps = new RowTable(this, "steps", true);
+    this.largest = new RowTable(this, "largest", false);
     this.facets = [
       new Facet(this, "reason", "Reason"),
       new Facet(this, "comm", "Thread"),
       new Facet(this, "state", "State"),
     ];
-    showOverview(profile);
+    showHeader(profile);
+    showAnswer(this);
     bindControls(this);
-    this.#showFilter();
-    this.#showAll();
+    addEventListener("popstate", () => this.#take(readView()));
+    this.#show(() => true);
   }
 
-  /** @param {TreeNode} node */
-  select(node) {
-    this.selected = node;
-    this.span = null;
-    this.#showSelection();
-  }
-
-  /** @param {Span} span */
-  selectSpan(span) {
-    this.span = span;
-    this.#showSelection();
-  }
-
-  /** @param {TreeNode} node */
-  zoomTo(node) {
-    this.zoomed = node;
-    this.flame.layOut();
-    this.select(node);
-    updateControls(this);
+  get onPath() {
+    return Boolean(this.view.path) && this.profile.hasPath;
   }
 
   /**
-   * Zooms to the function that a wait is in.
-   * @param {Wait} wait
+   * @param {Partial<View>} changes
+   * @param {boolean} [minor] as a letter or an arrow key is: Back does not stop at each
    */
-  showSite(wait) {
-    const labels = this.profile.labelsOf(wait.stack);
-    if (this.shape.inverted) this.toggleShape("inverted");
-    const frames = labels.subarray(0, labels.lastIndexOf(siteOf(wait)) + 1);
-    this.zoomTo(this.tree.find([wait.commLabel, ...frames]));
-    this.flame.reveal(this.zoomed);
-    this.flame.surface.host.focus();
+  set(changes, minor = false) {
+    const view = { ...this.view, ...changes };
+    writeView(view, minor);
+    this.#take(view);
   }
 
-  /** @param {string} query */
-  search(query) {
-    const filtering = this.filter.onlyMatches;
-    this.filter.search(query);
-    if (filtering) return this.#rebuild();
-    updateControls(this);
-    this.flame.surface.invalidate();
-  }
-
-  /** @param {keyof App["shape"]} key */
-  toggleShape(key) {
-    this.shape[key] = !this.shape[key];
-    if (this.shape.inverted || key === "inverted") this.zoomed = this.selected = this.tree.root;
-    this.#reshape(this.tree.weights);
-  }
-
-  /** @param {"idle" | "bystanders" | "onlyMatches"} key */
-  toggleFilter(key) {
-    this.filter[key] = !this.filter[key];
-    this.#rebuild();
-  }
-
-  /**
-   * @param {FacetKey} key
-   * @param {string} value
-   */
-  toggleChoice(key, value) {
-    const chosen = this.filter.chosen[key];
-    if (!chosen.delete(value)) chosen.add(value);
-    this.span = null;
-    this.#rebuild();
-  }
-
-  /** @param {Thread} thread */
-  toggleThread(thread) {
-    this.filter.thread = this.filter.thread === thread ? null : thread;
-    this.#rebuild();
-  }
-
-  /** @param {Filter["range"]} range */
-  setRange(range) {
-    this.filter.setRange(range);
-    this.#rebuild();
+  /** @param {keyof View} key */
+  toggle(key) {
+    const reshapes = key === "invert" || key === "frames" || key === "path";
+    const selected = reshapes && this.selected.node ? "" : this.view.selected;
+    this.set({ [key]: this.view[key] ? "" : "1", selected, ...(reshapes && { zoom: "" }) });
   }
 
   reset() {
-    this.filter.clear();
-    this.zoomed = this.selected = this.tree.root;
-    this.span = null;
-    this.#rebuild();
+    this.set({ ...FIRST_VIEW, theme: this.view.theme });
   }
 
-  #rebuild() {
-    this.#showFilter();
-    this.#reshape(this.filter.weights());
-  }
-
-  #showFilter() {
-    for (const facet of this.facets) facet.update();
-    this.timeline.update();
+  /** @param {Group} group */
+  selectGroup(group) {
+    this.set({
+      selected: `group.${group.index}`,
+      path: group.step ? "1" : "",
+      zoom: "",
+      closed: "",
+    });
+    const { node, weight } = this.tree.holding(this.marks);
+    if (weight < VISIBLE_SHARE * this.tree.root.weight)
+      this.set({ zoom: node.path.join(".") }, true);
   }
 
   /**
-   * The zoom and the selection stay, as far as the new tree has them.
-   * @param {Float64Array} weights
+   * @param {TreeNode} node
+   * @param {boolean} zoom
    */
-  #reshape(weights) {
-    this.tree = new Tree(this.profile, weights, this.shape);
-    this.zoomed = this.tree.find(this.zoomed.path);
-    this.selected = this.tree.find(this.selected.path);
-    this.#showAll();
+  selectNode(node, zoom) {
+    const selected = node.parent ? ["frame", ...node.path].join(".") : "";
+    this.set({ selected, ...(zoom && { zoom: node.path.join(".") }) }, !zoom);
   }
 
-  #showAll() {
+  /** @param {View} view */
+  #take(view) {
+    const old = this.view;
+    /** @param {(keyof View)[]} keys */
+    const changed = (keys) => keys.some((key) => view[key] !== old[key]);
+    this.view = view;
+    if (changed(FILTER_KEYS)) this.filter = new Filter(this.profile, view);
+    if (changed([...FILTER_KEYS, "path", "frames", "invert"])) this.tree = this.#makeTree();
+    this.#show(changed);
+  }
+
+  #makeTree() {
+    const shape = { inverted: Boolean(this.view.invert), allFrames: Boolean(this.view.frames) };
+    return new Tree(this.profile, this.filter.weights(this.onPath), shape);
+  }
+
+  #findSelected() {
+    const { profile, tree } = this;
+    const [kind, ...numbers] = this.view.selected.split(".");
+    const first = Number(numbers[0]);
+    const node = kind === "frame" ? tree.find(numbers.map(Number)) : undefined;
+    const group = kind === "group" ? profile.groups[first] : undefined;
+    this.selected = {
+      group,
+      node: node?.parent ? node : undefined,
+      span: kind === "span" ? profile.spans[first] : undefined,
+      thread: kind === "thread" ? profile.threads[first] : undefined,
+    };
+    this.marks = node?.parent ? tree.flagsUnder(node) : null;
+    if (group) this.marks = Uint8Array.from(profile.waits, (wait) => Number(wait.group === group));
+    this.zoomed = tree.find(this.view.zoom ? this.view.zoom.split(".").map(Number) : []);
+  }
+
+  /** @param {(keys: (keyof View)[]) => boolean} changed */
+  #show(changed) {
+    this.theme.choose(this.view.theme);
+    this.#findSelected();
+    if (changed([...FILTER_KEYS, "path", "theme"])) {
+      showTotals(this);
+      for (const part of [...this.facets, this.steps, this.largest]) part.update();
+    }
+    showSteps(this);
+    for (const table of [this.steps, this.largest]) table.showSelection();
     updateControls(this);
-    if (this.profile.isDiff) showChanges(this);
+    this.timeline.update(changed(["selected"]));
     this.flame.layOut();
-    this.#showSelection();
-  }
-
-  #showSelection() {
     showDetails(this);
-    this.flame.surface.invalidate();
-    this.timeline.surface.invalidate();
   }
 }
 

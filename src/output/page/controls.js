@@ -1,7 +1,8 @@
-// The toolbar, the header's buttons, and the keys that work everywhere.
+// The buttons, the search box, and the keys that work everywhere.
 
 import { byId } from "./dom.js";
-import { formatDuration, formatShare } from "./format.js";
+import { formatDuration } from "./format.js";
+import { threadName } from "./profile.js";
 
 /** @import {App} from "./app.js" */
 
@@ -12,24 +13,32 @@ const keysDialog = /** @type {HTMLDialogElement} */ (byId("keys"));
 export function bindControls(app) {
   /** @type {[button: string | null, key: string | null, action: () => void][]} */
   const controls = [
-    ["invert", "i", () => app.toggleShape("inverted")],
-    ["kernel", "k", () => app.toggleShape("kernel")],
-    ["idle", "d", () => app.toggleFilter("idle")],
-    ["bystanders", "o", () => app.toggleFilter("bystanders")],
-    ["only-matches", null, () => app.toggleFilter("onlyMatches")],
-    ["theme", "t", () => app.theme.set(!app.theme.dark)],
+    ["invert", "i", () => app.toggle("invert")],
+    ["all-frames", "k", () => app.toggle("frames")],
+    ["path-alone", "p", () => app.toggle("path")],
+    ["idle", "d", () => app.toggle("idle")],
+    ["bystanders", "o", () => app.toggle("others")],
+    ["sort", "s", () => app.toggle("sort")],
+    ["only-matches", null, () => app.toggle("only")],
+    ["range", null, () => app.set({ time: "" })],
+    ["within", null, () => app.set({ within: "" })],
+    ["close", null, () => app.set({ selected: "" })],
+    ["theme", "t", () => app.set({ theme: app.theme.dark ? "light" : "dark" })],
     ["show-keys", "?", () => keysDialog.showModal()],
-    ["reset", "Escape", () => reset(app)],
+    ["reset", "Escape", () => app.reset()],
     [null, "/", () => searchBox.select()],
     [null, "f", () => byId("flame").focus()],
     [null, "l", () => byId("timeline").focus()],
   ];
   for (const [id, , action] of controls) if (id) byId(id).addEventListener("click", action);
   byId("bystanders").hidden = !app.profile.waits.some((wait) => wait.bystander);
+  byId("path-alone").hidden = !app.profile.hasPath;
 
-  searchBox.addEventListener("input", () => app.search(searchBox.value));
+  searchBox.addEventListener("input", () =>
+    app.set({ search: searchBox.value }, Boolean(app.view.search)),
+  );
   searchBox.addEventListener("keydown", ({ key }) => {
-    if (key === "Enter" && app.filter.matches) app.toggleFilter("onlyMatches");
+    if (key === "Enter" && app.filter.search) app.toggle("only");
   });
   document.addEventListener("keydown", (event) => {
     const typing = event.target === searchBox && event.key !== "Escape";
@@ -37,32 +46,44 @@ export function bindControls(app) {
     const control = controls.find(([, key]) => key === event.key);
     if (!control) return;
     event.preventDefault();
+    if (event.target === searchBox) searchBox.blur();
     control[2]();
   });
 }
 
 /** @param {App} app */
-function reset(app) {
-  searchBox.value = "";
-  if ([searchBox, byId("reset")].some((one) => one === document.activeElement)) {
-    byId("flame").focus();
-  }
-  app.reset();
-}
-
-/** @param {App} app */
-export function updateControls({ filter, shape, theme, tree, zoomed }) {
-  byId("invert").ariaPressed = String(shape.inverted);
-  byId("kernel").ariaPressed = String(shape.kernel);
-  byId("idle").ariaPressed = String(filter.idle);
-  byId("bystanders").ariaPressed = String(filter.bystanders);
-  byId("only-matches").ariaPressed = String(filter.onlyMatches);
-  byId("only-matches").hidden = !filter.matches;
-  byId("reset").hidden = !filter.narrowed && zoomed === tree.root;
+export function updateControls({ filter, view, theme, profile, onPath }) {
+  const pressed = {
+    invert: view.invert,
+    "all-frames": view.frames,
+    "path-alone": onPath,
+    idle: filter.idle,
+    bystanders: filter.bystanders,
+    sort: view.sort,
+    "only-matches": filter.onlyMatches,
+  };
+  for (const [id, value] of Object.entries(pressed)) byId(id).ariaPressed = String(Boolean(value));
   byId("theme").textContent = theme.dark ? "Light" : "Dark";
+  if (searchBox.value !== view.search) searchBox.value = view.search;
 
-  const flags = filter.matches?.waits;
-  const matched = flags ? tree.weights.reduce((sum, weight, i) => sum + weight * flags[i], 0) : 0;
-  const found = `${formatDuration(matched)}, ${formatShare(matched, tree.root.weight)}`;
-  byId("matches").textContent = !flags ? "" : matched ? found : "No match";
+  const { range, within, search, sums } = filter;
+  const step = range ? (range.end - range.begin) / 100 : 0;
+  const chips = {
+    range: range && `${formatDuration(range.begin, step)} to ${formatDuration(range.end, step)} ×`,
+    within: within && `${threadName(within)} ×`,
+    "only-matches": search && "Only these",
+  };
+  for (const [id, text] of Object.entries(chips))
+    Object.assign(byId(id), { textContent: text ?? "", hidden: !text });
+
+  let [waiting, onThePath] = [0, 0];
+  for (const { index, onPath, before } of search ? profile.waits : []) {
+    if (onPath && !before) onThePath += sums.matched[index];
+    else if (!before) waiting += sums.matched[index];
+  }
+  const found = [
+    waiting && formatDuration(waiting),
+    onThePath && `${formatDuration(onThePath)} of the path`,
+  ];
+  byId("matches").textContent = search ? found.filter(Boolean).join(", ") || "No match" : "";
 }

@@ -1,173 +1,323 @@
-// The side panel: the figures, wakers and stack of the selected frame or wait.
+// The side panel: the selected step, row, frame, wait or command.
 
 import { byId, element, shareCells } from "./dom.js";
-import { changeClass, formatChange, formatCount, formatDuration, formatShare } from "./format.js";
-import { sumBy, threadName } from "./profile.js";
-import { siteName, topSites } from "./sites.js";
+import { changeClass, formatChange, formatCount, formatDuration } from "./format.js";
+import { overlapOf, reasonWords, RUNNING, sumBy, threadName } from "./profile.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Profile, Span, Stack, Wait, Waker} from "./profile.js" */
-/** @import {TreeNode} from "./tree.js" */
+/** @import {Span, Stack, Step, Thread, Wait} from "./profile.js" */
 
-const LISTED_WAKERS = 6;
-const LISTED_SITES = 8;
+/** @typedef {[name: string, value: string][]} Facts Those without a value are left out. */
+
+const LISTED = 5;
 
 /** @param {App} app */
 export function showDetails(app) {
-  const parts = app.span ? spanDetails(app.profile, app.span) : nodeDetails(app, app.selected);
-  byId("details").replaceChildren(...parts);
+  const { span, thread, group, node } = app.selected;
+  const { marks, profile, tree, filter } = app;
+  const body = byId("details-body");
+  const hadFocus = body.contains(document.activeElement);
+  const isMarked = (/** @type {Wait} */ wait) => marks?.[wait.index] === 1;
+  let parts;
+  if (span) parts = spanDetails(app, span);
+  else if (thread) parts = threadDetails(app, thread);
+  else if (group)
+    parts = sumDetails(app, group.title, filter.weights(Boolean(group.step)), isMarked);
+  else if (node) parts = sumDetails(app, tree.nameOf(node), tree.weights, isMarked);
+  else
+    parts = sumDetails(
+      app,
+      app.onPath ? "The critical path" : "All waits that are shown",
+      tree.weights,
+      null,
+    );
+  if (!app.view.selected && profile.waits.length) {
+    parts.push(
+      element("p", "muted hint", "Choose a step, a command or a frame to see more of it."),
+    );
+  }
+  body.replaceChildren(...parts);
+  byId("details").classList.toggle("chosen", Boolean(span || thread || group || node));
+  if (hadFocus) byId("details").focus();
 }
 
 /**
- * @param {Profile} profile
- * @param {Span} span
+ * @param {App} app
+ * @param {string} title
+ * @param {Float64Array} weights
+ * @param {((wait: Wait) => boolean) | null} isPart null for all
  */
-function spanDetails(profile, { wait, begin, woken, end, weight, sampled, waker }) {
-  /** @type {[string, string][]} */
-  const facts = [
-    ["State", wait.state + (wait.idle ? ", idle" : "")],
-    ["Began at", formatDuration(begin, 1e3)],
-    ["Waiting for a CPU", formatDuration(end - woken)],
-  ];
-  if (sampled) facts.push(["A sample; it stands for", formatDuration(weight)]);
+function sumDetails(app, title, weights, isPart) {
+  const { profile, filter, selected } = app;
+  const all = profile.waits.filter((wait) => weights[wait.index] && (!isPart || isPart(wait)));
+  const heading = element("h2", "", title);
+  if (!all.length) return [heading, element("p", "muted", "There are no such waits.")];
+
+  const [before, after] = [true, false].map((side) =>
+    all.reduce((sum, wait) => sum + (wait.before === side ? weights[wait.index] : 0), 0),
+  );
+  // A diff describes the later run, unless the waits are gone from it.
+  const waits = profile.isDiff ? all.filter((wait) => wait.before === !after) : all;
+  const facts = waitFacts(app, waits);
+  if (profile.isDiff)
+    facts.unshift(["Before", formatDuration(before)], ["After", formatDuration(after)]);
+  const figure = profile.isDiff
+    ? headline(formatChange(after - before, formatDuration), "", changeClass(after - before))
+    : headline(formatDuration(after), filter.range ? "in this range" : "");
+  if (!isPart) return [heading, figure, factList(facts)];
+
+  const heaviest = waits.reduce((a, b) => (weights[b.index] > weights[a.index] ? b : a));
+  const spans = (heaviest.onPath ? profile.segments : profile.spans).filter(
+    (span) => weights[span.wait.index] && isPart(span.wait) && filter.timeOf(span),
+  );
+  const step = selected.group?.step;
+  facts.push(["Line", heaviest.stack.source], ["Call", heaviest.call]);
   return [
-    element("h2", "", threadName(wait.thread)),
-    headline(formatDuration(end - begin), wait.reason),
+    heading,
+    figure,
+    ...(step ? stepSection(app, step) : []),
     factList(facts),
-    ...wakerSection(profile, waker ? [waker] : [], true),
-    element("h3", "", "Stack"),
-    stackList(profile, wait.stack),
+    ...breakdowns(app, waits, weights, spans),
+    ...(heaviest.onPath ? [] : longestSection(app, spans)),
+    ...stackSection(app, waits.length > 1 ? "Heaviest stack" : "Stack", heaviest.stack),
   ];
 }
 
 /**
  * @param {App} app
- * @param {TreeNode} node
+ * @param {Step} step
  */
-function nodeDetails(app, node) {
-  const { profile, tree, filter } = app;
-  const title = element("h2", "", node.parent ? tree.nameOf(node) : "All that is shown");
-  const all = tree.waitsUnder(node);
-  if (!all.length) return [title, element("p", "muted", "There are no such waits.")];
-
-  // A diff describes the later run, unless the waits are gone from it.
-  const waits = profile.isDiff ? all.filter((wait) => wait.before === !node.after) : all;
-  const heaviest = waits.reduce((a, b) => (tree.weights[b.index] > tree.weights[a.index] ? b : a));
-  /** @param {Wait} wait */
-  const shareOf = (wait) => tree.weights[wait.index] / wait.ns;
-  const facts = waitFacts(waits, shareOf, Boolean(filter.range));
-  const stack = [
-    element("h3", "", waits.length > 1 ? "Heaviest stack" : "Stack"),
-    stackList(profile, heaviest.stack),
-  ];
-  const change = node.after - node.before;
-  if (profile.isDiff) {
-    facts.unshift(["Before", formatDuration(node.before)], ["After", formatDuration(node.after)]);
-  }
-  return [
-    title,
-    profile.isDiff
-      ? headline(formatChange(change, formatDuration), "", changeClass(change))
-      : headline(formatDuration(node.weight), formatShare(node.weight, tree.root.weight)),
-    factList(facts),
-    ...(node.parent || profile.isDiff ? [] : siteSection(app)),
-    ...wakerSection(profile, mergeWakers(waits, shareOf), node.parent !== null),
-    ...(node.parent ? stack : []),
-  ];
-}
-
-/** @param {App} app */
-function siteSection(app) {
-  const { profile, tree, theme } = app;
-  const rows = topSites(tree, LISTED_SITES).map(({ heaviest, after }) => {
-    const cells = shareCells({
-      name: siteName(profile, heaviest),
-      figure: formatDuration(after),
-      share: after / tree.root.weight,
-      color: theme.solid(heaviest.rank),
-    });
-    const button = element("button", "share", ...cells);
-    button.addEventListener("click", () => app.showSite(heaviest));
-    return button;
+function stepSection(app, { details, chain }) {
+  const links = chain.map(({ words, thread, end }) => {
+    const span = thread?.spans.find((one) => one.end === end);
+    return element("li", "", span ? linkTo(app, words, `span.${span.index}`) : words);
   });
-  return [element("h3", "", "Largest"), element("div", "sites", ...rows)];
+  return [
+    element("ul", "told", ...details.map((line) => element("li", "", line))),
+    ...(links.length
+      ? [element("h3", "", "What waited for it"), element("ol", "chain", ...links)]
+      : []),
+  ];
 }
 
 /**
+ * @param {App} app
  * @param {Wait[]} waits
- * @param {(wait: Wait) => number} shareOf how much of a wait is within the range
- * @param {boolean} ranged
- * @returns {[string, string][]}
+ * @returns {Facts}
  */
-function waitFacts(waits, shareOf, ranged) {
-  const threads = new Set();
+function waitFacts({ filter: { sums } }, waits) {
   let [count, longest, runqueue] = [0, 0, 0];
-  for (const wait of waits) {
-    threads.add(wait.thread);
-    if (wait.state === "running") continue;
-    count += wait.count;
-    longest = Math.max(longest, wait.longest);
-    runqueue += wait.runqueue * shareOf(wait);
+  for (const { index, reason, onPath } of waits) {
+    if (reason === RUNNING || onPath) continue;
+    count += sums.count[index];
+    longest = Math.max(longest, sums.longest[index]);
+    runqueue += sums.runqueue[index];
   }
-  if (!count) return [["Threads", formatCount(threads.size)]];
-  const suffix = ranged ? ", at any time" : "";
+  if (!count) return [];
   return [
-    [`Waits${suffix}`, formatCount(count)],
-    [`Longest${suffix}`, formatDuration(longest)],
-    ["Threads", formatCount(threads.size)],
+    ["Waits", formatCount(count)],
+    ["Longest", formatDuration(longest)],
     ["Waiting for a CPU", formatDuration(runqueue)],
   ];
 }
 
 /**
- * One for each name, with the stack that ended the most waiting.
+ * @param {App} app
  * @param {Wait[]} waits
- * @param {(wait: Wait) => number} shareOf
- * @returns {Waker[]}
+ * @param {Float64Array} weights
+ * @param {Span[]} spans
  */
-function mergeWakers(waits, shareOf) {
-  /** @type {Map<Stack, Waker[]>} */
-  const byStack = new Map();
-  /** @type {Waker | undefined} Neighbours mostly have the same waker. */
-  let sum;
-  for (const wait of waits) {
-    for (const { name, stack, ns } of wait.wakers) {
-      if (sum?.name !== name || sum.stack !== stack) {
-        const sums = byStack.get(stack) ?? [];
-        sum = sums.find((one) => one.name === name);
-        if (!sum) byStack.set(stack, [...sums, (sum = { name, stack, ns: 0 })]);
-      }
-      sum.ns += ns * shareOf(wait);
-    }
-  }
-  const all = [...byStack.values()].flat().sort((a, b) => b.ns - a.ns);
-  const totals = sumBy(
-    all,
-    (one) => one.name,
-    (one) => one.ns,
-  );
-  return totals.slice(0, LISTED_WAKERS).map(([name, ns]) => {
-    const own = all.filter((one) => one.name === name);
-    return { name, ns, stack: (own.find((one) => one.stack.depth) ?? own[0]).stack };
-  });
+function breakdowns({ filter }, waits, weights, spans) {
+  const byWait = (/** @type {"label" | "test" | "phase"} */ key) =>
+    sumBy(
+      waits,
+      (wait) => wait[key],
+      (wait) => weights[wait.index],
+    );
+  const byName = (/** @type {{name: string, ns: number}[]} */ parts) =>
+    sumBy(
+      parts,
+      ({ name }) => name,
+      ({ ns }) => ns,
+    );
+  const blocked = (/** @type {Span} */ span) =>
+    Math.min(
+      filter.timeOf(span),
+      span.weight ||
+        Math.max(0, overlapOf({ begin: span.begin, end: span.woken }, filter.range ?? span)),
+    );
+  const fromSpans = filter.bySpans || (filter.onlyMatches && spans.length > 0);
+  const objects = fromSpans
+    ? sumBy(
+        spans,
+        (span) => span.object,
+        (span) => filter.timeOf(span),
+      )
+    : byName(waits.flatMap((wait) => wait.objects));
+  const wakers = fromSpans
+    ? sumBy(spans, (span) => span.wakerName, blocked)
+    : byName(waits.flatMap((wait) => wait.wakers));
+  return [
+    ...shareSection("Command", byWait("label")),
+    ...shareSection("Object", objects),
+    ...shareSection("Test", byWait("test")),
+    ...shareSection("Phase", byWait("phase")),
+    ...shareSection("Woken by", wakers),
+  ];
 }
 
 /**
- * @param {Profile} profile
- * @param {Waker[]} wakers largest first
- * @param {boolean} open whether the first one's stack shows at once
+ * @param {string} title
+ * @param {[name: string, ns: number][]} totals
  */
-function wakerSection(profile, wakers, open) {
-  const whole = wakers.reduce((sum, waker) => sum + waker.ns, 0) || 1;
-  const rows = wakers.map(({ name, ns, stack }, i) => {
-    const row = { name, figure: formatDuration(ns), share: ns / whole, color: "var(--accent)" };
-    const summary = element("summary", "share", ...shareCells(row));
-    const details = element("details", "", summary, stackList(profile, stack));
-    details.open = open && i === 0;
-    return details;
+function shareSection(title, totals) {
+  const named = totals.filter(([name, ns]) => name && ns);
+  const whole = totals.reduce((sum, [, ns]) => sum + ns, 0);
+  if (!named.length) return [];
+  const rows = named.slice(0, LISTED).map(([name, ns]) => {
+    return element(
+      "div",
+      "share",
+      ...shareCells({
+        name,
+        figure: formatDuration(ns),
+        share: ns / whole,
+        color: "var(--accent)",
+      }),
+    );
   });
-  if (!rows.length) return [];
-  return [element("h3", "", "Woken by"), element("div", "wakers", ...rows)];
+  if (named.length > LISTED)
+    rows.push(element("div", "muted", `and ${formatCount(named.length - LISTED)} more`));
+  return [element("h3", "", title), ...rows];
+}
+
+/**
+ * @param {App} app
+ * @param {Span[]} spans
+ */
+function longestSection(app, spans) {
+  if (!spans.length) return [];
+  const length = (/** @type {Span} */ span) => overlapOf(span, app.filter.range ?? span);
+  const span = spans.reduce((a, b) => (length(b) > length(a) ? b : a));
+  const words = `${formatDuration(length(span))} in ${threadName(span.thread)}`;
+  return [
+    element("h3", "", "The longest"),
+    linkTo(app, words, `span.${span.index}`),
+    ...wakerSection(app, span),
+  ];
+}
+
+/**
+ * Who ended the wait, which for a lock is who held it, and what that thread did meanwhile.
+ * @param {App} app
+ * @param {Span} span
+ */
+function wakerSection(app, { waker, wakerName, wakerStack, begin, woken }) {
+  if (!waker) return wakerName ? [element("p", "", `Ended by ${wakerName}`)] : [];
+  const during = { begin: Math.max(begin, waker.begin), end: woken };
+  const spans = waker.spans.filter(
+    (span) => overlapOf(span, during) > 0 && span.wait.reason !== RUNNING,
+  );
+  const timeOf = (/** @type {Span} */ span) => span.weight || overlapOf(span, during);
+  const totals = sumBy(spans, (span) => span.wait.group, timeOf);
+  const items = totals.slice(0, 3).map(([group, ns]) => {
+    const longest = spans
+      .filter(({ wait }) => wait.group === group)
+      .reduce((a, b) => (timeOf(b) > timeOf(a) ? b : a));
+    return {
+      ns,
+      node: linkTo(app, `${formatDuration(ns)} ${group.title}`, `span.${longest.index}`),
+    };
+  });
+  const ran = totals.reduce((rest, [, ns]) => rest - ns, during.end - during.begin);
+  if (waker.followed && ran > 0)
+    items.push({ ns: ran, node: element("span", "", `${formatDuration(ran)} running`) });
+  const list = items.sort((a, b) => b.ns - a.ns).map(({ node }) => element("li", "", node));
+  const section = element(
+    "div",
+    "waker",
+    element("p", "", "Ended by ", linkTo(app, threadName(waker), `thread.${waker.index}`)),
+  );
+  if (list.length)
+    section.append(element("p", "muted", "which meanwhile spent"), element("ul", "told", ...list));
+  if (wakerStack.depth)
+    section.append(element("p", "muted", "and woke it from"), stackList(app, wakerStack));
+  return [section];
+}
+
+/**
+ * @param {App} app
+ * @param {Span} span
+ */
+function spanDetails(app, span) {
+  const { wait, thread, begin, woken, end, weight, object } = span;
+  return [
+    element("h2", "", linkTo(app, threadName(thread), `thread.${thread.index}`)),
+    headline(formatDuration(end - begin), reasonWords(wait.reason) + (wait.idle ? ", idle" : "")),
+    factList([
+      ["Object", object],
+      ["Line", wait.stack.source],
+      ["Call", wait.call],
+      ["Test", wait.test],
+      ["Phase", wait.phase],
+      ["State", wait.state],
+      ["Began at", formatDuration(begin, 1e3)],
+      ["Ended at", formatDuration(end, 1e3)],
+      ["Waiting for a CPU", formatDuration(end - woken)],
+      ["A sample; it stands for", weight ? formatDuration(weight) : ""],
+    ]),
+    ...wakerSection(app, span),
+    ...stackSection(app, "Stack", wait.stack),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {Thread} thread
+ */
+function threadDetails(app, thread) {
+  const { filter } = app;
+  const narrow = element("button", "", "Show only this, and what it started");
+  narrow.addEventListener("click", () => app.set({ within: String(thread.index) }));
+  const waits = sumBy(
+    thread.spans,
+    (span) => span.wait.group.title,
+    (span) => filter.timeOf(span),
+  );
+  const { parent } = thread;
+  return [
+    element("h2", "", threadName(thread)),
+    headline(formatDuration(thread.until - thread.begin), ""),
+    factList([
+      ["Began at", formatDuration(thread.begin, 1e3)],
+      ["Ended", thread.ending],
+      ["Directory", thread.directory],
+    ]),
+    ...(parent
+      ? [
+          element(
+            "p",
+            "",
+            thread.first ? "Started by " : "A thread of ",
+            linkTo(app, threadName(parent), `thread.${parent.index}`),
+          ),
+        ]
+      : []),
+    ...shareSection("Its waits", waits),
+    element("p", "hint", narrow),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {string} words
+ * @param {string} selected
+ * @returns {HTMLElement}
+ */
+function linkTo(app, words, selected) {
+  const link = element("button", "link", words);
+  link.addEventListener("click", () => app.set({ selected, closed: "" }));
+  return link;
 }
 
 /**
@@ -179,28 +329,35 @@ function headline(figure, note, className = "") {
   return element("p", "muted", element("span", `figure ${className}`, figure), note);
 }
 
-/** @param {[string, string][]} facts */
+/** @param {Facts} facts */
 function factList(facts) {
-  const cells = facts.flatMap(([name, value]) => [
-    element("dt", "", name),
-    element("dd", "", value),
-  ]);
+  const cells = facts.flatMap(([name, value]) =>
+    value ? [element("dt", "", name), element("dd", "", value)] : [],
+  );
   return element("dl", "facts", ...cells);
 }
 
 /**
- * Root first, as in the flame graph.
- * @param {Profile} profile
+ * @param {App} app
+ * @param {string} title
  * @param {Stack} stack
  */
-function stackList(profile, stack) {
+function stackSection(app, title, stack) {
+  return stack.depth ? [element("h3", "", title), stackList(app, stack)] : [];
+}
+
+/**
+ * Root first, as in the flame graph.
+ * @param {App} app
+ * @param {Stack} stack
+ */
+function stackList({ profile, view }, stack) {
+  const site = profile.labelsOf(stack, false).at(-1);
   const list = element("ol", "stack");
-  for (const label of profile.labelsOf(stack)) {
+  for (const label of profile.labelsOf(stack, Boolean(view.frames) || !stack.ownDepth)) {
     const { name, kind } = profile.labels[label];
-    const item = element("li", `name ${label === stack.site ? "site" : kind}`, name);
-    item.title = name;
-    list.append(item);
+    list.append(element("li", label === site ? "site" : kind, name));
   }
-  if (!stack.depth) list.append(element("li", "muted", "No stack was taken"));
+  if (stack.source) list.append(element("li", "muted", stack.source));
   return list;
 }

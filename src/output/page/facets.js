@@ -3,12 +3,14 @@
 import { byId, element, shareCells } from "./dom.js";
 import { formatChange, formatCount, formatDuration } from "./format.js";
 import { sumBy } from "./profile.js";
+import { withItem } from "./view.js";
 
 /** @import {App} from "./app.js" */
 /** @import {FacetKey} from "./filter.js" */
 /** @import {Wait} from "./profile.js" */
 
-const FACET_ROWS = 7;
+const FACET_ROWS = 5;
+const MOST_FACET_ROWS = 200;
 /** @type {Record<FacetKey, (wait: Wait) => string>} */
 const FIELDS = {
   reason: (wait) => wait.reason,
@@ -45,12 +47,16 @@ export class Facet {
     const { profile, filter, theme } = this.app;
     const chosen = filter.chosen[key];
     const totals = sumBy(profile.waits, FIELDS[key], (wait) =>
-      filter.keeps(wait, key) ? filter.times[wait.index] * (wait.before ? -1 : 1) : 0,
+      wait.onPath === this.app.onPath && filter.keeps(wait, key)
+        ? filter.sums.ns[wait.index] * (wait.before ? -1 : 1)
+        : 0,
     ).filter(([value, total]) => total || chosen.has(value));
     totals.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
 
     const whole = totals.reduce((sum, [, total]) => sum + Math.abs(total), 0) || 1;
-    const listed = totals.filter(([one], i) => this.#expanded || i < FACET_ROWS || chosen.has(one));
+    const listed = totals.filter(
+      ([one], i) => i < (this.#expanded ? MOST_FACET_ROWS : FACET_ROWS) || chosen.has(one),
+    );
     const focused = document.activeElement;
     this.#list.replaceChildren();
     for (const [name, total] of listed) {
@@ -73,7 +79,9 @@ export class Facet {
       if (button === focused) button.focus();
     }
     this.#more.hidden = totals.length <= FACET_ROWS;
-    this.#more.textContent = this.#expanded ? "Fewer" : `All ${formatCount(totals.length)}`;
+    this.#more.textContent = this.#expanded
+      ? "Fewer"
+      : `${formatCount(totals.length - FACET_ROWS)} more`;
   }
 
   /** @param {string} value */
@@ -81,7 +89,10 @@ export class Facet {
     let button = this.#buttons.get(value);
     if (!button) {
       this.#buttons.set(value, (button = element("button", "share")));
-      button.addEventListener("click", () => this.app.toggleChoice(this.key, value));
+      button.addEventListener("click", () => {
+        const { key, app } = this;
+        app.set({ [key]: withItem(app.view[key], value, !app.filter.chosen[key].has(value)) });
+      });
     }
     return button;
   }

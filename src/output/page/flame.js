@@ -2,6 +2,7 @@
 
 import { byId, hideTooltip, showTooltip, speak } from "./dom.js";
 import { formatChange, formatDuration, formatShare } from "./format.js";
+import { reasonWords } from "./profile.js";
 import { shorten, Surface } from "./surface.js";
 
 /** @import {App} from "./app.js" */
@@ -29,17 +30,21 @@ export class Flame {
     host.addEventListener("click", (event) => {
       const box = this.#boxAt(this.surface.pointOf(event));
       hideTooltip();
-      if (box) app.zoomTo(box.node);
+      if (box) app.selectNode(box.node, true);
     });
     this.surface.bindKeys({
-      ArrowUp: () => this.#moveTo(app.selected.parent),
-      ArrowDown: () => this.#moveTo(app.tree.children(app.selected)[0]),
+      ArrowUp: () => this.#moveTo(this.#current.parent),
+      ArrowDown: () => this.#moveTo(app.tree.children(this.#current)[0]),
       ArrowLeft: () => this.#moveSideways(-1),
       ArrowRight: () => this.#moveSideways(1),
       Home: () => this.#moveTo(app.tree.root),
-      Enter: () => app.zoomTo(app.selected),
-      Backspace: () => app.zoomTo(app.zoomed.parent ?? app.zoomed),
+      Enter: () => app.selectNode(this.#current, true),
+      Backspace: () => app.selectNode(app.zoomed.parent ?? app.zoomed, true),
     });
+  }
+
+  get #current() {
+    return this.app.selected.node ?? this.app.zoomed;
   }
 
   /** After a change of the tree or the zoom. */
@@ -70,7 +75,7 @@ export class Flame {
       }
       if (row.length) this.#rows.push(row);
     }
-    this.surface.setContentHeight(this.#rows.length * FLAME_ROW + 2 * FLAME_MARGIN);
+    this.surface.setContentHeight(Math.max(3, this.#rows.length) * FLAME_ROW + 2 * FLAME_MARGIN);
     this.surface.invalidate();
   }
 
@@ -83,7 +88,7 @@ export class Flame {
       context.font = `13px ${css.sans}`;
       context.fillStyle = css.muted;
       context.textAlign = "center";
-      const why = this.app.filter.narrowed ? "pass these filters" : "to show";
+      const why = this.app.profile.waits.length ? "in this view" : "to show";
       context.fillText(`No waits ${why}`, surface.width / 2, surface.height / 2);
       return;
     }
@@ -103,15 +108,17 @@ export class Flame {
    * @param {number} letter the width of one
    */
   #paintBox(context, { node, x, width, crowd }, y, letter) {
-    const { tree, theme, filter, zoomed, selected } = this.app;
-    const matched = !crowd && filter.matches?.labels[node.label] === 1;
-    const faded = !matched && (filter.matches || node.depth < zoomed.depth);
+    const { tree, theme, filter, zoomed, selected, marks } = this.app;
+    const matched = !crowd && filter.search?.labels[node.label] === 1;
+    const picked = selected.group ? marks : filter.search && filter.sums.matched;
+    const faded =
+      !matched && (picked ? !tree.markedUnder(node, picked) : node.depth < zoomed.depth);
     context.globalAlpha = faded ? 0.45 : 1;
     context.fillStyle = matched ? theme.css.accent : crowd ? theme.css.line : this.#colorOf(node);
     context.beginPath();
     context.roundRect(x, y, width > 3 ? width - 1 : width, FLAME_ROW - 1, width > 8 ? 3 : 0);
     context.fill();
-    if (node === selected && node.parent && !crowd) {
+    if (node === selected.node && !crowd) {
       context.strokeStyle = theme.css.text;
       context.lineWidth = 1.5;
       context.stroke();
@@ -153,7 +160,7 @@ export class Flame {
     const context = profile.isDiff
       ? `from ${formatDuration(node.before)} to ${formatDuration(node.after)}`
       : `${formatShare(node.weight, tree.root.weight)}, ` +
-        (profile.reasons[tree.rankOf(node)] ?? "several reasons");
+        reasonWords(profile.reasons[tree.rankOf(node)] ?? "several reasons");
     return [tree.nameOf(node), `${this.#figureOf(node)}, ${context}`];
   }
 
@@ -183,7 +190,7 @@ export class Flame {
 
   /** @param {number} direction */
   #moveSideways(direction) {
-    const { selected } = this.app;
+    const selected = this.#current;
     const nodes = (this.#rows[selected.depth] ?? []).map((box) => box.node);
     this.#moveTo(nodes[nodes.indexOf(selected) + direction]);
   }
@@ -192,8 +199,7 @@ export class Flame {
   #moveTo(node) {
     if (!node) return;
     const drawn = this.#rows[node.depth]?.some((box) => box.node === node && !box.crowd);
-    if (drawn) this.app.select(node);
-    else this.app.zoomTo(node);
+    this.app.selectNode(node, !drawn);
     this.reveal(node);
     speak(this.#describe(node));
   }

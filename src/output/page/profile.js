@@ -1,119 +1,222 @@
-// The data that page_data.c embeds, and the form in which the rest of the page reads it.
+// The data that page_data.c and page_answer.c embed, and the form in which the page reads it.
 
 /**
- * Rows are arrays, to keep the file small. Numbers that name things index their own run's lists.
- * @typedef {[thread: number, comm: number, state: number, reason: number, idle: number,
- *   bystander: number, stack: number, ns: number, runqueue: number, count: number, longest: number,
- *   ...wakers: number[]]} WaitRow each waker is a word, a stack and a time
- * @typedef {[wait: number, begin: number, length: number, runqueue: number, weight: number,
- *   sampled: number, wakerWord?: number, wakerThread?: number, wakerStack?: number]} SpanRow
- *
+ * Long lists are flat runs of numbers, to keep the file small; their readers below give the order.
+ * A name is its place in `words`.
  * @typedef {object} Run
  * @property {string} path
  * @property {string} gaps what is missing from it, a sentence a line
  * @property {number} duration
- * @property {number} cut
- * @property {number} lost
- * @property {number} spansDropped
+ * @property {number} cpus that it may use, or 0
  * @property {[name: string, kernel: boolean][]} frames
- * @property {number[][]} stacks each: its index, its call site or -1, how many frames it shares
- *   with the row before, then its other frames
- * @property {[comm: string, tid: number, host: string, begin: number, end: number][]} threads
- * @property {WaitRow[]} waits
- * @property {SpanRow[]} spans
- * @property {string[]} words names of threads, states and reasons
+ * @property {number[][]} stacks each: its index, its line, how many frames it shares with the one
+ *   before, then its other frames, doubled and plus 1 if they are the user's
+ * @property {number[]} rows
+ * @property {number[]} waits
+ * @property {number[]} threads
+ * @property {number[]} spans
+ * @property {number} notOnTimeline the time of the waits that have no span
+ * @property {boolean} runsBetweenWaits
+ * @property {[name: number, begin: number, end: number][]} phases
+ * @property {EmbeddedAnswer} [answer]
+ * @property {string} [noAnswer]
  *
- * @typedef {{title: string, origin: string, runs: Run[]}} Embedded A diff has two runs.
+ * @typedef {object} EmbeddedAnswer
+ * @property {number} begin
+ * @property {number} wall
+ * @property {[kind: string, text: string, duration: string][]} lines as `why` prints them
+ * @property {{key: number[], reason: string, short: string, thread: number, chain: number[][],
+ *   saves?: number, savesLow?: number, savesHigh?: number}[]} steps
+ * @property {number[]} parts of the path, in the form of waits
+ * @property {[step: number, ns: number, words: number][]} episodes
+ * @property {number[]} segments
+ *
+ * @typedef {{title: string, origin: string, runs: Run[], words: string[]}} Embedded A diff has two.
  */
 
 /**
- * @typedef {{start: number, depth: number, userDepth: number, site: number}} Stack See labelsOf.
+ * @typedef {{start: number, depth: number, ownStart: number, ownDepth: number, source: string}} Stack
  * @typedef {{name: string, stack: Stack, ns: number}} Waker
- * @typedef {{comm: string, tid: number, host: string, begin: number, end: number, spans: Span[]}} Thread
+ * @typedef {{begin: number, end: number}} Range
+ *
+ * @typedef {object} Group A row of the text report, or a step of `why`.
+ * @property {number} index
+ * @property {string} title
+ * @property {string} reason
+ * @property {Step} [step]
+ *
+ * @typedef {object} Step
+ * @property {string} short
+ * @property {string} duration as `why` gives it
+ * @property {string[]} details
+ * @property {{ns: number, low: number, high: number}} [saves]
+ * @property {Thread} [thread] of its longest stretch
+ * @property {{words: string, thread: Thread, end: number}[]} chain
+ *
+ * @typedef {object} Thread The first of a process stands for it, and the others are its children.
+ * @property {number} index
+ * @property {string} label
+ * @property {string} group what like commands, or a pool's threads, share
+ * @property {number} tid
+ * @property {number} begin
+ * @property {number} end
+ * @property {number} until the end of its process
+ * @property {boolean} first
+ * @property {boolean} bystander
+ * @property {boolean} followed so that it ran wherever it did not wait
+ * @property {string} ending
+ * @property {string} directory
+ * @property {string} host
+ * @property {Thread | null} parent
+ * @property {Thread[]} children
+ * @property {number} from its place in `preorder`
+ * @property {number} to the place after all that are below it
+ * @property {Span[]} spans
  *
  * @typedef {object} Wait
  * @property {number} index
- * @property {Thread} thread
  * @property {string} comm
- * @property {number} commLabel
+ * @property {string} label
+ * @property {string} test
+ * @property {string} phase
+ * @property {string} call
  * @property {string} state
  * @property {string} reason
  * @property {number} rank of the reason, which gives its colour
  * @property {boolean} idle
  * @property {boolean} bystander of a process that is no part of the recorded command
  * @property {boolean} before from the first run of a diff
+ * @property {boolean} onPath a part of the critical path, and no recorded wait
  * @property {Stack} stack
+ * @property {Group} group
  * @property {number} ns
  * @property {number} runqueue
  * @property {number} count
  * @property {number} longest
+ * @property {{name: string, ns: number}[]} objects
  * @property {Waker[]} wakers
  *
  * @typedef {object} Span
+ * @property {number} index
  * @property {Wait} wait
+ * @property {Thread} thread
  * @property {number} begin
  * @property {number} woken
  * @property {number} end
- * @property {number} weight
- * @property {boolean} sampled stands for many short waits
- * @property {Waker} [waker]
- * @property {Thread} [wakerThread]
+ * @property {number} weight of a sample that stands for more than itself; else 0
+ * @property {string} object
+ * @property {string} wakerName
+ * @property {Thread | undefined} waker
+ * @property {Stack} wakerStack
  *
- * @typedef {"thread" | "user" | "kernel"} LabelKind
+ * @typedef {"thread" | "user" | "kernel" | "reason"} LabelKind
  */
 
 /** @type {Stack} */
-const NO_STACK = { start: 0, depth: 0, userDepth: 0, site: -1 };
+const NO_STACK = { start: 0, depth: 0, ownStart: 0, ownDepth: 0, source: "" };
+/** @type {never[]} Most waits have no objects, and many no wakers. */
+const NONE = [];
+/** These two have the same colours on every page. */
+export const RUNNING = "cpu";
+export const QUEUED = "run queue";
 
-const FIRST_WAKER = 11;
+class Numbers {
+  #at = 0;
+
+  /**
+   * @param {number[]} list
+   * @param {string[]} words
+   */
+  constructor(list, words) {
+    this.list = list;
+    this.words = words;
+  }
+
+  get more() {
+    return this.#at < this.list.length;
+  }
+
+  next() {
+    return this.list[this.#at++];
+  }
+
+  word() {
+    return this.words[this.list[this.#at++]];
+  }
+}
 
 export class Profile {
   /** @type {{name: string, kind: LabelKind}[]} All that a box of the flame graph can say. */
   labels = [];
   /** @type {Wait[]} */
   waits = [];
+  /** @type {Group[]} */
+  groups = [];
   /** @type {Thread[]} */
   threads = [];
+  /** @type {Thread[]} Each before its children. */
+  preorder = [];
+  /** @type {Span[]} */
+  spans = [];
+  /** @type {Span[]} The critical path, in order. */
+  segments = [];
+  /** @type {{group: Group, ns: number, words: string}[]} */
+  episodes = [];
   /** @type {string[]} In the order of their ranks. */
   reasons = [];
-  /** @type {Map<string, number>} */
-  #labelIds = new Map();
+  /** @type {Record<LabelKind, Map<string, number>>} */
+  #labelIds = { thread: new Map(), user: new Map(), kernel: new Map(), reason: new Map() };
+  /** @type {Map<string, Group>} Those of the first run of a diff. */
+  #groupsByKey = new Map();
   #used = 0;
 
   /** @param {Embedded} embedded */
-  constructor({ title, origin, runs }) {
+  constructor({ title, origin, runs, words }) {
     this.title = title;
     this.origin = origin;
+    this.words = words;
+    this.runs = runs;
+    this.run = runs[runs.length - 1];
     this.isDiff = runs.length > 1;
-    this.runs = runs.map(({ path, gaps, duration, cut, lost, spansDropped }) => {
-      return { path, gaps, duration, cut, lost, spansDropped };
-    });
+    this.hasPath = runs.every((run) => run.answer);
+    this.phases = this.run.phases.map(([name, begin, end]) => ({ name: words[name], begin, end }));
     let room = 0;
     for (const run of runs) for (const row of run.stacks) room += row[2] + row.length - 3;
-    /** The frames of all stacks, one after another. */
-    this.storage = new Int32Array(room);
-    runs.forEach((run, i) => this.#addRun(run, i < runs.length - 1));
+    /** The frames of all stacks, one after another: all of each, and then the user's again. */
+    this.storage = new Int32Array(2 * room);
+    // A row that both runs have takes the later one's words.
+    for (const run of runs) this.#addRun(run, run !== this.run);
     this.#rankReasons();
 
-    const column = (/** @type {(wait: Wait) => number} */ field) =>
-      new Int32Array(this.waits.map(field));
+    const column = (/** @type {(wait: Wait) => number} */ field) => {
+      const values = new Int32Array(this.waits.length);
+      for (const wait of this.waits) values[wait.index] = field(wait);
+      return values;
+    };
+    const reasonLabels = this.reasons.map((reason) => this.#label(reasonWords(reason), "reason"));
     /** Flat copies by wait, for the loops that read every wait at every depth. */
     this.columns = {
-      start: column((wait) => wait.stack.start),
-      depth: column((wait) => wait.stack.depth),
-      userDepth: column((wait) => wait.stack.userDepth),
-      comm: column((wait) => wait.commLabel),
-      rank: column((wait) => wait.rank),
-      before: column((wait) => Number(wait.before)),
+      start: column(({ stack }) => stack.start),
+      depth: column(({ stack }) => stack.depth),
+      ownStart: column(({ stack }) => stack.ownStart),
+      ownDepth: column(({ stack }) => stack.ownDepth),
+      comm: column(({ comm }) => this.#label(comm, "thread")),
+      label: column(({ comm, label }) =>
+        label && label !== comm ? this.#label(label, "thread") : -1,
+      ),
+      reason: column(({ rank }) => reasonLabels[rank]),
+      rank: column(({ rank }) => rank),
+      before: column(({ before }) => Number(before)),
     };
   }
 
   /**
    * Root first.
    * @param {Stack} stack
+   * @param {boolean} all or only the user's
    */
-  labelsOf({ start, depth }) {
-    return this.storage.subarray(start, start + depth);
+  labelsOf({ start, depth, ownStart, ownDepth }, all) {
+    return this.storage.subarray(all ? start : ownStart, all ? start + depth : ownStart + ownDepth);
   }
 
   /**
@@ -121,36 +224,23 @@ export class Profile {
    * @param {LabelKind} kind
    */
   #label(name, kind) {
-    const key = kind[0] + name;
-    let id = this.#labelIds.get(key);
-    if (id === undefined) this.#labelIds.set(key, (id = this.labels.push({ name, kind }) - 1));
+    let id = this.#labelIds[kind].get(name);
+    if (id === undefined)
+      this.#labelIds[kind].set(name, (id = this.labels.push({ name, kind }) - 1));
     return id;
   }
 
-  /** @param {Run} run */
-  #readStacks(run) {
-    const ids = run.frames.map(([name, kernel]) => this.#label(name, kernel ? "kernel" : "user"));
-    const inKernel = this.labels.map(({ kind }) => kind === "kernel");
-    const stacks = run.stacks.map(() => NO_STACK);
-    const { storage } = this;
-    let start = this.#used;
-    for (const row of run.stacks) {
-      let end = this.#used;
-      for (let i = 0; i < row[2]; i++) storage[end++] = storage[start + i];
-      for (let i = 3; i < row.length; i++) storage[end++] = ids[row[i]];
-      start = this.#used;
-      this.#used = end;
-
-      let userDepth = end - start;
-      while (userDepth && inKernel[storage[start + userDepth - 1]]) userDepth--;
-      stacks[row[0]] = {
-        start,
-        depth: end - start,
-        userDepth,
-        site: row[1] < 0 ? -1 : ids[row[1]],
-      };
-    }
-    return stacks;
+  /**
+   * @param {string} key
+   * @param {Omit<Group, "index">} fields
+   */
+  #group(key, fields) {
+    const known = this.#groupsByKey.get(key);
+    if (known) return Object.assign(known, fields);
+    const group = { index: this.groups.length, ...fields };
+    this.groups.push(group);
+    if (this.isDiff) this.#groupsByKey.set(key, group);
+    return group;
   }
 
   /**
@@ -159,50 +249,203 @@ export class Profile {
    */
   #addRun(run, before) {
     const stacks = this.#readStacks(run);
-    const first = this.waits.length;
-    /** @type {Thread[]} */
-    const threads = run.threads.map(([comm, tid, host, begin, end]) => ({
-      comm,
-      tid,
-      host,
-      begin,
-      end,
-      spans: [],
-    }));
-    this.threads = this.threads.concat(threads);
-
-    // Rows are read by position: destructuring this many takes several times as long.
-    const { words } = run;
-    const commLabels = words.map(() => -1);
-    for (const row of run.waits) {
-      if (commLabels[row[1]] < 0) commLabels[row[1]] = this.#label(words[row[1]], "thread");
-      /** @type {Wait} */
-      const wait = {
-        index: this.waits.length,
-        thread: threads[row[0]],
-        comm: words[row[1]],
-        commLabel: commLabels[row[1]],
-        state: words[row[2]],
-        reason: words[row[3]],
-        rank: 0,
-        idle: row[4] === 1,
-        bystander: row[5] === 1,
-        before,
-        stack: stacks[row[6]],
-        ns: row[7],
-        runqueue: row[8],
-        count: row[9],
-        longest: row[10],
-        wakers: new Array((row.length - FIRST_WAKER) / 3),
-      };
-      for (let i = 0, at = FIRST_WAKER; at < row.length; at += 3) {
-        wait.wakers[i++] = { name: words[row[at]], stack: stacks[row[at + 1]], ns: row[at + 2] };
-      }
-      this.waits.push(wait);
+    /** @type {{key: number, name: string, place: string}[]} */
+    const rows = [];
+    for (const numbers = new Numbers(run.rows, this.words); numbers.more;) {
+      rows.push({ key: numbers.next(), name: numbers.word(), place: numbers.word() });
     }
-    for (const row of run.spans) {
-      const wait = this.waits[first + row[0]];
-      wait.thread.spans.push(readSpan(row, wait, words, threads, stacks));
+    /** @type {Group[]} */
+    const groups = [];
+    const waits = this.#readWaits(run.waits, stacks, before, false, (number, reason) => {
+      const { key, name, place } = rows[number];
+      const title = `${reasonWords(reason)}${place && ` in ${place}`}, ${name}`;
+      return (groups[number] ??= this.#group(`row ${key}`, { title, reason }));
+    });
+    this.#readThreads(run);
+    this.#readSpans(run, waits, stacks);
+    if (run.answer && this.hasPath) this.#readAnswer(run.answer, stacks, before);
+  }
+
+  /** @param {Run} run */
+  #readStacks(run) {
+    const ids = run.frames.map(([name, kernel]) => this.#label(name, kernel ? "kernel" : "user"));
+    const stacks = run.stacks.map(() => NO_STACK);
+    const { storage } = this;
+    /** @type {number[]} */
+    const frames = [];
+    for (const row of run.stacks) {
+      frames.length = row[2];
+      for (let i = 3; i < row.length; i++) frames.push(row[i]);
+      const start = this.#used;
+      for (const frame of frames) storage[this.#used++] = ids[frame >> 1];
+      const ownStart = this.#used;
+      for (const frame of frames) if (frame & 1) storage[this.#used++] = ids[frame >> 1];
+      const ownDepth = this.#used - ownStart;
+      stacks[row[0]] = {
+        start,
+        depth: frames.length,
+        ownStart,
+        ownDepth,
+        source: this.words[row[1]],
+      };
+    }
+    return stacks;
+  }
+
+  /**
+   * @param {number[]} list
+   * @param {Stack[]} stacks
+   * @param {boolean} before
+   * @param {boolean} onPath
+   * @param {(number: number, reason: string) => Group} groupOf
+   */
+  #readWaits(list, stacks, before, onPath, groupOf) {
+    const first = this.waits.length;
+    for (const n = new Numbers(list, this.words); n.more;) {
+      const comm = n.word(),
+        label = n.word(),
+        test = n.word(),
+        phase = n.word(),
+        call = n.word();
+      const state = n.word(),
+        reason = n.word(),
+        flags = n.next();
+      const stack = stacks[n.next()] ?? NO_STACK,
+        group = groupOf(n.next(), reason);
+      const ns = n.next(),
+        runqueue = n.next(),
+        count = n.next(),
+        longest = ns - n.next();
+      const objects = several(n.next(), () => ({ name: n.word(), ns: n.next() }));
+      const wakers = several(n.next(), () => ({
+        name: n.word(),
+        stack: stacks[n.next()],
+        ns: n.next(),
+      }));
+      const idle = Boolean(flags & 1),
+        bystander = Boolean(flags & 2),
+        index = this.waits.length;
+      // prettier-ignore
+      this.waits.push({
+        index, comm, label, test, phase, call, state, reason, rank: 0, idle, bystander, before,
+        onPath, stack, group, ns, runqueue, count, longest, objects, wakers,
+      });
+    }
+    return this.waits.slice(first);
+  }
+
+  /** @param {Run} run */
+  #readThreads(run) {
+    const { threads, preorder } = this;
+    const parents = [];
+    for (const n = new Numbers(run.threads, this.words); n.more;) {
+      const label = n.word(),
+        group = n.word(),
+        tid = n.next();
+      parents.push(n.next());
+      const begin = n.next(),
+        end = begin + n.next(),
+        until = end + n.next(),
+        flags = n.next();
+      // prettier-ignore
+      threads.push({
+        index: threads.length, label, group, tid, begin, end, until, first: Boolean(flags & 1),
+        bystander: Boolean(flags & 2), followed: run.runsBetweenWaits && Boolean(flags & 4),
+        ending: n.word(), directory: n.word(), host: n.word(), parent: null, children: [],
+        from: 0, to: 0, spans: [],
+      });
+    }
+    parents.forEach((parent, i) =>
+      (threads[i].parent = threads[parent] ?? null)?.children.push(threads[i]),
+    );
+    for (const pending = threads.filter(({ parent }) => !parent); pending.length;) {
+      const thread = /** @type {Thread} */ (pending.pop());
+      thread.to = preorder.push(thread);
+      thread.from = thread.to - 1;
+      for (const child of thread.children) pending.push(child);
+    }
+    for (const { parent, to } of preorder.toReversed())
+      if (parent) parent.to = Math.max(parent.to, to);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Wait[]} waits
+   * @param {Stack[]} stacks
+   */
+  #readSpans(run, waits, stacks) {
+    const { threads, spans } = this;
+    for (const n = new Numbers(run.spans, this.words); n.more;) {
+      const wait = waits[n.next()],
+        thread = threads[n.next()],
+        begin = n.next(),
+        end = begin + n.next();
+      // prettier-ignore
+      const span = {
+        index: spans.length, wait, thread, begin, end, woken: end - n.next(), weight: n.next(),
+        object: n.word(), wakerName: n.word(), waker: threads[n.next()],
+        wakerStack: stacks[n.next()] ?? NO_STACK,
+      };
+      spans.push(span);
+      thread.spans.push(span);
+      thread.followed = run.runsBetweenWaits;
+    }
+  }
+
+  /**
+   * @param {EmbeddedAnswer} answer
+   * @param {Stack[]} stacks
+   * @param {boolean} before
+   */
+  #readAnswer(answer, stacks, before) {
+    const { threads, words } = this;
+    /** @type {{title: string, duration: string, details: string[]}[]} */
+    const told = [];
+    for (const [kind, text, duration] of answer.lines) {
+      if (kind === "row") told.push({ title: text, duration, details: [] });
+      if (kind === "detail") told.at(-1)?.details.push(text);
+    }
+    const steps = answer.steps.map(
+      ({ key, reason, short, thread, saves, savesLow, savesHigh, chain }, i) => {
+        const { title, duration, details } = told[i];
+        /** @type {Step} */
+        const step = { short, duration, details, thread: threads[thread], chain: [] };
+        if (saves !== undefined)
+          step.saves = { ns: saves, low: savesLow ?? saves, high: savesHigh ?? saves };
+        step.chain = chain.map(([text, who, end]) => ({
+          words: words[text],
+          thread: threads[who],
+          end,
+        }));
+        return this.#group(`step ${key}`, { title, reason, step });
+      },
+    );
+    const step = { short: "", duration: "", details: [], chain: [] };
+    const rest = this.#group("rest", { title: "in many small steps", reason: "", step });
+    const parts = this.#readWaits(
+      answer.parts,
+      stacks,
+      before,
+      true,
+      (number) => steps[number] ?? rest,
+    );
+    this.episodes = answer.episodes.map(([number, ns, text]) => ({
+      group: steps[number] ?? rest,
+      ns,
+      words: words[text],
+    }));
+
+    let end = answer.begin;
+    for (const n = new Numbers(answer.segments, words); n.more;) {
+      const wait = parts[n.next()],
+        thread = threads[n.next()],
+        begin = end;
+      end += n.next();
+      // prettier-ignore
+      this.segments.push({
+        index: -1, wait, thread, begin, end, woken: wait.runqueue ? begin : end, weight: 0,
+        object: wait.objects[0]?.name ?? "", wakerName: "", waker: undefined, wakerStack: NO_STACK,
+      });
     }
   }
 
@@ -213,34 +456,22 @@ export class Profile {
       (wait) => wait.reason,
       (wait) => (wait.idle || wait.bystander ? 0 : wait.ns),
     );
-    this.reasons = busy.map(([reason]) => reason);
+    this.reasons = [...new Set([RUNNING, QUEUED, ...busy.map(([reason]) => reason)])];
     for (const wait of this.waits) wait.rank = this.reasons.indexOf(wait.reason);
   }
 }
 
 /**
- * @param {SpanRow} row
- * @param {Wait} wait
- * @param {string[]} words
- * @param {Thread[]} threads
- * @param {Stack[]} stacks
- * @returns {Span}
+ * @template Item
+ * @param {number} count
+ * @param {() => Item} read
+ * @returns {Item[]}
  */
-function readSpan(row, wait, words, threads, stacks) {
-  const end = row[1] + row[2];
-  const wakerThread = row[7] ?? -1;
-  const wakerStack = row[8] ?? -1;
-  const stack = wakerStack < 0 ? NO_STACK : stacks[wakerStack];
-  return {
-    wait,
-    begin: row[1],
-    woken: end - row[3],
-    end,
-    weight: row[4],
-    sampled: row[5] === 1,
-    waker: row[6] === undefined ? undefined : { name: words[row[6]], stack, ns: row[2] - row[3] },
-    wakerThread: wakerThread < 0 ? undefined : threads[wakerThread],
-  };
+function several(count, read) {
+  if (!count) return NONE;
+  const items = new Array(count);
+  for (let i = 0; i < count; i++) items[i] = read();
+  return items;
 }
 
 /**
@@ -265,7 +496,28 @@ export function sumBy(items, keyOf, amountOf) {
   return totals.sort((a, b) => b[1] - a[1]);
 }
 
+/** @param {string} reason */
+export function reasonWords(reason) {
+  return reason === RUNNING ? "running" : reason;
+}
+
 /** @param {Thread} thread */
-export function threadName({ comm, tid, host }) {
-  return `${comm} ${tid}${host && ` on ${host}`}`;
+export function threadName({ label, tid, host, first }) {
+  return `${label} (${first ? "pid" : "thread"} ${tid}${host && ` on ${host}`})`;
+}
+
+/**
+ * @param {Thread} thread
+ * @param {Thread} top
+ */
+export function isWithin(thread, top) {
+  return thread.from >= top.from && thread.from < top.to;
+}
+
+/**
+ * @param {Range} one
+ * @param {Range} other
+ */
+export function overlapOf(one, other) {
+  return Math.min(one.end, other.end) - Math.max(one.begin, other.begin);
 }

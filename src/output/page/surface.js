@@ -92,10 +92,12 @@ export class Surface {
 }
 
 /**
- * The text, or as much of its start as fits.
+ * The text, or as much of it as fits. Like names differ at their ends, so the middle goes.
  * @param {string} text
  * @param {number} room in characters
  */
 export function shorten(text, room) {
-  return text.length <= room ? text : room < 3 ? "" : `${text.slice(0, Math.floor(room) - 1)}…`;
+  if (text.length <= room) return text;
+  const tail = Math.floor(room / 2);
+  return room < 4 ? "" : `${text.slice(0, Math.floor(room) - tail - 1)}…${text.slice(-tail)}`;
 }

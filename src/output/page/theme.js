@@ -1,29 +1,37 @@
 // Light and dark, and the colours that the canvases paint with.
 
-/** Reasons take these OKLCH hues in the order of their size. */
-const HUES = [50, 250, 160, 310, 90, 5, 205, 130, 280, 28];
+/**
+ * Reasons take these OKLCH hues by rank: green for running, amber for the run queue, and then in the
+ * order of their size. Each further round of them is darker.
+ */
+const HUES = [150, 85, 250, 25, 310, 200, 55, 350, 280, 120];
 
 export class Theme {
   dark = false;
   /** What page.css says, for the canvases. */
-  css = { card: "", line: "", wash: "", text: "", muted: "", accent: "", sans: "", mono: "" };
+  css = {
+    card: "",
+    line: "",
+    wash: "",
+    text: "",
+    muted: "",
+    accent: "",
+    path: "",
+    sans: "",
+    mono: "",
+  };
 
-  /** @param {() => void} onChange */
+  #system = matchMedia("(prefers-color-scheme: dark)");
+
+  /** @param {() => void} onChange of the system's own choice */
   constructor(onChange) {
-    const system = matchMedia("(prefers-color-scheme: dark)");
-    this.#apply(system.matches);
-    this.onChange = onChange;
-    system.addEventListener("change", () => this.set(system.matches));
+    this.#system.addEventListener("change", onChange);
   }
 
-  /** @param {boolean} dark */
-  set(dark) {
-    this.#apply(dark);
-    this.onChange();
-  }
-
-  /** @param {boolean} dark */
-  #apply(dark) {
+  /** @param {string} name "light" or "dark"; anything else follows the system */
+  choose(name) {
+    const dark = name === "dark" || (name !== "light" && this.#system.matches);
+    if (dark === this.dark && this.css.card) return;
     this.dark = dark;
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     const style = getComputedStyle(document.documentElement);
@@ -37,7 +45,7 @@ export class Theme {
    * @param {number} rank
    */
   solid(rank) {
-    return `oklch(${this.dark ? "68% 0.125" : "69% 0.14"} ${HUES[rank % HUES.length]})`;
+    return rank < 0 ? this.#neutral(false) : tint(rank, 68, 0.14);
   }
 
   /**
@@ -47,8 +55,8 @@ export class Theme {
    */
   frame(rank, kernel) {
     if (rank < 0) return this.#neutral(kernel);
-    const [user, system] = this.dark ? ["52% 0.115", "35% 0.045"] : ["82% 0.1", "93% 0.032"];
-    return `oklch(${kernel ? system : user} ${HUES[rank % HUES.length]})`;
+    if (this.dark) return kernel ? tint(rank, 37, 0.045) : tint(rank, 52, 0.11);
+    return kernel ? tint(rank, 93, 0.032) : tint(rank, 84, 0.105);
   }
 
   /**
@@ -67,4 +75,14 @@ export class Theme {
     const [strong, weak] = this.dark ? [29, 21] : [85, 92];
     return `hsl(222 ${this.dark ? 14 : 22}% ${faint ? weak : strong}%)`;
   }
+}
+
+/**
+ * @param {number} rank
+ * @param {number} lightness
+ * @param {number} chroma
+ */
+function tint(rank, lightness, chroma) {
+  const round = Math.floor(rank / HUES.length);
+  return `oklch(${lightness - 8 * round}% ${chroma} ${HUES[rank % HUES.length] + 14 * round})`;
 }

@@ -1,257 +1,162 @@
-// The timeline: a row for each thread, a bar for each wait, an arrow from the selected one's waker.
+// The timeline's answers to the pointer and the keys. outline.js has its rows; tracks.js paints.
 
-import { byId, hideTooltip, showTooltip, speak } from "./dom.js";
-import { formatCountOf, formatDuration } from "./format.js";
-import { sumBy, threadName } from "./profile.js";
-import { shorten, Surface } from "./surface.js";
+import { byId, element, hideTooltip, showTooltip, speak } from "./dom.js";
+import { formatDuration } from "./format.js";
+import { Outline, selectedThread } from "./outline.js";
+import { overlapOf, reasonWords, threadName } from "./profile.js";
+import { Surface } from "./surface.js";
+import { TRACK, Tracks } from "./tracks.js";
+import { timeOf, withItem } from "./view.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Span, Thread} from "./profile.js" */
+/** @import {Lane} from "./outline.js" */
+/** @import {Range, Span, Thread} from "./profile.js" */
 /** @import {Point} from "./surface.js" */
 
-const TRACK = 20;
-const AXIS = 24;
-const NAMES_WIDTH = 156;
-const RIGHT_MARGIN = 10;
 /** In pixels: how far a press must move to be a drag, and how near a bar a click must be. */
 const REACH = 4;
-const SHORTEST_RANGE_NS = 1000;
+const SHORTEST_RANGE_NS = 2000;
+const LEGEND_REASONS = 8;
 
 export class Timeline {
-  /** @type {Thread[]} */
-  #rows = [];
   /** @type {{from: number, to: number} | null} */
   #drag = null;
+  /** @type {Tracks | null} */
+  #tracks = null;
+  /** The lane that the keys are in. */
+  #cursor = -1;
 
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    this.threads = app.profile.threads.filter((thread) => thread.spans.length);
-    this.whole = { begin: Infinity, end: 0 };
-    for (const { spans } of this.threads) {
-      this.whole.begin = Math.min(this.whole.begin, spans[0].begin);
-      this.whole.end = Math.max(this.whole.end, spans[spans.length - 1].end, spans[0].begin + 1);
-    }
-    if (this.whole.begin < this.whole.end / 20) this.whole.begin = 0;
-    byId("timeline-card").hidden = !this.threads.length;
-
+    byId("timeline-card").hidden = !app.profile.spans.length;
     this.surface = new Surface(byId("timeline"), (context) => this.#paint(context));
     const { host } = this.surface;
     host.addEventListener("pointerdown", (event) => this.#press(event));
     host.addEventListener("pointermove", (event) => this.#move(event));
     host.addEventListener("pointerup", (event) => this.#release(event));
-    host.addEventListener("pointercancel", () => (this.#drag = null));
+    host.addEventListener("pointercancel", () => this.#endDrag());
     this.surface.bindKeys({
-      ArrowUp: () => this.#stepThread(-1),
-      ArrowDown: () => this.#stepThread(1),
-      ArrowLeft: () => this.#stepSpan(-1),
-      ArrowRight: () => this.#stepSpan(1),
-      Enter: () => app.span && this.#zoomAround(app.span),
-      Backspace: () => app.setRange(null),
-      " ": () => app.span && app.toggleThread(app.span.wait.thread),
+      ArrowUp: () => this.#stepLane(-1),
+      ArrowDown: () => this.#stepLane(1),
+      ArrowLeft: () => this.#stepAlong(-1),
+      ArrowRight: () => this.#stepAlong(1),
+      Enter: () => this.#zoomToSelection(),
+      Backspace: () => app.set({ time: "" }),
+      " ": () => this.#fold(this.tracks.outline.lanes[this.#cursor]),
     });
   }
 
-  /** After a change of the filter. */
-  update() {
+  get tracks() {
+    if (this.#tracks?.width !== this.surface.width) {
+      this.#tracks = new Tracks(
+        this.app,
+        this.#tracks?.outline ?? new Outline(this.app),
+        this.surface,
+      );
+    }
+    return this.#tracks;
+  }
+
+  /** @param {boolean} hasNewSelection */
+  update(hasNewSelection) {
     const { filter, profile } = this.app;
-    const { comm } = filter.chosen;
-    this.#rows = this.threads.filter((thread) => {
-      if (filter.thread) return thread === filter.thread;
-      if (thread.spans[0].wait.bystander && !filter.bystanders) return false;
-      return !comm.size || thread.spans.some((span) => comm.has(span.wait.comm));
-    });
-    this.#sortRows();
-    const { spansDropped } = profile.runs[0];
-    byId("timeline-note").textContent = spansDropped
-      ? `Without the ${formatCountOf(spansDropped, "shortest wait")}: a range only zooms`
-      : filter.range
-        ? `Only ${formatDuration(filter.range.end - filter.range.begin)} of the recording`
-        : "Click a wait for its waker, or drag over a range";
-    this.surface.setContentHeight(AXIS + this.#rows.length * TRACK + 6);
+    this.#tracks = null;
+    const { outline, head } = this.tracks;
+    this.surface.setContentHeight(head + outline.lanes.length * TRACK + 6);
+    const wanted = selectedThread(this.app);
+    if (hasNewSelection) this.#cursor = wanted ? outline.laneOf[wanted.index] : -1;
+    if (hasNewSelection && this.#cursor >= 0) this.#reveal();
+
+    const missing = profile.run.notOnTimeline;
+    const help = filter.range
+      ? `As with --time ${timeOf(filter.range)}`
+      : "Drag over a range, or click a command or a wait";
+    byId("timeline-note").textContent = missing
+      ? `It lacks the shortest waits, ${formatDuration(missing)} in all, and so do a range's totals`
+      : help;
+    this.#showLegend();
     this.surface.invalidate();
   }
 
-  /** Threads with shown waits first; those of one name together, in the order of their start. */
-  #sortRows() {
-    const { profile, filter } = this.app;
-    const shown = new Map(
-      sumBy(
-        profile.waits,
-        (wait) => wait.thread,
-        (wait) => (filter.keeps(wait) ? wait.ns : 0),
-      ),
+  #showLegend() {
+    const { profile, theme, filter } = this.app;
+    const ranks = new Set([0, 1]);
+    for (const wait of profile.waits)
+      if (filter.sums.ns[wait.index] && filter.keeps(wait)) ranks.add(wait.rank);
+    const listed = [...ranks].sort((a, b) => a - b).slice(0, LEGEND_REASONS);
+    const keys = listed.map((rank) => [
+      reasonWords(profile.reasons[rank]),
+      theme.frame(rank, false),
+    ]);
+    keys.push(
+      ["idle or hidden", theme.css.line],
+      ...(profile.hasPath ? [["critical path", theme.css.path]] : []),
     );
-    const names = sumBy(
-      this.#rows,
-      (thread) => thread.comm,
-      (thread) => shown.get(thread) ?? 0,
-    );
-    const places = new Map(names.map(([comm], place) => [comm, place]));
-    /** @param {Thread} thread */
-    const placeOf = (thread) =>
-      (places.get(thread.comm) ?? 0) + (shown.get(thread) ? 0 : places.size);
-    this.#rows.sort((a, b) => placeOf(a) - placeOf(b));
+    const items = keys.map(([name, color]) => {
+      const item = element("span", "key", name);
+      item.style.setProperty("--color", color);
+      return item;
+    });
+    byId("legend").replaceChildren(...items);
   }
 
-  get #range() {
-    return this.app.filter.range ?? this.whole;
+  /** @param {Range} range */
+  zoomTo({ begin, end }) {
+    const { span, thread } = this.app.selected;
+    const life = thread && { begin: thread.begin, end: thread.until };
+    const range = { begin, end: Math.max(end, begin + SHORTEST_RANGE_NS) };
+    const isOutside = overlapOf(span ?? life ?? range, range) <= 0;
+    this.#cursor = -1;
+    this.app.set({ time: timeOf(range), ...(isOutside && { selected: "" }) });
   }
 
-  /** Pixels to a nanosecond. */
-  get #scale() {
-    const { begin, end } = this.#range;
-    return (this.surface.width - NAMES_WIDTH - RIGHT_MARGIN) / (end - begin);
-  }
-
-  /** @param {number} x */
-  #timeAt(x) {
-    const { begin, end } = this.#range;
-    return Math.min(end, Math.max(begin, begin + (x - NAMES_WIDTH) / this.#scale));
-  }
-
-  /** Gives the place of a time, held within the tracks. */
-  #projection() {
-    const { begin, end } = this.#range;
-    const scale = this.#scale;
-    return (/** @type {number} */ time) =>
-      NAMES_WIDTH + (Math.min(end, Math.max(begin, time)) - begin) * scale;
-  }
-
-  /** @param {number} row */
-  #topOf(row) {
-    return AXIS + row * TRACK - this.surface.top;
+  #zoomToSelection() {
+    const { span, thread } = this.app.selected;
+    const range = span ?? (thread && { begin: thread.begin, end: thread.until });
+    if (!range) return;
+    const margin = (range.end - range.begin) / 10;
+    this.zoomTo({ begin: range.begin - margin, end: range.end + margin });
   }
 
   /** @param {CanvasRenderingContext2D} context */
   #paint(context) {
     const { css } = this.app.theme;
-    context.font = `11px ${css.mono}`;
-    const first = Math.floor(this.surface.top / TRACK);
-    const last = Math.min(this.#rows.length, first + this.surface.height / TRACK);
-    const { selected, span, tree } = this.app;
-    const marked = selected.parent && !span ? tree.flagsUnder(selected) : null;
-    for (let row = first; row < last; row++) this.#paintRow(context, row, marked);
-    if (span) this.#paintSelection(context, span);
-    this.#paintAxis(context);
-    if (this.#drag) {
-      context.globalAlpha = 0.2;
-      context.fillStyle = css.accent;
-      context.fillRect(this.#drag.from, 0, this.#drag.to - this.#drag.from, this.surface.height);
+    if (this.#cursor >= 0) {
+      context.fillStyle = css.wash;
+      context.fillRect(0, this.tracks.topOf(this.#cursor), this.surface.width, TRACK);
     }
-  }
-
-  /** @param {CanvasRenderingContext2D} context */
-  #paintAxis(context) {
-    const { css } = this.app.theme;
-    const { begin, end } = this.#range;
-    const xOf = this.#projection();
-    const least = 100 / Math.abs(this.#scale);
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-
-    context.fillStyle = css.card;
-    context.fillRect(0, 0, this.surface.width, AXIS);
-    context.fillStyle = css.muted;
-    context.fillText(formatCountOf(this.#rows.length, "thread"), 12, AXIS / 2);
-    for (let time = Math.ceil(begin / step) * step; time <= end; time += step) {
-      const text = formatDuration(time, step);
-      const x = Math.round(xOf(time));
-      context.fillRect(x, 7, 1, AXIS - 10);
-      if (x + 4 + context.measureText(text).width < this.surface.width) {
-        context.fillText(text, x + 4, AXIS / 2);
-      }
-    }
+    this.tracks.paint(context);
+    if (!this.#drag) return;
+    context.globalAlpha = 0.2;
+    context.fillStyle = css.accent;
+    context.fillRect(this.#drag.from, 0, this.#drag.to - this.#drag.from, this.surface.height);
   }
 
   /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {number} row
-   * @param {Uint8Array | null} marked the waits under the selected frame; the others are grey
+   * @param {Point} point
+   * @returns {{lane?: Lane, thread?: Thread, span?: Span}}
    */
-  #paintRow(context, row, marked) {
-    const { theme, filter, profile } = this.app;
-    const thread = this.#rows[row];
-    const y = this.#topOf(row);
-    const { begin, end } = this.#range;
-    const xOf = this.#projection();
-    const colors = profile.reasons.map((_, rank) => theme.solid(rank));
-
-    context.fillStyle = thread === filter.thread ? theme.css.accent : theme.css.text;
-    context.fillText(shorten(thread.comm, 13), 12, y + TRACK / 2, 90);
-    context.fillStyle = theme.css.muted;
-    context.textAlign = "right";
-    context.fillText(String(thread.tid), NAMES_WIDTH - 8, y + TRACK / 2);
-    context.textAlign = "left";
-
-    // The thread's life. Where no bar covers it, it ran.
-    context.fillStyle = theme.css.muted;
-    context.globalAlpha = 0.4;
-    context.fillRect(xOf(thread.begin), y + TRACK / 2, xOf(thread.end) - xOf(thread.begin), 1);
-    context.globalAlpha = 1;
-
-    // Colour goes over grey.
-    for (const inColor of [false, true]) {
-      let painted = 0;
-      for (const span of thread.spans) {
-        if (span.end < begin || span.begin > end) continue;
-        const left = xOf(span.begin);
-        const right = Math.max(xOf(span.end), left + 1);
-        if (right < painted + 0.5) continue; // its pixel is done
-        if (inColor !== (marked ? marked[span.wait.index] === 1 : filter.keeps(span.wait)))
-          continue;
-        painted = right;
-
-        const inset = span.sampled ? 6 : 3;
-        const gap = right - left > 4 ? 1 : 0;
-        context.fillStyle = inColor ? colors[span.wait.rank] : theme.css.line;
-        context.fillRect(left, y + inset, right - left - gap, TRACK - 2 * inset);
-      }
-    }
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Span} span
-   */
-  #paintSelection(context, span) {
-    const xOf = this.#projection();
-    const row = this.#rows.indexOf(span.wait.thread);
-    if (row < 0) return;
-    const y = this.#topOf(row);
-    context.strokeStyle = context.fillStyle = this.app.theme.css.text;
-    context.lineWidth = 1.5;
-    context.strokeRect(xOf(span.begin), y + 2, xOf(span.end) - xOf(span.begin), TRACK - 4);
-
-    const wakerRow = span.wakerThread ? this.#rows.indexOf(span.wakerThread) : -1;
-    if (wakerRow < 0 || wakerRow === row) return;
-    const x = xOf(span.woken);
-    const from = this.#topOf(wakerRow) + TRACK / 2;
-    const heading = Math.sign(row - wakerRow);
-    const to = y + TRACK / 2 - heading * 2;
-    context.beginPath();
-    context.arc(x, from, 3, 0, 2 * Math.PI);
-    context.rect(x - 0.75, from, 1.5, to - from - heading * 6);
-    context.fill();
-    context.beginPath();
-    context.moveTo(x, to);
-    context.lineTo(x - 5, to - heading * 8);
-    context.lineTo(x + 5, to - heading * 8);
-    context.fill();
-  }
-
-  /** @param {Point} point */
-  #threadAt({ y }) {
-    return y < AXIS ? undefined : this.#rows[Math.floor((y - this.#topOf(0)) / TRACK)];
-  }
-
-  /** @param {Point} point */
-  #spanAt(point) {
-    const thread = this.#threadAt(point);
-    if (!thread || point.x < NAMES_WIDTH) return undefined;
-    const time = this.#timeAt(point.x);
-    const span = nearestSpan(thread, time);
-    return distanceTo(span, time) * this.#scale <= REACH ? span : undefined;
+  #hit({ x, y }) {
+    const { tracks } = this;
+    const lane =
+      y < tracks.head ? undefined : tracks.outline.lanes[Math.floor((y - tracks.topOf(0)) / TRACK)];
+    if (!lane || x < tracks.left)
+      return { lane, thread: lane?.branch.packed ? undefined : lane?.threads[0] };
+    const time = tracks.timeAt(x);
+    const reach = REACH / tracks.scale;
+    const thread = nearest(
+      lane.threads,
+      ({ begin, until }) => Math.max(0, begin - time, time - until),
+      reach,
+    );
+    const showsOwnWaits = !lane.branch.packed && (lane.open || !lane.foldable);
+    const span = nearest(
+      thread && showsOwnWaits ? thread.spans : [],
+      ({ begin, end }) => Math.max(0, begin - time, time - end),
+      reach,
+    );
+    return { thread, span };
   }
 
   /** @param {PointerEvent} event */
@@ -270,12 +175,16 @@ export class Timeline {
       this.surface.invalidate();
       return hideTooltip();
     }
-    const span = this.#spanAt(point);
-    const named = point.x < NAMES_WIDTH && this.#threadAt(point);
-    this.surface.host.style.cursor = span || named ? "pointer" : "";
+    const { lane, thread, span } = this.#hit(point);
+    this.surface.host.style.cursor = lane || thread ? "pointer" : "";
     if (span) showTooltip(event, describeSpan(span));
-    else if (named) showTooltip(event, [threadName(named), "Click to keep only this thread"]);
+    else if (thread) showTooltip(event, describeThread(thread));
     else hideTooltip();
+  }
+
+  #endDrag() {
+    this.#drag = null;
+    this.surface.invalidate();
   }
 
   /** @param {PointerEvent} event */
@@ -283,70 +192,114 @@ export class Timeline {
     if (!this.#drag) return;
     const point = this.surface.pointOf(event);
     const { from } = this.#drag;
-    const thread = this.#threadAt(point);
-    const span = this.#spanAt(point);
-    this.#drag = null;
-    this.surface.invalidate();
+    const { lane, thread, span } = this.#hit(point);
+    this.#endDrag();
     if (Math.abs(point.x - from) > REACH) {
-      const [begin, end] = [from, point.x].map((x) => this.#timeAt(x)).sort((a, b) => a - b);
-      if (end - begin >= SHORTEST_RANGE_NS) this.app.setRange({ begin, end });
-    } else if (span) {
-      this.app.selectSpan(span);
-    } else if (thread && point.x < NAMES_WIDTH) {
-      this.app.toggleThread(thread);
+      const [begin, end] = [from, point.x].map((x) => this.tracks.timeAt(x)).sort((a, b) => a - b);
+      if (end > begin) this.zoomTo({ begin, end });
+    } else if (lane?.foldable) {
+      this.#fold(lane, thread);
+    } else if (thread) {
+      this.app.set({ selected: span ? `span.${span.index}` : `thread.${thread.index}` });
     }
   }
 
-  /** @param {Span} span */
-  #zoomAround({ begin, end }) {
-    const margin = Math.max((end - begin) / 4, SHORTEST_RANGE_NS);
-    this.app.setRange({ begin: Math.max(0, begin - margin), end: end + margin });
+  /**
+   * @param {Lane | undefined} lane
+   * @param {Thread} [thread] to select as well
+   */
+  #fold(lane, thread) {
+    if (!lane?.foldable) return;
+    const { view } = this.app;
+    const { key, label } = lane.branch;
+    this.app.set({
+      open: withItem(view.open, key, !lane.open),
+      closed: withItem(view.closed, key, lane.open),
+      ...(thread && { selected: `thread.${thread.index}` }),
+    });
+    this.#cursor = this.tracks.outline.lanes.findIndex(({ branch }) => branch.key === key);
+    speak([label, lane.open ? "closed" : "open"]);
+  }
+
+  /**
+   * What the keys step through in a lane: its waits or its commands, within the range.
+   * @param {Lane} lane
+   * @returns {(Span | Thread)[]}
+   */
+  #stopsIn({ branch, threads }) {
+    if (branch.packed) return threads;
+    const spans = threads[0].spans.filter((span) => overlapOf(span, this.tracks.range) > 0);
+    return spans.length ? spans : threads;
   }
 
   /** @param {number} direction */
-  #stepThread(direction) {
-    const { span } = this.app;
-    const thread = this.#rows[span ? this.#rows.indexOf(span.wait.thread) + direction : 0];
-    if (thread) this.#moveTo(nearestSpan(thread, span?.end ?? this.#range.begin));
+  #stepLane(direction) {
+    const { outline, range } = this.tracks;
+    const next = Math.max(0, this.#cursor + direction);
+    if (next >= outline.lanes.length) return;
+    const lane = outline.lanes[next];
+    const time = (this.app.selected.span ?? this.app.selected.thread)?.begin ?? range.begin;
+    const stop = nearest(
+      this.#stopsIn(lane),
+      ({ begin, end }) => Math.max(0, begin - time, time - end),
+      Infinity,
+    );
+    // The rows that the last selection opened stay as they are under the keys.
+    const opened = outline.lanes.filter(({ open }) => open).map(({ branch }) => branch.key);
+    this.app.set(
+      { open: opened.reduce((list, key) => withItem(list, key, true), this.app.view.open) },
+      true,
+    );
+    if (stop) this.#moveTo(stop);
+    else speak([lane.branch.label]);
+    this.#cursor = next;
+    this.#reveal();
   }
 
   /** @param {number} direction */
-  #stepSpan(direction) {
-    const { span } = this.app;
-    if (!span) return this.#stepThread(0);
-    const { spans } = span.wait.thread;
-    this.#moveTo(spans[spans.indexOf(span) + direction] ?? span);
+  #stepAlong(direction) {
+    const lane = this.tracks.outline.lanes[this.#cursor];
+    if (!lane) return this.#stepLane(1);
+    const stops = this.#stopsIn(lane);
+    const at = stops.findIndex(
+      (stop) => stop === this.app.selected.span || stop === this.app.selected.thread,
+    );
+    const stop = stops[at + direction];
+    if (stop) this.#moveTo(stop);
   }
 
-  /** @param {Span} span */
-  #moveTo(span) {
-    const { begin, end } = this.#range;
-    const top = this.#rows.indexOf(span.wait.thread) * TRACK;
-    if (span.end < begin || span.begin > end) this.#zoomAround(span);
-    this.app.selectSpan(span);
-    this.surface.reveal(top, top + AXIS + TRACK);
-    speak(describeSpan(span));
+  /** @param {Span | Thread} stop */
+  #moveTo(stop) {
+    this.app.set({ selected: `${"wait" in stop ? "span" : "thread"}.${stop.index}` }, true);
+    speak("wait" in stop ? describeSpan(stop) : describeThread(stop));
+  }
+
+  #reveal() {
+    const top = this.#cursor * TRACK;
+    this.surface.reveal(top, top + this.tracks.head + 2 * TRACK);
+    this.surface.invalidate();
   }
 }
 
 /**
- * @param {Span} span
- * @param {number} time
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => number} distanceTo
+ * @param {number} reach
  */
-function distanceTo({ begin, end }, time) {
-  return Math.max(0, begin - time, time - end);
+function nearest(items, distanceTo, reach) {
+  let best;
+  for (const item of items) if (distanceTo(item) < reach) [best, reach] = [item, distanceTo(item)];
+  return best;
 }
 
-/**
- * @param {Thread} thread which has spans
- * @param {number} time
- */
-function nearestSpan({ spans }, time) {
-  return spans.reduce((best, one) => (distanceTo(one, time) < distanceTo(best, time) ? one : best));
+/** @param {Thread} thread */
+function describeThread(thread) {
+  return [threadName(thread), formatDuration(thread.until - thread.begin)];
 }
 
 /** @param {Span} span */
-function describeSpan({ wait, begin, end, waker }) {
-  const woken = waker ? `, woken by ${waker.name}` : "";
-  return [threadName(wait.thread), `${formatDuration(end - begin)}, ${wait.reason}${woken}`];
+function describeSpan({ wait, thread, begin, end, object, wakerName }) {
+  const what = `${reasonWords(wait.reason)}${object && ` on ${object}`}${wakerName && `, woken by ${wakerName}`}`;
+  return [threadName(thread), `${formatDuration(end - begin)}, ${what}`];
 }

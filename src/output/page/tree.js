@@ -1,7 +1,7 @@
 // The call tree of the shown waits. A node is a range of one array of waits, and is split into its
 // children only when they are asked for: a view costs what it draws, not what the profile holds.
 
-/** @import {Profile, Wait} from "./profile.js" */
+/** @import {Profile} from "./profile.js" */
 
 const NO_LABEL = -1;
 /** A frame takes a reason's colour where at least this much of its time has that reason. */
@@ -52,9 +52,9 @@ export class Tree {
   /**
    * @param {Profile} profile
    * @param {Float64Array} weights by wait
-   * @param {{inverted: boolean, kernel: boolean}} shape
+   * @param {{inverted: boolean, allFrames: boolean}} shape
    */
-  constructor(profile, weights, { inverted, kernel }) {
+  constructor(profile, weights, { inverted, allFrames }) {
     this.profile = profile;
     this.weights = weights;
     this.inverted = inverted;
@@ -63,7 +63,7 @@ export class Tree {
     this.labels = new Int32Array(weights.length);
     this.childOfLabel = new Int32Array(profile.labels.length + 1).fill(-1);
     this.sorted = new Int32Array(weights.length);
-    this.depths = kernel ? profile.columns.depth : profile.columns.userDepth;
+    this.allFrames = allFrames;
 
     let count = 0;
     for (let wait = 0; wait < weights.length; wait++) if (weights[wait]) this.order[count++] = wait;
@@ -86,19 +86,26 @@ export class Tree {
 
   /**
    * Notes each wait's next label in `labels`, and tells whether they are all the same. A wait's
-   * path is its thread's name and then its frames, or the reverse.
+   * path is its thread's name, its label if it has one, and its frames; or the reverse. The user's
+   * frames end in the reason, since they do not show it.
    * @param {TreeNode} node
    */
   #readLabels({ begin, end, depth: step }) {
-    const { order, labels, depths, inverted } = this;
+    const { order, labels, inverted, allFrames } = this;
     const { storage, columns } = this.profile;
-    const { start, comm } = columns;
+    const { comm, label, reason } = columns;
+    const [start, depth] = allFrames
+      ? [columns.start, columns.depth]
+      : [columns.ownStart, columns.ownDepth];
     let differences = 0;
     for (let i = begin; i < end; i++) {
       const wait = order[i];
-      const at = inverted ? depths[wait] - step : step;
-      if (step > depths[wait]) labels[i] = NO_LABEL;
-      else labels[i] = at ? storage[start[wait] + at - 1] : comm[wait];
+      const head = label[wait] < 0 ? 1 : 2;
+      const length = head + depth[wait] + (allFrames && depth[wait] ? 0 : 1);
+      const at = inverted ? length - 1 - step : step;
+      if (step >= length) labels[i] = NO_LABEL;
+      else if (at < head) labels[i] = at ? label[wait] : comm[wait];
+      else labels[i] = at - head < depth[wait] ? storage[start[wait] + at - head] : reason[wait];
       differences |= labels[i] ^ labels[begin];
     }
     return !differences;
@@ -171,13 +178,31 @@ export class Tree {
     return node;
   }
 
-  /** @param {TreeNode} node */
-  waitsUnder(node) {
-    /** @type {Wait[]} */
-    const waits = new Array(node.end - node.begin);
-    for (let i = 0; i < waits.length; i++)
-      waits[i] = this.profile.waits[this.order[node.begin + i]];
-    return waits;
+  /**
+   * The time of the marked waits under the node.
+   * @param {TreeNode} node
+   * @param {Uint8Array | Float64Array | null} marks by wait
+   */
+  markedUnder({ begin, end }, marks) {
+    let sum = 0;
+    for (let i = begin; marks && i < end; i++)
+      if (marks[this.order[i]]) sum += this.weights[this.order[i]];
+    return sum;
+  }
+
+  /**
+   * The deepest node that has all the marked waits, and their time.
+   * @param {Uint8Array | null} marks
+   */
+  holding(marks) {
+    const weight = this.markedUnder(this.root, marks);
+    let node = this.root;
+    for (
+      let child;
+      weight && (child = this.children(node).find((one) => this.markedUnder(one, marks) >= weight));
+    )
+      node = child;
+    return { node, weight };
   }
 
   /**

@@ -1,0 +1,82 @@
+// The first screen: what `why` says, and the run as one bar.
+
+import { byId, element, hideTooltip, showTooltip } from "./dom.js";
+import { changeClass, formatChange, formatDuration } from "./format.js";
+
+/** @import {App} from "./app.js" */
+/** @import {Profile} from "./profile.js" */
+
+/** @param {App} app */
+export function showAnswer(app) {
+  const { profile } = app;
+  const { answer, noAnswer, duration } = profile.run;
+  const lines = profile.hasPath && answer ? answer.lines : [];
+  const sentence = lines.find(([kind]) => kind === "headline")?.[1];
+  if (profile.isDiff) byId("sentence").append(...wallChange(profile));
+  else byId("sentence").append(sentence ?? `${formatDuration(duration)} were recorded.`);
+
+  const notes = profile.isDiff ? [] : lines.filter(([kind]) => kind === "note" || kind === "item");
+  const refusal = profile.runs.find((run) => run.noAnswer)?.noAnswer ?? noAnswer;
+  byId("notes").append(...notes.map(([kind, text]) => element("li", kind, text)));
+  if (refusal)
+    byId("notes").append(element("li", "note", `There is no critical path: ${refusal}.`));
+  // Without a path, the largest waits are the nearest thing to an answer.
+  if (!profile.hasPath)
+    byId("steps").replaceWith(byId("largest"), Object.assign(element("div", ""), { id: "steps" }));
+  if (!answer || !profile.hasPath || profile.isDiff) return;
+
+  for (const { group, ns, words } of profile.episodes) {
+    const block = element("button", "", element("span", "", group.step?.short ?? ""));
+    block.style.flexGrow = String(ns / 1e3);
+    block.ariaLabel = `${formatDuration(ns)} ${words}`;
+    block.tabIndex = -1; // the table has each step
+    block.addEventListener("click", () => app.selectGroup(group));
+    block.addEventListener("pointermove", (event) =>
+      showTooltip(event, [formatDuration(ns), words]),
+    );
+    block.addEventListener("pointerleave", hideTooltip);
+    byId("run-bar").append(block);
+  }
+  for (const { name, begin, end } of profile.phases) {
+    const block = element("button", "", element("span", "", name));
+    const shareOf = (/** @type {number} */ ns) =>
+      Math.max(0, Math.min(100, (100 * (ns - answer.begin)) / answer.wall));
+    if (shareOf(end) - shareOf(begin) < 0.1) continue;
+    block.style.left = `${shareOf(begin)}%`;
+    block.style.width = `${shareOf(end) - shareOf(begin)}%`;
+    block.title = `${name}: ${formatDuration(end - begin)}`;
+    block.addEventListener("click", () => app.timeline.zoomTo({ begin, end }));
+    byId("phase-bar").append(block);
+  }
+}
+
+/** @param {Profile} profile */
+function wallChange({ runs, hasPath }) {
+  const [before, after] = runs.map(({ answer, duration }) =>
+    hasPath && answer ? answer.wall : duration,
+  );
+  return [
+    `The wall time went from ${formatDuration(before)} to ${formatDuration(after)}: `,
+    element("span", changeClass(after - before), formatChange(after - before, formatDuration)),
+  ];
+}
+
+/**
+ * Colours the bar for the theme, the selection and the range.
+ * @param {App} app
+ */
+export function showSteps({ profile, theme, selected, filter }) {
+  let end = profile.run.answer?.begin ?? 0;
+  byId("run-bar")
+    .querySelectorAll("button")
+    .forEach((block, i) => {
+      const { group, ns } = profile.episodes[i];
+      end += ns;
+      const outside = filter.range && (end <= filter.range.begin || end - ns >= filter.range.end);
+      block.style.background = theme.frame(profile.reasons.indexOf(group.reason), false);
+      block.classList.toggle(
+        "faded",
+        Boolean(outside || (selected.group?.step && selected.group !== group)),
+      );
+    });
+}
