@@ -56,7 +56,8 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 						     &c->info,
 						     &c->thread_table,
 						     calloc(1, readers[i]->state_size ?: 1),
-						     c->resolver };
+						     c->resolver,
+						     setup->late_phases };
 		if (!c->facts[i].state)
 			return error_no_memory();
 		c->reader_count++;

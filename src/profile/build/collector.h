@@ -3,6 +3,7 @@
 
 #include "profile/build/cut_waits.h"
 #include "profile/build/late_names.h"
+#include "profile/build/late_phases.h"
 #include "profile/filter.h"
 
 struct collector_setup {
@@ -12,8 +13,9 @@ struct collector_setup {
 	struct filter *filter;
 	struct machine *machine; /* which a track tool keeps up to date */
 	struct locator *locator;
-	struct late_names *late_names; /* may be NULL */
-	struct cut_waits *cut_waits;   /* NULL unless other streams may go on from this one */
+	struct late_names *late_names;	 /* may be NULL */
+	struct late_phases *late_phases; /* may be NULL */
+	struct cut_waits *cut_waits;	 /* NULL unless other streams may go on from this one */
 };
 
 struct collector;

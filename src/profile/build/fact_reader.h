@@ -1,6 +1,7 @@
 /* One file for each kind of fact that a recording holds: it puts those facts into the profile. */
 #pragma once
 
+#include "profile/build/late_phases.h"
 #include "profile/build/resolved_sample.h"
 #include "profile/build/thread_table.h"
 #include "profile/store.h"
@@ -13,6 +14,7 @@ struct fact_context {
 	struct thread_table *threads;	/* a task has its thread, and that its process */
 	void *state;			/* the reader's own, zeroed at first */
 	struct resolver *resolver;
+	struct late_phases *late_phases; /* may be NULL */
 };
 
 /* Any function may be NULL. */

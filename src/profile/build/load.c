@@ -10,6 +10,12 @@
 #include "tool/track.h"
 #include "tool/unwind.h"
 
+/* What a first reading of a stream learns for a second. */
+struct hindsight {
+	struct late_names names;
+	struct late_phases phases;
+};
+
 struct sink {
 	struct tool tool;
 	struct collector *collector;
@@ -79,7 +85,7 @@ static struct error *load_one(struct collector_setup setup)
 }
 
 static struct error *load_all(const char *const *paths, size_t count,
-			      const struct profile_options *options, struct late_names *late,
+			      const struct profile_options *options, struct hindsight *late,
 			      struct profile **out)
 {
 	AUTO(filter_free) struct filter *filter = NULL;
@@ -98,7 +104,8 @@ static struct error *load_all(const char *const *paths, size_t count,
 							 .path = paths[i],
 							 .options = options,
 							 .filter = filter,
-							 .late_names = &late[i],
+							 .late_names = &late[i].names,
+							 .late_phases = &late[i].phases,
 							 .cut_waits = count > 1 ? &cut : NULL });
 	err = err ?: cut_waits_join(&cut, &aggregator);
 	free(cut.parts.items);
@@ -109,7 +116,7 @@ static struct error *load_all(const char *const *paths, size_t count,
 }
 
 static bool is_worth_reading_again(const char *const *paths, size_t count,
-				   const struct late_names *late)
+				   const struct hindsight *late)
 {
 	bool found = false;
 	struct stat status;
@@ -118,7 +125,7 @@ static bool is_worth_reading_again(const char *const *paths, size_t count,
 		if (strcmp(paths[i], "-") == 0 || stat(paths[i], &status) < 0 ||
 		    !S_ISREG(status.st_mode))
 			return false;
-		found |= late[i].found;
+		found |= late[i].names.found || late[i].phases.found;
 	}
 	return found;
 }
@@ -126,7 +133,7 @@ static bool is_worth_reading_again(const char *const *paths, size_t count,
 struct error *profile_load(const char *const *paths, size_t count,
 			   const struct profile_options *options, struct profile **out)
 {
-	AUTO_FREE struct late_names *late = calloc(count, sizeof(*late));
+	AUTO_FREE struct hindsight *late = calloc(count, sizeof(*late));
 	struct profile_options quiet = *options;
 
 	if (!late)
@@ -138,7 +145,9 @@ struct error *profile_load(const char *const *paths, size_t count,
 		quiet.log = NULL;
 		err = load_all(paths, count, &quiet, late, out);
 	}
-	for (size_t i = 0; i < count; i++)
-		late_names_release(&late[i]);
+	for (size_t i = 0; i < count; i++) {
+		late_names_release(&late[i].names);
+		buffer_release(&late[i].phases.all);
+	}
 	return err;
 }
