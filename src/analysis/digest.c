@@ -52,6 +52,22 @@ static struct error *add_part(struct table *sums, struct row_part *largest, cons
 	return NULL;
 }
 
+static struct error *add_object(struct table *places, struct row *row,
+				const struct object_share *share)
+{
+	const void *key[] = { &row->objects, share->object->name };
+	bool added;
+	size_t *place = table_intern(places, key, sizeof(key), sizeof(*place), &added);
+
+	if (!place ||
+	    (added && !ARRAY_PUSH(row->objects, (struct object_share){ .object = share->object })))
+		return error_no_memory();
+	if (added)
+		*place = row->objects.count - 1;
+	row->objects.items[*place].ns += share->ns;
+	return NULL;
+}
+
 static struct error *add_wakers(struct table *sums, struct row *row,
 				const struct profile_wait *wait)
 {
@@ -102,8 +118,14 @@ static struct error *add_wait(struct digest *digest, struct table *sums, struct 
 	if (wait->command)
 		TRY(add_part(sums, &row->label, wait->command->label, wait->ns));
 	ARRAY_FOR_EACH(share, wait->objects)
-		TRY(add_part(sums, &row->object, share->object->name, share->ns));
+		TRY(add_object(sums, row, share));
 	return add_wakers(sums, row, wait);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	return COMPARE(((const struct object_share *)right)->ns,
+		       ((const struct object_share *)left)->ns);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -168,6 +190,8 @@ struct error *digest_make(const struct profile *profile, struct digest *out)
 		return error_no_memory();
 	ARRAY_FOR_EACH(wait, profile->waits)
 		TRY(add_wait(out, &sums, &key, *wait));
+	TABLE_FOR_EACH(struct row, row, &out->rows)
+		ARRAY_SORT(row->objects, compare_objects);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		ARRAY_SORT(out->sections[i].rows, compare_rows);
 	if (!sleeps_hide_a_wait(&out->sections[SECTION_WAITS]))
@@ -223,6 +247,8 @@ void digest_release(struct digest *digest)
 {
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		free(digest->sections[i].rows.items);
+	TABLE_FOR_EACH(struct row, row, &digest->rows)
+		free(row->objects.items);
 	table_release(&digest->rows);
 	free(digest->row_of);
 }

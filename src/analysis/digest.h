@@ -24,8 +24,9 @@ struct row_part {
 struct row {
 	const struct profile_wait *wait; /* the largest of them */
 	uint64_t ns, runqueue_ns, count, longest_ns;
-	struct row_part label, object;
-	bool several_comms; /* which differ in their numbers */
+	struct row_part label;
+	ARRAY(struct object_share) objects; /* largest first; only their time is summed */
+	bool several_comms;		    /* which differ in their numbers */
 	/* Of the name and call site that ended the most of their time; or NULL. */
 	const struct profile_waker *waker;
 	uint64_t waker_ns;

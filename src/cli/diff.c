@@ -7,19 +7,13 @@
 #include "options.h"
 #include "output/page.h"
 
-static struct error *write_page(const struct comparison *comparison,
-				const struct format_options *options, FILE *out)
-{
-	return page_write_diff(comparison->before, comparison->after, options, out);
-}
-
 static const char *const format_names[] = { "text", "json", "markdown", "html", NULL };
 static struct error *(*const writers[])(const struct comparison *, const struct format_options *,
 					FILE *) = {
 	diff_write_text,
 	diff_write_json,
 	diff_write_markdown,
-	write_page,
+	page_write_diff,
 };
 
 struct job {
@@ -76,7 +70,6 @@ static struct error *run(int argc, char **argv)
 			"diff needs two recordings, as in 'offcpu-rec diff perf.data.old perf.data'");
 	TRY(format_choose(format_names, job.format_name, input.output, &job.format));
 
-	input.options.by_thread = writers[job.format] == write_page;
 	TRY(run_load(&job.before, &input, input.paths.items[0]));
 	TRY(run_load(&job.after, &input, input.paths.items[1]));
 	TRY(comparison_build(&job.comparison, &job.before, &job.after));

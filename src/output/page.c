@@ -6,13 +6,16 @@
 #include "output/title.h"
 
 #define DATA_MARK "<!-- embed: data -->"
+/* The most spans in which the page looks for the path. */
+#define PAGE_MAX_SPANS (4U << 20)
 
 static const char template[] = {
 #include "page_template.h"
 	0
 };
 
-static struct error *put_run(struct page_words *words, const struct profile *profile, bool in_diff)
+static struct error *put_run(struct page_words *words, const struct profile *profile,
+			     const struct comparison *diff)
 {
 	AUTO_BUFFER struct buffer gaps = { 0 };
 	struct json *json = words->json;
@@ -21,8 +24,9 @@ static struct error *put_run(struct page_words *words, const struct profile *pro
 	json_object(json, NULL);
 	json_string(json, "path", profile->sources.items[0]->path);
 	json_string(json, "gaps", buffer_string(&gaps));
-	TRY(page_data_put_run(words, profile, in_diff));
-	TRY(page_answer_put(words, profile, in_diff));
+	TRY(page_data_put_run(words, profile, diff));
+	TRY(diff ? page_answer_put_change(words, profile, &diff->path, profile == diff->after)
+		 : page_answer_put(words, profile));
 	json_object_end(json);
 	return buffer_check(&gaps);
 }
@@ -43,10 +47,11 @@ static struct error *put_origin(struct json *json, const struct profile *before,
 	return buffer_check(&origin);
 }
 
-/* before is NULL but in a diff. */
-static struct error *write_page(const struct profile *before, const struct profile *profile,
+/* diff may be NULL. */
+static struct error *write_page(const struct comparison *diff, const struct profile *profile,
 				const struct format_options *options, FILE *out)
 {
+	const struct profile *before = diff ? diff->before : NULL;
 	const char *mark = strstr(template, DATA_MARK);
 	AUTO_JSON struct json json = { 0 };
 	__attribute__((cleanup(page_words_release))) struct page_words words = { .json = &json };
@@ -62,8 +67,8 @@ static struct error *write_page(const struct profile *before, const struct profi
 	TRY(put_origin(&json, before, profile));
 	json_array(&json, "runs");
 	if (before)
-		TRY(put_run(&words, before, true));
-	TRY(put_run(&words, profile, before));
+		TRY(put_run(&words, before, diff));
+	TRY(put_run(&words, profile, diff));
 	json_array_end(&json);
 	page_words_finish(&words);
 	json_object_end(&json);
@@ -73,10 +78,10 @@ static struct error *write_page(const struct profile *before, const struct profi
 	return json_finish(&json);
 }
 
-struct error *page_write_diff(const struct profile *before, const struct profile *after,
+struct error *page_write_diff(const struct comparison *comparison,
 			      const struct format_options *options, FILE *out)
 {
-	return write_page(before, after, options, out);
+	return write_page(comparison, comparison->after, options, out);
 }
 
 static struct error *write_html(const struct profile *profile, const struct format_options *options,

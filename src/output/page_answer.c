@@ -1,6 +1,7 @@
 #include "output/page_answer.h"
 
 #include "base/text.h"
+#include "output/change_phrase.h"
 #include "output/page_data.h"
 #include "output/whole_path.h"
 #include "output/why_phrase.h"
@@ -18,7 +19,6 @@ struct answer {
 	struct explanation why;
 	struct table places; /* from a cause, or a step of the path, to its number */
 	struct buffer phrase;
-	bool stable;
 };
 
 static void answer_release(struct answer *answer)
@@ -50,6 +50,15 @@ static size_t step_number(const struct answer *answer, const struct cause *cause
 	return place_of(answer, cause && cause->family ? cause->family : cause);
 }
 
+static void put_text(struct json *json, const char *kind, const char *text, const char *duration)
+{
+	json_array(json, NULL);
+	json_string(json, NULL, kind);
+	json_string(json, NULL, text);
+	json_string(json, NULL, duration ?: "");
+	json_array_end(json);
+}
+
 static void put_line(struct view *view, const struct view_line *line)
 {
 	static const char *const kinds[] = { [VIEW_HEADLINE] = "headline",
@@ -57,13 +66,9 @@ static void put_line(struct view *view, const struct view_line *line)
 					     [VIEW_DETAIL] = "detail",
 					     [VIEW_NOTE] = "note",
 					     [VIEW_ITEM] = "item" };
-	struct json *json = container_of(view, struct answer, view)->words->json;
 
-	json_array(json, NULL);
-	json_string(json, NULL, kinds[line->kind]);
-	json_string(json, NULL, line->text);
-	json_string(json, NULL, line->duration ?: "");
-	json_array_end(json);
+	put_text(container_of(view, struct answer, view)->words->json, kinds[line->kind],
+		 line->text, line->duration);
 }
 
 static void put_chain(struct answer *answer, const struct path_step *step)
@@ -82,66 +87,78 @@ static void put_chain(struct answer *answer, const struct path_step *step)
 	json_array_end(json);
 }
 
+/* For a block of the bar, which has room for one name. */
+static const char *short_name(const struct cause *cause)
+{
+	const struct activity *what = &cause->step->what;
+	const struct profile_frame *site = activity_site(what);
+
+	if (reason_is_shared(what->reason))
+		return reason_name(what->reason);
+	if (cause->members.count && what->command)
+		return what->command->group;
+	return what->test
+		       ?: site && site->named && !site->runtime ? site->name
+								: activity_label(what);
+}
+
 static void put_step(struct answer *answer, const struct cause *cause)
 {
 	const struct activity *what = &cause->step->what;
 	struct json *json = answer->words->json;
-	bool shared = reason_is_shared(what->reason);
 
 	json_object(json, NULL);
-	json_array(json, "key");
-	grouping_key(&answer->phrase,
-		     shared ? (struct grouped){ "", .reason = what->reason }
-			    : (struct grouped){ what->comm, what->command, what->test, what->reason,
-						what->stack });
-	page_put_key(answer->words, &answer->phrase);
-	json_array_end(json);
-	json_string(json, "reason", reason_name(what->reason));
-	json_string(json, "short", shared ? reason_name(what->reason) : what->test ?: cause->members.count && what->command ? what->command->group : activity_label(what));
+	json_string(json, "short", short_name(cause));
 	json_number(json, "thread", what->thread->index);
 	if (cause->saves.known) {
 		json_number(json, "saves", cause->saves.ns);
-		json_number(json, "savesLow", cause->saves.low_ns);
-		json_number(json, "savesHigh", cause->saves.high_ns);
 	}
 	put_chain(answer, cause->step);
 	json_object_end(json);
 }
 
 /* The path's own steps take the form of waits, so that the flame graph can show them. */
+static struct profile_wait step_as_wait(const struct path_step *step, uint64_t ns,
+					struct object_share *share)
+{
+	const struct activity *what = &step->what;
+	bool queued = !reason_has_place(what->reason);
+
+	*share = (struct object_share){ .object = what->object, .ns = ns };
+	return (struct profile_wait){
+		.comm = what->comm,
+		.command = what->command,
+		.test = what->test,
+		.phase = what->phase,
+		.call = step->span && !queued ? step->span->wait->call : NULL,
+		.state = queued	      ? WAIT_PREEMPTED
+			 : step->span ? step->span->wait->state
+				      : WAIT_SLEEP,
+		.reason = what->reason,
+		.stack = what->stack,
+		.ns = ns,
+		.runqueue_ns = queued ? ns : 0,
+		.count = step->count,
+		.longest_ns = step->longest_ns,
+		.objects = { share, what->object != NULL, 0 },
+	};
+}
+
 static struct error *put_parts(struct answer *answer)
 {
 	size_t count = 0;
 
 	json_array(answer->words->json, "parts");
 	TABLE_FOR_EACH(struct path_step, step, &answer->why.path->steps) {
-		const struct activity *what = &step->what;
-		bool queued = !reason_has_place(what->reason);
-		struct object_share share = { .object = what->object, .ns = step->ns };
-		struct profile_wait wait = {
-			.comm = what->comm,
-			.command = what->command,
-			.test = what->test,
-			.phase = what->phase,
-			.call = step->span && !queued ? step->span->wait->call : NULL,
-			.state = queued	      ? WAIT_PREEMPTED
-				 : step->span ? step->span->wait->state
-					      : WAIT_SLEEP,
-			.reason = what->reason,
-			.stack = what->stack,
-			.ns = step->ns,
-			.runqueue_ns = queued ? step->ns : 0,
-			.count = step->count,
-			.longest_ns = step->longest_ns,
-			.objects = { &share, what->object != NULL },
-		};
+		struct object_share share;
+		struct profile_wait wait = step_as_wait(step, step->ns, &share);
 
 		if (!step->ns)
 			continue;
 		TRY(set_place(answer, step, count++));
-		page_data_put_wait(answer->words, &wait,
-				   step_number(answer, causes_find(&answer->why.causes, what)),
-				   answer->stable);
+		page_data_put_wait(
+			answer->words, &wait,
+			step_number(answer, causes_find(&answer->why.causes, &step->what)), false);
 	}
 	json_array_end(answer->words->json);
 	return NULL;
@@ -170,7 +187,7 @@ static struct error *put_course(struct answer *answer)
 
 	json_array(json, "segments");
 	ARRAY_FOR_EACH(segment, path->segments) {
-		if (answer->stable || !segment->ns)
+		if (!segment->ns)
 			continue;
 		json_number(json, NULL, place_of(answer, segment->step));
 		json_number(json, NULL, segment->step->what.thread->index);
@@ -180,11 +197,10 @@ static struct error *put_course(struct answer *answer)
 	return err;
 }
 
-static struct error *put_answer(struct page_words *words, const struct critical_path *path,
-				bool stable)
+static struct error *put_answer(struct page_words *words, const struct critical_path *path)
 {
 	__attribute__((cleanup(answer_release))) struct answer answer = {
-		.view = { put_line, .rows = MAX_STEPS }, .words = words, .stable = stable
+		.view = { put_line, .rows = MAX_STEPS }, .words = words
 	};
 	const struct causes *causes = &answer.why.causes;
 	struct json *json = words->json;
@@ -208,15 +224,62 @@ static struct error *put_answer(struct page_words *words, const struct critical_
 	return NULL;
 }
 
-struct error *page_answer_put(struct page_words *words, const struct profile *profile, bool in_diff)
+struct error *page_answer_put(struct page_words *words, const struct profile *profile)
 {
 	AUTO_CRITICAL_PATH struct critical_path path = { 0 };
 	AUTO(error_free) struct error *none = whole_path_find(profile, &path);
 	AUTO_BUFFER struct buffer reason = { 0 };
 
 	if (!none)
-		return put_answer(words, &path, in_diff);
+		return put_answer(words, &path);
 	text_append_printable(&reason, none->message);
 	json_string(words->json, "noAnswer", buffer_string(&reason));
 	return buffer_check(&reason);
+}
+
+static void put_changed_parts(struct page_words *words, const struct profile *profile,
+			      const struct path_change *change, bool after)
+{
+	json_array(words->json, "parts");
+	for (size_t i = 0; i < change->steps.count; i++) {
+		const struct step_change *both = change->steps.items[i];
+		const struct path_step *step = after ? both->after : both->before;
+		struct object_share share;
+
+		if (!step)
+			continue;
+
+		struct profile_wait wait =
+			step_as_wait(step, after ? both->after_ns : both->before_ns, &share);
+		if (profile->filtered) /* the path is then another profile's */
+			wait.stack = NULL;
+		page_data_put_wait(words, &wait, i, true);
+	}
+	json_array_end(words->json);
+}
+
+struct error *page_answer_put_change(struct page_words *words, const struct profile *profile,
+				     const struct path_change *change, bool after)
+{
+	AUTO_BUFFER struct buffer phrase = { 0 };
+	struct json *json = words->json;
+
+	if (!change->known) {
+		json_string(json, "noAnswer", "that takes two recordings of whole commands");
+		return NULL;
+	}
+	json_object(json, "answer");
+	json_number(json, "wall", after ? change->after_ns : change->before_ns);
+	json_array(json, "lines");
+	phrase_path_change(&phrase, change);
+	put_text(json, "headline", buffer_string(&phrase), NULL);
+	ARRAY_FOR_EACH(step, change->steps) {
+		phrase.size = 0;
+		phrase_step_change(&phrase, *step);
+		put_text(json, "row", buffer_string(&phrase), NULL);
+	}
+	json_array_end(json);
+	put_changed_parts(words, profile, change, after);
+	json_object_end(json);
+	return buffer_check(&phrase);
 }

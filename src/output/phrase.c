@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/grouping.h"
+#include "profile/object_folder.h"
 #include "profile/stable_name.h"
 
 #define MAX_COMMAND_WIDTH 200
@@ -151,6 +152,26 @@ void phrase_row_name(struct buffer *out, const struct digest *digest, const stru
 		buffer_printf(out, "]");
 }
 
+static void phrase_objects(struct buffer *out, const struct row *row)
+{
+	const struct object_share *largest = row->objects.items;
+	struct object_folder folder = object_folder_of(largest, row->objects.count);
+
+	if (folder.path)
+		buffer_printf(out, "%zu files in %.*s", folder.files, (int)folder.length,
+			      folder.path);
+	else
+		buffer_printf(out, "%s", largest->object->name);
+	if (!folder.path && largest->object->holder)
+		buffer_printf(out, ", held by %s", largest->object->holder);
+
+	size_t more = row->objects.count - (folder.path ? folder.files : 1);
+	if (more)
+		buffer_printf(out, " (%s) and %zu more",
+			      share_text(folder.path ? folder.ns : largest->ns, row->ns).text,
+			      more);
+}
+
 void phrase_row_subject(struct buffer *out, const struct row *row, const char *separator)
 {
 	const struct profile_wait *wait = row->wait;
@@ -159,15 +180,17 @@ void phrase_row_subject(struct buffer *out, const struct row *row, const char *s
 	bool has_call = wait->call && site && site->named && site->name != wait->call &&
 			reason_has_place(wait->reason) &&
 			strcmp(wait->call, reason_name(wait->reason)) != 0;
+	bool has_objects = row->objects.count > 1 ||
+			   (row->objects.count && strcmp(row->objects.items[0].object->name,
+							 reason_name(wait->reason)) != 0);
 	size_t start = out->size;
 
 	if (has_call)
 		buffer_printf(out, "%s", wait->call);
-	if (row->object.name)
-		buffer_printf(out, "%son %s", has_call ? " " : "", row->object.name);
-	if (row->object.among > 1)
-		buffer_printf(out, " (%s) and %zu more", share_text(row->object.ns, row->ns).text,
-			      row->object.among - 1);
+	if (has_objects) {
+		buffer_printf(out, "%son ", has_call ? " " : "");
+		phrase_objects(out, row);
+	}
 	if (wait->test)
 		buffer_printf(out, "%sin %s", out->size > start ? separator : "", wait->test);
 	if (row->label.among > 1)

@@ -33,14 +33,3 @@ struct verdict {
 struct verdict filter_judge_span(struct filter *filter, const struct profile_span *span);
 
 DEFINE_CLEANUP(struct filter *, filter_free)
-
-static inline struct error *filter_judge(struct filter *filter, const struct profile_wait *wait,
-					 struct verdict *out)
-{
-	*out = filter_judge_span(
-		filter,
-		&(struct profile_span){ .thread = wait->thread ?: &(struct profile_thread){ 0 },
-					.wait = wait,
-					.detail = &(struct span_detail){ 0 } });
-	return NULL;
-}

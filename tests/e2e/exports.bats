@@ -81,6 +81,18 @@ pprof_total() {
 		"$(jq '[.traceEvents[] | select(.ph == "s")] | length' waits.trace.json)" arrows
 }
 
+@test "a trace has the labels, the phases, and the path as a track without gaps" {
+	# shellcheck disable=SC2016 # the command's shell expands this
+	record_as job.data -- sh -c '"$0" phase nap; sleep 0.1; true' "$OFFCPU"
+	"$OFFCPU" report -i job.data -o job.trace.json
+	consume trace job.trace.json >seen
+	assert_json seen '["Critical path", "Phases"] - .names == []'
+	assert_json job.trace.json 'any(.traceEvents[]; .name == "process_name" and .args.name == "sleep 0.1")'
+	assert_json job.trace.json 'any(.traceEvents[]; .cat == "phase" and .name == "nap")'
+	assert_near "$(jq '[.traceEvents[] | select(.cat == "path").dur] | add * 1000' job.trace.json)" \
+		"$("$OFFCPU" why -i job.data -f json | jq .wall_ns)" 0.001 'the path'
+}
+
 @test "a trace of several recordings keeps their threads apart" {
 	cp perf.data copy.data
 	"$OFFCPU" report -i perf.data -i copy.data -o two.trace.json

@@ -296,7 +296,7 @@ static void a_filter_does_not_magnify_a_loss(UNUSED void **state)
 static void function_names_stay_text(UNUSED void **state)
 {
 	story_begin(&story, "host");
-	WAIT(&story, SH, 0, 0, 100, "<b>|`x`\033[2J\xff[a](b);fsync");
+	WAIT(&story, SH, 0, 0, 100, "<b>|`x`\033[2J\xff[a](b)");
 
 	PROFILE *profile = story_read(&story, 100, &(struct profile_options){ 0 });
 	AUTO_FREE char *text = show(&format_text, profile);

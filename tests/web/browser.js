@@ -20,7 +20,7 @@ export async function launch({ webgl } = {}) {
   const page = await browser.newPage({ viewport: DESKTOP, offline: true });
   /** @type {string[]} */
   const faults = [];
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(Number(process.env.PAGE_PATIENCE_MS ?? 120_000));
   page.on("pageerror", (error) => faults.push(String(error.stack)));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));

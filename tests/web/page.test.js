@@ -1,8 +1,8 @@
-// Uses the page as a person would. tests/e2e/page.bats leaves the files in the current directory:
-// shop.html with the same recording as shop.json, diff.html, all.html, empty.html and lossy.html.
+// Uses the page as a person would, and holds its figures against the command line's.
+// tests/e2e/page.bats leaves the recordings and their pages in the current directory.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { formatDuration } from "../../src/output/page/format.js";
 import { DESKTOP, launch, open, painted } from "./browser.js";
@@ -10,8 +10,11 @@ import { DESKTOP, launch, open, painted } from "./browser.js";
 /** @import {Page} from "playwright-core" */
 
 const tab = await launch();
-const { waits } = JSON.parse(readFileSync("shop.json", "utf8"));
-const busy = waits.filter((wait) => !wait.idle);
+const cli = (...words) =>
+  execFileSync(process.env.OFFCPU, [...words, "-q"], { encoding: "utf8", maxBuffer: 1e9 });
+const waitsOf = (...words) => JSON.parse(cli("report", "-f", "json", ...words)).waits;
+const waits = waitsOf();
+const isBusy = (wait) => !wait.idle;
 
 /**
  * @param {string} name
@@ -32,27 +35,17 @@ function pageTest(name, path, body, { colorScheme = "light", viewport = DESKTOP 
 
 /** @param {{ns: number}[]} some */
 const totalOf = (some) => formatDuration(some.reduce((sum, wait) => sum + wait.ns, 0));
-/** @param {Page} page */
 const figure = (page) => page.innerText("#details .figure");
-/** @param {Page} page */
 const heading = (page) => page.innerText("#details h2");
+const waiting = (page) => page.locator("#totals dd").first().innerText();
+const viewOf = (page) => Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
 
-/**
- * @param {Page} page
- * @param {string} keys
- */
 async function press(page, keys) {
   for (const key of keys.split(" ")) await page.keyboard.press(key);
   await painted(page);
 }
 
-/**
- * The colour that the flame graph has at a place.
- * @param {Page} page
- * @param {number} share of its width
- * @param {number} depth
- * @returns {Promise<number[]>}
- */
+/** The colour that the flame graph has at a share of its width. */
 async function flameColor(page, share, depth) {
   await painted(page);
   return page
@@ -63,120 +56,286 @@ async function flameColor(page, share, depth) {
     );
 }
 
+/** Two places on the timeline's axis. */
+async function rangeEnds(page) {
+  await page.locator("#timeline").scrollIntoViewIfNeeded();
+  const { x, y, width } = await page.locator("#timeline").boundingBox();
+  return [0.6, 0.8].map((share) => ({ x: x + width * share, y: y + 10 }));
+}
+
+async function dragRange(page) {
+  const [from, to] = await rangeEnds(page);
+  await page.mouse.move(from.x, from.y);
+  await page.mouse.down();
+  await page.mouse.move(to.x, to.y);
+  await page.mouse.up();
+  return viewOf(page).time;
+}
+
+/** The names in the timeline, as a screen reader hears them. */
+async function spokenRows(page, count) {
+  const rows = [];
+  await press(page, "l");
+  for (let i = 0; i < count; i++) {
+    await press(page, "ArrowDown");
+    rows.push((await page.textContent("#spoken")).split(/ \(|\. /)[0]);
+  }
+  return [...new Set(rows)];
+}
+
+await pageTest("the first screen is what why says", "job.html", async (page) => {
+  const text = cli("why", "-i", "job.data");
+  assert.equal(await page.innerText("#sentence"), text.split("\n")[0]);
+  const rows = (await page.locator("#steps button.row").allInnerTexts()).map((row) =>
+    row.split("\n"),
+  );
+  assert(text.includes(rows[0][2]) && text.includes(rows[0][0]));
+  assert((await page.locator("#steps").boundingBox()).y < DESKTOP.height / 2);
+  assert.deepEqual(await page.locator("#phase-bar button").allTextContents(), ["naps", "locks"]);
+  assert.equal(await page.innerText("#warnings"), "");
+});
+
 await pageTest(
-  "the first view sets idle waits apart, and loses none",
+  "a step shows its chain, object and line, and is found in the flame graph",
+  "job.html",
+  async (page) => {
+    await page.locator("#steps button", { hasText: /asleep in sleep_at/ }).click();
+    const panel = await page.innerText("#details");
+    for (const part of [/timer 700 ms/, /Line\s+\w+\.[ch]:\d+/, /take_lock/])
+      assert.match(panel, part);
+    assert.equal(await page.getAttribute("#path-alone", "aria-pressed"), "true");
+    assert((await page.locator("#run-bar button:not(.faded)").count()) > 0);
+    await page.locator(".chain button", { hasText: "take_lock" }).click();
+    assert.match(await page.innerText("#details"), /futex/);
+  },
+);
+
+await pageTest(
+  "a row has its own time, and a lock leads to its holder",
+  "job.html",
+  async (page) => {
+    const row = page.locator("#largest button", { hasText: "futex in take_lock" });
+    const own = waitsOf("-i", "job.data").filter(
+      (wait) => wait.site === "take_lock" && wait.reason === "futex",
+    );
+    await row.click();
+    assert.equal(await row.locator("strong").innerText(), totalOf(own));
+    assert.equal(await figure(page), totalOf(own));
+    assert.match(await page.innerText(".waker"), /Ended by holder \(thread \d+\)[^]*sleep in /);
+    await page.locator(".waker button").first().click();
+    assert.match(await heading(page), /^holder \(thread/);
+  },
+);
+
+await pageTest(
+  "the timeline is a tree of labels that folds, sorts and follows the search",
+  "job.html",
+  async (page) => {
+    const rows = await spokenRows(page, 8);
+    assert(rows.some((row) => row.startsWith("convoy")) && rows.includes("holder"), rows.join());
+    assert.equal(
+      rows.filter((row) => /^sleep 0\.0\d/.test(row)).length,
+      1,
+      "like commands share a row",
+    );
+    await press(page, "Escape l ArrowDown Space");
+    assert.equal((await spokenRows(page, 3)).length, 1);
+    await press(page, "Escape s");
+    assert.match((await spokenRows(page, 2))[1], /^(convoy|sleep)/);
+    await press(page, "Escape");
+    await page.fill("#search", "^sleep 0.03$");
+    await page.locator("#search").blur();
+    assert.deepEqual((await spokenRows(page, 4)).slice(1), ["sleep 0.03"]);
+  },
+);
+
+await pageTest(
+  "idle waits are set apart, and each reason has a colour",
   "shop.html",
   async (page) => {
-    assert.equal(await figure(page), totalOf(busy));
-    assert.equal((await flameColor(page, 0.5, 0))[3], 255);
+    assert.equal(await waiting(page), totalOf(waits.filter(isBusy)));
     await page.getByRole("button", { name: "Idle waits" }).click();
-    assert.equal(await figure(page), totalOf(waits));
+    await press(page, "f Home");
+    assert((await page.textContent("#spoken")).startsWith(`all. ${totalOf(waits)},`));
+    const colors = await page
+      .locator("#facet-reason .bar")
+      .evaluateAll((bars) => bars.map((bar) => bar.style.getPropertyValue("--color")));
+    assert.equal(new Set(colors).size, colors.length);
   },
 );
 
 await pageTest("reasons, threads and states filter together", "shop.html", async (page) => {
-  let kept = busy;
+  let kept = waits.filter(isBusy);
   for (const [key, value] of Object.entries({ comm: "worker", state: "sleep", reason: "socket" })) {
     await page.locator(`#facet-${key} button`, { hasText: new RegExp(`^${value}`) }).click();
     kept = kept.filter((wait) => wait[key] === value);
-    assert.equal(await figure(page), totalOf(kept));
+    await press(page, "f Home");
+    assert((await page.textContent("#spoken")).startsWith(`all. ${totalOf(kept)},`));
   }
-  await page.click("#reset");
-  assert.equal(await figure(page), totalOf(busy));
 });
 
-await pageTest("a click zooms, and shows the waker's stack", "shop.html", async (page) => {
-  await press(page, "/");
-  await page.keyboard.type("check_stock");
-  await press(page, "Enter");
-  await page.click("#flame", { position: { x: 60, y: 36 } });
-  assert.equal(await heading(page), "worker");
-
-  const waker = page.locator(".wakers details", { hasText: "inventory" });
-  if ((await waker.getAttribute("open")) === null) await waker.locator("summary").click();
-  assert.match(await waker.innerText(), /serve_inventory/);
-});
-
-await pageTest("the largest waits lead to their frames", "shop.html", async (page) => {
-  await page.locator("#facet-comm button", { hasText: "compactor" }).click();
-  await page.locator(".sites button", { hasText: "sleep in upload_snapshot" }).click();
-  assert.equal(await heading(page), "upload_snapshot");
-  assert.equal(await figure(page), totalOf(busy.filter(({ site }) => site === "upload_snapshot")));
-});
-
-await pageTest("search takes text or a regular expression", "shop.html", async (page) => {
-  const sites = ["charge_card", "query_warehouse"];
-  const matching = busy.filter(({ stack }) => stack.some((name) => sites.includes(name)));
-  await page.fill("#search", "^(charge_c|query_w)");
-  assert((await page.innerText("#matches")).startsWith(`${totalOf(matching)},`));
-  await page.click("#only-matches");
-  assert.equal(await figure(page), totalOf(matching));
+await pageTest("search finds what --match finds", "shop.html", async (page) => {
+  const { tid } = JSON.parse(cli("report", "-f", "json")).threads.find(
+    ({ comm }) => comm === "compactor",
+  );
+  for (const query of [
+    "^(charge_c|query_w)",
+    "socket",
+    "run queue",
+    "^timer 100 ms$",
+    String(tid),
+  ]) {
+    const found = waitsOf("--match", query);
+    await page.fill("#search", query);
+    assert(found.length, query);
+    assert.equal((await page.innerText("#matches")).split(",")[0], totalOf(found), query);
+  }
   await page.fill("#search", "nothing((");
   assert.equal(await page.innerText("#matches"), "No match");
 });
 
-await pageTest("the keyboard walks, zooms and inverts the graph", "shop.html", async (page) => {
-  const heaviest = await page.locator("#facet-comm .name").first().innerText();
-  await press(page, "f ArrowDown");
-  assert.equal(await heading(page), heaviest);
-  assert((await page.locator("#spoken").textContent()).startsWith(`${heaviest}. `));
-  await press(page, "ArrowRight Enter");
-  assert.notEqual(await heading(page), heaviest);
-  assert(await page.isVisible("#reset"));
-  await press(page, "Backspace");
-  assert.equal(await figure(page), totalOf(busy));
+await pageTest(
+  "a range has the totals of --time, and the keys stay within it",
+  "shop.html",
+  async (page) => {
+    const time = await dragRange(page);
+    assert.equal(await waiting(page), totalOf(waitsOf("--time", time).filter(isBusy)));
+    const [from, to] = time.split(",").map(Number);
+    for (const key of ["ArrowDown", "ArrowDown", "ArrowRight", "ArrowDown"]) {
+      await press(page, key);
+      assert.equal(viewOf(page).time, time);
+      const facts = await page.innerText("#details .facts");
+      const [began, ended] = [
+        ...facts.matchAll(/ed at\s+([\d.]+) ?(s|ms|µs|)|Began at\s+([\d.]+) ?(s|ms|µs|)/g),
+      ].map((match) => {
+        return (
+          Number(match[1] ?? match[3]) * { s: 1, ms: 1e-3, µs: 1e-6, "": 0 }[match[2] ?? match[4]]
+        );
+      });
+      assert(began <= to && (ended ?? Infinity) >= from, facts);
+    }
+  },
+);
 
-  await press(page, "i ArrowDown");
-  assert.match(await heading(page), /schedule/);
-  await press(page, "?");
-  assert(await page.isVisible("#keys"));
-});
+await pageTest(
+  "a view is a link, and Back returns to the one before",
+  "shop.html",
+  async (page) => {
+    await dragRange(page);
+    const ranged = await page.innerText("main");
+    await press(page, "t");
+    await page.fill("#search", "check_stock");
+    await page.click("#flame", { position: { x: 60, y: 36 } });
+    const before = await page.innerText("body");
+    await page.reload();
+    await painted(page);
+    assert.equal(await page.innerText("body"), before);
+    assert.equal(await page.inputValue("#search"), "check_stock");
+    assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+    for (let i = 0; i < 3; i++) await page.goBack();
+    await painted(page);
+    assert.equal(await page.innerText("main"), ranged);
+    await page.goto(
+      `${page.url().split("#")[0]}#time=x,9&selected=span.1e9&zoom=.7.x&within=-1&open=|`,
+    );
+  },
+);
 
-await pageTest("the timeline shows one wait, one thread, or a range", "shop.html", async (page) => {
-  await press(page, "l ArrowDown ArrowRight ArrowRight");
-  assert.match(await heading(page), /^(worker|inventory|compactor) \d+$/);
-  await press(page, "Space Escape");
-  assert.equal(await figure(page), totalOf(busy));
+await pageTest(
+  "a double click on Reset, or Esc, gives the first view",
+  "shop.html",
+  async (page) => {
+    const first = await page.innerText("body");
+    await dragRange(page);
+    await press(page, "i k");
+    await page.dblclick("#reset");
+    assert.deepEqual(viewOf(page), {});
+    await press(page, "i d Escape");
+    assert.equal(await page.getAttribute("#invert", "aria-pressed"), "false");
+    assert.equal(await page.innerText("body"), first);
+  },
+);
 
-  const { x, y, width } = await page.locator("#timeline").boundingBox();
-  await page.mouse.move(x + width * 0.5, y + 40);
-  await page.mouse.down();
-  await page.mouse.move(x + width * 0.7, y + 40);
-  await page.mouse.up();
-  assert.match(await page.innerText("#timeline-note"), /^Only .* of the recording/);
-  assert.notEqual(await figure(page), totalOf(busy));
-  await page.click("#timeline", { position: { x: 30, y: 34 } });
-  assert.match(await page.innerText("#details .facts"), /Threads\s+1\b/);
-});
+await pageTest(
+  "the keyboard walks, zooms and inverts the flame graph",
+  "shop.html",
+  async (page) => {
+    const heaviest = await page.locator("#facet-comm .name").first().innerText();
+    await press(page, "f ArrowDown");
+    assert.equal(await heading(page), heaviest);
+    await press(page, "ArrowRight Enter");
+    assert.notEqual(await heading(page), heaviest);
+    assert(viewOf(page).zoom);
+    await press(page, "Backspace i ArrowDown");
+    assert.equal(
+      await heading(page),
+      await page.locator("#facet-reason .name").first().innerText(),
+    );
+    await press(page, "k ArrowDown");
+    assert.match(await heading(page), /schedule/);
+    await press(page, "?");
+    assert(await page.isVisible("#keys"));
+  },
+);
 
 await pageTest(
   "it starts dark where the system is, and a key turns it light",
   "shop.html",
   async (page) => {
-    assert((await flameColor(page, 0.5, 0))[1] < 128);
+    const brightness = async () =>
+      (await flameColor(page, 0.5, 0)).slice(0, 3).reduce((a, b) => a + b);
+    assert((await brightness()) < 400);
     await press(page, "t");
-    assert((await flameColor(page, 0.5, 0))[1] > 128);
+    assert((await brightness()) > 500);
   },
   { colorScheme: "dark" },
 );
 
-await pageTest(
-  "it fits a phone",
-  "shop.html",
-  async (page) => assert.equal(await page.evaluate(() => document.body.scrollWidth), 390),
-  { viewport: { width: 390, height: 800 } },
-);
+for (const width of [900, 390]) {
+  await pageTest(
+    `at ${width} pixels the details are in reach, and a finger selects a range`,
+    "job.html",
+    async (page) => {
+      assert.equal(await page.evaluate(() => document.body.scrollWidth), width);
+      await page.locator("#steps button").first().click();
+      const { y, height } = await page.locator("#details .figure").boundingBox();
+      assert(y > 0 && y + height < 800);
+      await page.click("#close");
 
-await pageTest("a diff leads to what grew, in red", "diff.html", async (page) => {
-  await page.locator("#changes button", { hasText: "upload_snapshot" }).click();
-  assert.equal(await heading(page), "upload_snapshot");
-  assert.match(await figure(page), /^\+/);
-  const depth = await page.locator("#details > .stack li").evaluateAll((frames) => {
-    return 2 + frames.findIndex((frame) => frame.classList.contains("site"));
-  });
-  const [red, , blue] = await flameColor(page, 0.5, depth);
-  assert(red > blue + 20);
-});
+      const session = await page.context().newCDPSession(page);
+      const touch = (type, touchPoints) =>
+        session.send("Input.dispatchTouchEvent", { type, touchPoints });
+      const [from, to] = await rangeEnds(page);
+      await touch("touchStart", [from]);
+      for (const share of [0.3, 0.6, 1])
+        await touch("touchMove", [{ x: from.x + share * (to.x - from.x), y: to.y }]);
+      await touch("touchEnd", []);
+      await page.waitForSelector("#range");
+    },
+    { viewport: { width, height: 800 } },
+  );
+}
+
+await pageTest(
+  "a diff leads with the steps that changed the wall time",
+  "diff.html",
+  async (page) => {
+    assert.equal(
+      await page.innerText("#sentence"),
+      JSON.parse(cli("diff", "short.data", "job.data", "-f", "json")).sentence,
+    );
+    await page
+      .locator("#steps button", { hasText: /asleep in sleep_at/ })
+      .first()
+      .click();
+    assert.match(await figure(page), /^\+/);
+    await page.locator("#largest button", { hasText: "futex in take_lock" }).click();
+    await page.fill("#search", "^futex$");
+    await page.click("#only-matches");
+    const [red, , blue] = await flameColor(page, 0.5, 0);
+    assert(red > blue);
+  },
+);
 
 await pageTest("other processes are hidden until asked for", "all.html", async (page) => {
   assert.doesNotMatch(await page.innerText("#facet-comm"), /sleeps/);
@@ -185,8 +344,9 @@ await pageTest("other processes are hidden until asked for", "all.html", async (
 });
 
 await pageTest("a page of nothing takes every key", "empty.html", async (page) => {
-  await press(page, "f ArrowDown ArrowRight Enter Backspace i k d o l ArrowDown Escape");
+  await press(page, "f ArrowDown ArrowRight Enter Backspace i k d o p s l ArrowDown Space Escape");
   assert.match(await page.innerText("#details"), /no such waits/);
+  assert.match(await page.innerText("#notes"), /no critical path/);
 });
 
 await pageTest("lost time is said at the top", "lossy.html", async (page) => {

@@ -100,6 +100,7 @@ export class Activity {
    * @returns {{x: number, width: number, rank: number, found: boolean}[]}
    */
   bars() {
+    /** @type {ReturnType<Activity["bars"]>} */
     const bars = [];
     for (let x = 0; x < this.width; x++) {
       const alive = Math.min(1, this.alive[x]);

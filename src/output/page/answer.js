@@ -1,21 +1,22 @@
 // The first screen: what `why` says, and the run as one bar.
 
 import { byId, element, hideTooltip, showTooltip } from "./dom.js";
-import { changeClass, formatChange, formatDuration } from "./format.js";
+import { formatDuration } from "./format.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Profile} from "./profile.js" */
 
 /** @param {App} app */
 export function showAnswer(app) {
   const { profile } = app;
-  const { answer, noAnswer, duration } = profile.run;
+  const { answer, noAnswer } = profile.run;
   const lines = profile.hasPath && answer ? answer.lines : [];
   const sentence = lines.find(([kind]) => kind === "headline")?.[1];
-  if (profile.isDiff) byId("sentence").append(...wallChange(profile));
-  else byId("sentence").append(sentence ?? `${formatDuration(duration)} were recorded.`);
+  const lengths = profile.runs.map((run) => formatDuration(run.answer?.wall ?? run.duration));
+  const length = profile.isDiff ? `From ${lengths.join(" to ")}.` : `${lengths[0]} were recorded.`;
+  byId("sentence").append(sentence ?? length);
 
-  const notes = profile.isDiff ? [] : lines.filter(([kind]) => kind === "note" || kind === "item");
+  const notes = lines.filter(([kind]) => kind === "note" || kind === "item");
+  if (profile.isDiff && sentence) notes.push(["note", length, ""]);
   const refusal = profile.runs.find((run) => run.noAnswer)?.noAnswer ?? noAnswer;
   byId("notes").append(...notes.map(([kind, text]) => element("li", kind, text)));
   if (refusal)
@@ -40,7 +41,7 @@ export function showAnswer(app) {
   for (const { name, begin, end } of profile.phases) {
     const block = element("button", "", element("span", "", name));
     const shareOf = (/** @type {number} */ ns) =>
-      Math.max(0, Math.min(100, (100 * (ns - answer.begin)) / answer.wall));
+      Math.max(0, Math.min(100, (100 * (ns - (answer.begin ?? 0))) / answer.wall));
     if (shareOf(end) - shareOf(begin) < 0.1) continue;
     block.style.left = `${shareOf(begin)}%`;
     block.style.width = `${shareOf(end) - shareOf(begin)}%`;
@@ -48,17 +49,6 @@ export function showAnswer(app) {
     block.addEventListener("click", () => app.timeline.zoomTo({ begin, end }));
     byId("phase-bar").append(block);
   }
-}
-
-/** @param {Profile} profile */
-function wallChange({ runs, hasPath }) {
-  const [before, after] = runs.map(({ answer, duration }) =>
-    hasPath && answer ? answer.wall : duration,
-  );
-  return [
-    `The wall time went from ${formatDuration(before)} to ${formatDuration(after)}: `,
-    element("span", changeClass(after - before), formatChange(after - before, formatDuration)),
-  ];
 }
 
 /**

@@ -5,7 +5,7 @@ import { changeClass, formatChange, formatCount, formatDuration } from "./format
 import { overlapOf, reasonWords, RUNNING, sumBy, threadName } from "./profile.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Span, Stack, Step, Thread, Wait} from "./profile.js" */
+/** @import {Group, Span, Stack, Step, Thread, Wait} from "./profile.js" */
 
 /** @typedef {[name: string, value: string][]} Facts Those without a value are left out. */
 
@@ -14,42 +14,53 @@ const LISTED = 5;
 /** @param {App} app */
 export function showDetails(app) {
   const { span, thread, group, node } = app.selected;
-  const { marks, profile, tree, filter } = app;
+  const { marks, tree } = app;
   const body = byId("details-body");
   const hadFocus = body.contains(document.activeElement);
   const isMarked = (/** @type {Wait} */ wait) => marks?.[wait.index] === 1;
   let parts;
   if (span) parts = spanDetails(app, span);
   else if (thread) parts = threadDetails(app, thread);
-  else if (group)
-    parts = sumDetails(app, group.title, filter.weights(Boolean(group.step)), isMarked);
-  else if (node) parts = sumDetails(app, tree.nameOf(node), tree.weights, isMarked);
-  else
-    parts = sumDetails(
-      app,
-      app.onPath ? "The critical path" : "All waits that are shown",
-      tree.weights,
-      null,
-    );
-  if (!app.view.selected && profile.waits.length) {
-    parts.push(
-      element("p", "muted hint", "Choose a step, a command or a frame to see more of it."),
-    );
-  }
+  else if (group) parts = groupDetails(app, group);
+  else if (node) parts = sumDetails(app, { title: tree.nameOf(node) }, tree.weights, isMarked);
+  else parts = largestDetails(app);
   body.replaceChildren(...parts);
   byId("details").classList.toggle("chosen", Boolean(span || thread || group || node));
   if (hadFocus) byId("details").focus();
 }
 
 /**
+ * Until something is chosen.
  * @param {App} app
- * @param {string} title
- * @param {Float64Array} weights
- * @param {((wait: Wait) => boolean) | null} isPart null for all
  */
-function sumDetails(app, title, weights, isPart) {
-  const { profile, filter, selected } = app;
-  const all = profile.waits.filter((wait) => weights[wait.index] && (!isPart || isPart(wait)));
+function largestDetails(app) {
+  const { filter, profile } = app;
+  const group = filter
+    .totals(profile.hasPath)
+    .find(({ matched }) => matched || !filter.search)?.group;
+  if (!group) return [element("p", "muted", "There are no such waits.")];
+  const title = `The largest ${profile.isDiff ? "change" : group.step ? "step" : "wait"}`;
+  return [element("p", "muted", title), ...groupDetails(app, group)];
+}
+
+/**
+ * @param {App} app
+ * @param {Group} group
+ */
+function groupDetails(app, group) {
+  const weights = app.filter.weights(Boolean(group.step));
+  return sumDetails(app, group, weights, (wait) => wait.group === group);
+}
+
+/**
+ * @param {App} app
+ * @param {{title: string, step?: Step}} subject
+ * @param {Float64Array} weights
+ * @param {(wait: Wait) => boolean} isPart
+ */
+function sumDetails(app, { title, step }, weights, isPart) {
+  const { profile, filter } = app;
+  const all = profile.waits.filter((wait) => weights[wait.index] && isPart(wait));
   const heading = element("h2", "", title);
   if (!all.length) return [heading, element("p", "muted", "There are no such waits.")];
 
@@ -64,13 +75,11 @@ function sumDetails(app, title, weights, isPart) {
   const figure = profile.isDiff
     ? headline(formatChange(after - before, formatDuration), "", changeClass(after - before))
     : headline(formatDuration(after), filter.range ? "in this range" : "");
-  if (!isPart) return [heading, figure, factList(facts)];
 
   const heaviest = waits.reduce((a, b) => (weights[b.index] > weights[a.index] ? b : a));
   const spans = (heaviest.onPath ? profile.segments : profile.spans).filter(
     (span) => weights[span.wait.index] && isPart(span.wait) && filter.timeOf(span),
   );
-  const step = selected.group?.step;
   facts.push(["Line", heaviest.stack.source], ["Call", heaviest.call]);
   return [
     heading,

@@ -25,6 +25,10 @@ const MAX_PACKED_LANES = 8;
 /** The longest commands are opened until there are about this many rows. */
 const OPENED_ROWS = 16;
 
+/** What is shorter than this part of the timeline shares one row, whatever it is. */
+const SLIGHT_PART = 200;
+const SLIGHT = "short ones";
+
 export class Outline {
   /** @type {Lane[]} */
   lanes = [];
@@ -34,6 +38,8 @@ export class Outline {
   /** @param {App} app */
   constructor(app) {
     const { profile, view } = app;
+    const { begin, end } = app.filter.range ?? { begin: 0, end: profile.run.duration };
+    this.slightNs = (end - begin) / SLIGHT_PART;
     this.byLength = Boolean(view.sort);
     this.shown = shownThreads(app);
     /** By thread: the lane that has it, or has it folded in; else -1. */
@@ -79,20 +85,29 @@ export class Outline {
     /** @type {Map<string | number, Thread[]>} */
     const groups = new Map();
     const packs = packKey !== null && threads.length > LOOSE_CHILDREN;
+    const isSlight = (/** @type {Thread} */ { begin, until }) => until - begin < this.slightNs;
+    const hasMore = new Set(
+      threads.filter((thread) => !isSlight(thread)).map(({ group }) => group),
+    );
     for (const thread of threads) {
-      const key = packs ? thread.group : thread.index;
+      const slight =
+        packKey !== null &&
+        hasMore.size > 0 &&
+        isSlight(thread) &&
+        !(packs && hasMore.has(thread.group));
+      const key = slight ? SLIGHT : packs ? thread.group : thread.index;
       const members = groups.get(key);
       if (members) members.push(thread);
       else groups.set(key, [thread]);
     }
-    const branches = Array.from(groups.values(), (members) => {
-      const [{ index, label, group }] = members.sort((a, b) => a.begin - b.begin);
+    const branches = Array.from(groups, ([group, members]) => {
+      const [{ index, label }] = members.sort((a, b) => a.begin - b.begin);
       const packed = members.length > 1;
       const length = members.reduce((sum, { begin, until }) => sum + until - begin, 0);
       const key = packed ? `${packKey}/${group}` : String(index);
       return {
         key,
-        label: packed ? `${members.length} × ${group}` : label,
+        label: packed ? `${members.length} ${group === SLIGHT ? "" : "× "}${group}` : label,
         members,
         packed,
         length,

@@ -21,15 +21,16 @@
  * @property {EmbeddedAnswer} [answer]
  * @property {string} [noAnswer]
  *
- * @typedef {object} EmbeddedAnswer
- * @property {number} begin
+ * @typedef {object} EmbeddedAnswer A diff has only the parts that are not optional.
+ * @property {number} [begin]
  * @property {number} wall
- * @property {[kind: string, text: string, duration: string][]} lines as `why` prints them
- * @property {{key: number[], reason: string, short: string, thread: number, chain: number[][],
- *   saves?: number, savesLow?: number, savesHigh?: number}[]} steps
+ * @property {[kind: string, text: string, duration: string][]} lines as `why` or `diff` prints them
+ * @property {EmbeddedStep[]} [steps] one for each of the first lines that are rows
  * @property {number[]} parts of the path, in the form of waits
- * @property {[step: number, ns: number, words: number][]} episodes
- * @property {number[]} segments
+ * @property {[step: number, ns: number, words: number][]} [episodes]
+ * @property {number[]} [segments]
+ *
+ * @typedef {{short: string, thread: number, chain: number[][], saves?: number}} EmbeddedStep
  *
  * @typedef {{title: string, origin: string, runs: Run[], words: string[]}} Embedded A diff has two.
  */
@@ -49,7 +50,7 @@
  * @property {string} short
  * @property {string} duration as `why` gives it
  * @property {string[]} details
- * @property {{ns: number, low: number, high: number}} [saves]
+ * @property {number} [saves]
  * @property {Thread} [thread] of its longest stretch
  * @property {{words: string, thread: Thread, end: number}[]} chain
  *
@@ -199,7 +200,8 @@ export class Profile {
       start: column(({ stack }) => stack.start),
       depth: column(({ stack }) => stack.depth),
       ownStart: column(({ stack }) => stack.ownStart),
-      ownDepth: column(({ stack }) => stack.ownDepth),
+      // Where a thread was preempted says nothing of why.
+      ownDepth: column(({ stack, state }) => (state === "preempted" ? 0 : stack.ownDepth)),
       comm: column(({ comm }) => this.#label(comm, "thread")),
       label: column(({ comm, label }) =>
         label && label !== comm ? this.#label(label, "thread") : -1,
@@ -405,38 +407,34 @@ export class Profile {
       if (kind === "row") told.push({ title: text, duration, details: [] });
       if (kind === "detail") told.at(-1)?.details.push(text);
     }
-    const steps = answer.steps.map(
-      ({ key, reason, short, thread, saves, savesLow, savesHigh, chain }, i) => {
-        const { title, duration, details } = told[i];
-        /** @type {Step} */
-        const step = { short, duration, details, thread: threads[thread], chain: [] };
-        if (saves !== undefined)
-          step.saves = { ns: saves, low: savesLow ?? saves, high: savesHigh ?? saves };
-        step.chain = chain.map(([text, who, end]) => ({
-          words: words[text],
-          thread: threads[who],
-          end,
-        }));
-        return this.#group(`step ${key}`, { title, reason, step });
-      },
-    );
-    const step = { short: "", duration: "", details: [], chain: [] };
-    const rest = this.#group("rest", { title: "in many small steps", reason: "", step });
-    const parts = this.#readWaits(
-      answer.parts,
-      stacks,
-      before,
-      true,
-      (number) => steps[number] ?? rest,
-    );
-    this.episodes = answer.episodes.map(([number, ns, text]) => ({
-      group: steps[number] ?? rest,
-      ns,
-      words: words[text],
-    }));
+    /** @type {Group[]} */
+    const groups = [];
+    /** @type {(number: number, reason: string) => Group} */
+    const groupOf = (number, reason) => {
+      if (groups[number]) return groups[number];
+      const rest = { title: "in many smaller steps", duration: "", details: [] };
+      const isRest = answer.steps && !answer.steps[number];
+      const { title, duration, details } = isRest ? rest : told[number];
+      const { short = "", thread = -1, saves, chain = [] } = answer.steps?.[number] ?? {};
+      const links = chain.map(([text, who, end]) => ({
+        words: words[text],
+        thread: threads[who],
+        end,
+      }));
+      const step = { short, duration, details, saves, thread: threads[thread], chain: links };
+      return (groups[number] = this.#group(`step ${number}`, {
+        title,
+        reason: isRest ? "" : reason,
+        step,
+      }));
+    };
+    const parts = this.#readWaits(answer.parts, stacks, before, true, groupOf);
+    for (const [number, ns, text] of answer.episodes ?? []) {
+      this.episodes.push({ group: groupOf(number, ""), ns, words: words[text] });
+    }
 
-    let end = answer.begin;
-    for (const n = new Numbers(answer.segments, words); n.more;) {
+    let end = answer.begin ?? 0;
+    for (const n = new Numbers(answer.segments ?? [], words); n.more;) {
       const wait = parts[n.next()],
         thread = threads[n.next()],
         begin = end;

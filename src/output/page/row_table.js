@@ -70,7 +70,7 @@ export class RowTable {
         );
         row.append(
           title,
-          element("span", "saves", saves ? `${formatDuration(saves.ns)} sooner` : ""),
+          element("span", "saves", saves !== undefined ? `${formatDuration(saves)} sooner` : ""),
         );
       }
       row.addEventListener("click", () => this.app.selectGroup(group));

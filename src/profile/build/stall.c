@@ -16,7 +16,7 @@ struct stall_watch {
 
 static struct error *start_afresh(struct stall_watch *watch)
 {
-	static const struct profile_options options = { .stored_names_only = true };
+	static const struct profile_options options = { 0 };
 
 	live_profile_release(&watch->live);
 	TRY(live_profile_start(&watch->live, &options, watch->machine, watch->locator));
