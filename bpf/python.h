@@ -132,8 +132,8 @@ __noinline int python_gather(python_handle kind)
 	if (!python || !stack)
 		return 0;
 	python->walk.thread_pointer = thread_pointer(slot->task);
-	if (!python_find_by_key(kind) &&
-	    (!executable_is_python(slot->task) || !python_find_in_tls(kind)))
+	if (!python_find_by_key(kind) && (!executable_is_python(slot->task) ||
+					  !python_find_unmarked(kind, python->walk.thread_pointer)))
 		return 0;
 
 	python->walk.epoch = (slot->record.time_ns >> WIRE_PYTHON_EPOCH_SHIFT) + python->losses;

@@ -25,14 +25,19 @@
 #define PYTHON_LAST_CODE_AT (WIRE_PYTHON_MAX_CODES_SIZE - PYTHON_CODE_ROOM - PYTHON_MAX_LINES_SIZE)
 #define PYTHON_FRAMES_A_BATCH 32
 
-/* From the thread pointer: glibc's first pairs of a key's count and value, and the static TLS. */
+/*
+ * From the thread pointer: glibc's first pairs of a key's count and value, musl's pointer to the
+ * keys' values, and the static TLS.
+ */
 #if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
 #define PYTHON_KEYS_AT (-0x700) /* the size of its struct pthread varies */
 #define PYTHON_KEYS 32
 #define PYTHON_TLS_AT 16
+#define PYTHON_MUSL_KEYS_AT (-88)
 #else
 #define PYTHON_KEYS_AT 0x310
 #define PYTHON_KEYS 16
+#define PYTHON_MUSL_KEYS_AT 128
 #define PYTHON_TLS_AT (-PYTHON_TLS_WORDS * 8LL)
 #endif
 #define PYTHON_TLS_WORDS 16
@@ -442,18 +447,24 @@ PYTHON_STEP int python_find_by_key(python_handle handle)
 	return false;
 }
 
-/* From 3.15 it is among the first thread-local variables. */
-PYTHON_STEP int python_find_in_tls(python_handle handle)
+PYTHON_STEP int python_find_among(python_handle handle, __u64 words)
 {
 	struct python_walk *walk = python_walk_of(handle);
 
-	if (!walk || !python_read(handle, walk->candidates, PYTHON_TLS_WORDS * 8,
-				  walk->thread_pointer + PYTHON_TLS_AT))
+	if (!walk || !python_read(handle, walk->candidates, PYTHON_TLS_WORDS * 8, words))
 		return false;
 	for (__u64 i = 0; i < PYTHON_TLS_WORDS; i++)
 		if (python_is_state(handle, i, false))
 			return true;
 	return false;
+}
+
+/* From 3.15 it is among the first thread-local variables. Nothing marks those, or musl's keys. */
+PYTHON_INLINE bool python_find_unmarked(python_handle handle, __u64 thread_pointer)
+{
+	return python_find_among(handle, thread_pointer + PYTHON_TLS_AT) ||
+	       python_find_among(handle,
+				 python_read_word(handle, thread_pointer + PYTHON_MUSL_KEYS_AT));
 }
 
 /* Fills the stack and the codes, once a state has been found. */

@@ -140,14 +140,27 @@ static bool make_input(struct unwind *unwind, const struct event *event,
 					   .swap = sample->swap };
 	if (sample->user_regs_abi != PERF_SAMPLE_REGS_ABI_64) /* only the leaf is sure */
 		registers_forget(&input->registers, unwind->arch->sp);
-	return has_user_stack(unwind, thread, input);
+	return !sample->user_regs_abi || has_user_stack(unwind, thread, input);
+}
+
+/* A sample without registers has only the kernel's walk by frame pointers. */
+static void find_native_frames(struct unwind *unwind, const struct sample *sample,
+			       const struct unwind_input *input)
+{
+	if (sample->user_regs_abi) {
+		unwinder_run(unwind->unwinder, input, &unwind->stack);
+		return;
+	}
+	unwind->stack.depth = 0;
+	for (size_t i = 0; i < input->kernel_walk_depth; i++)
+		unwound_stack_add(&unwind->stack, input->kernel_walk[i], 0);
 }
 
 static struct error *walk_stack(struct unwind *unwind, const struct event *converted,
 				const struct sample *sample, const struct unwind_input *input)
 {
 	if (!unwind->runtimes) {
-		unwinder_run(unwind->unwinder, input, &unwind->stack);
+		find_native_frames(unwind, sample, input);
 		return NULL;
 	}
 
@@ -165,7 +178,7 @@ static struct error *walk_stack(struct unwind *unwind, const struct event *conve
 
 	unwind->script.depth = unwind->holder_script.depth = 0;
 	TRY(runtimes_prepare(unwind->runtimes, &live));
-	unwinder_run(unwind->unwinder, &live.input, &unwind->stack);
+	find_native_frames(unwind, sample, &live.input);
 	TRY(runtimes_add_frames(unwind->runtimes, &live));
 	return script_writer_store(&unwind->script_writer, &live, &unwind->sections);
 }
@@ -202,6 +215,8 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 	bool walked = make_input(unwind, rec->event, sample, depth, &input);
 	if (walked)
 		TRY(walk_stack(unwind, converted, sample, &input));
+	if (!sample->user_regs_abi)
+		return NULL;
 	if (!(rec->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
 	    record_cpumode(rec) == PERF_RECORD_MISC_KERNEL) {
 		entries[depth++] = PERF_CONTEXT_KERNEL;
@@ -227,6 +242,12 @@ static struct error *replace_sections(struct unwind *unwind, struct sample *samp
 	return buffer_check(&unwind->raw);
 }
 
+static bool has_captured_frames(const struct unwind *unwind, const struct sample *sample)
+{
+	return unwind->runtimes && section_find(payload_sections(sample), SECTION_CAPTURED_PYTHON,
+						&(struct cursor){ 0 });
+}
+
 static struct error *pass_sample(struct unwind *unwind, const struct record *rec,
 				 const struct event *converted)
 {
@@ -236,7 +257,8 @@ static struct error *pass_sample(struct unwind *unwind, const struct record *rec
 	TRY(sample_parse(rec, &sample));
 	buffer_clear(&unwind->sections);
 	/* A kernel thread has no user registers, and a guest's are those of its host. */
-	if (sample.user_regs_abi && !cpumode_is_guest(record_cpumode(rec)))
+	if ((sample.user_regs_abi && !cpumode_is_guest(record_cpumode(rec))) ||
+	    has_captured_frames(unwind, &sample))
 		TRY(replace_user_frames(unwind, rec, converted, &sample));
 	if (unwind->runtimes)
 		TRY(replace_sections(unwind, &sample));

@@ -41,6 +41,18 @@ hold_shapes() {
 		"pause $(line_of "$SCRIPTS/shapes.py" 'tell(); time.sleep')"
 }
 
+@test "frame pointers: a native stack that is cut has all of Python's frames still" {
+	record --call-graph fp -- "$PYTHON" "$SCRIPTS/shapes.py"
+	judge_tracebacks
+}
+
+@test "deep: the innermost frames are kept, and the rest is marked" {
+	echo 'import time; down = lambda n: down(n - 1) if n else time.sleep(0.02); down(700)' >deep.py
+	record -- "$PYTHON" deep.py
+	assert_equal "$(ask '.[] | select(.reason == "sleep") | "\(.script_frames[0].function) \(.site)"')" \
+		'[more frames] <lambda>'
+}
+
 @test "open waits: those of a process that was there before" {
 	hold_shapes
 	"$OFFCPU" -q -p "$held" --duration 100ms

@@ -70,7 +70,7 @@ static void walk_memory(struct span memory, struct python_codes *codes)
 
 	if (!walk || !stack || !sent)
 		abort();
-	if (!python_find_by_key(&target) && !python_find_in_tls(&target)) {
+	if (!python_find_by_key(&target) && !python_find_unmarked(&target, 0)) {
 		walk->layout = memory.data[0] % PYTHON_LAYOUTS;
 		walk->frame = 1;
 		walk->code_type = 0;

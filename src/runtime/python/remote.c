@@ -45,7 +45,7 @@ void python_capture_remote(uint32_t tid, uint64_t thread_pointer, struct buffer 
 		return;
 	remote->tid = tid;
 	remote->walk = (struct python_walk){ .thread_pointer = thread_pointer };
-	if ((python_find_by_key(remote) || python_find_in_tls(remote)) &&
+	if ((python_find_by_key(remote) || python_find_unmarked(remote, thread_pointer)) &&
 	    python_take_stack(remote)) {
 		buffer_put(stack, &remote->stack, python_stack_size(&remote->stack));
 		buffer_put(codes, remote->codes, remote->walk.codes_size);
