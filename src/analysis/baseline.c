@@ -7,6 +7,8 @@
 #include "base/units.h"
 
 #define DEVIATIONS 3
+/* The same work may take this much more CPU time on a shared machine. */
+#define MAX_SLOWNESS 1.5
 
 struct failure {
 	const struct wait_node *node;
@@ -65,20 +67,28 @@ static struct spread before(const struct judge *judge, const struct wait_node *n
 	return spread_of(values, judge->baselines->count);
 }
 
+static uint64_t growth(const struct judge *judge, const struct wait_node *node,
+		       enum measure measure, bool on_path)
+{
+	return excess(now(judge, node, measure),
+		      before(judge, node, measure, on_path ? 1 : judge->stretch).median);
+}
+
 /*
  * How much of the growth is more waiting. The rest only moved here: onto the path, from among the
  * idle waits, or from another stack of the site, as when a rebuild inlines differently.
  */
 static uint64_t true_growth(const struct judge *judge, const struct wait_node *node, bool on_path)
 {
-	double stretch = on_path ? 1 : judge->stretch;
 	enum measure judged = on_path ? ON_PATH : BUSY, whole = on_path ? UNCAUSED : BLOCKED;
-	uint64_t ns = excess(now(judge, node, judged), before(judge, node, judged, stretch).median);
+	uint64_t ns = growth(judge, node, judged, on_path);
 
-	for (const struct wait_node *at = node; at == node || (at && at->parent); at = at->parent)
-		if (at->level != MATCH_STEP && at->parent)
-			ns = MIN(ns, excess(now(judge, at, whole),
-					    before(judge, at, whole, stretch).median));
+	for (const struct wait_node *at = node; at->parent; at = at->parent) {
+		if (at->level == MATCH_STACK)
+			ns = MIN(ns, growth(judge, at, whole, on_path));
+		if (at->level == MATCH_SITE)
+			ns = MIN(ns, growth(judge, at, judged, on_path));
+	}
 	return node->has_children ? MIN(ns, node->children_ns) : ns;
 }
 
@@ -243,6 +253,15 @@ static uint64_t undelayed_wall_ns(const struct run *run)
 	       path_time_in(&run->path, REASON_THROTTLED);
 }
 
+static double cpu_time(const struct run *run)
+{
+	double ns = 1;
+
+	ARRAY_FOR_EACH(thread, run->profile->threads)
+		ns += (*thread)->bystander ? 0 : (double)(*thread)->exact.cpu_ns;
+	return ns;
+}
+
 /* Contention is chaotic, so it counts only where the run became longer by its own doing. */
 static void consider_wall_time(struct judge *judge)
 {
@@ -252,8 +271,13 @@ static void consider_wall_time(struct judge *judge)
 	judge->stretch = 1;
 	if (!judge->has_paths)
 		return;
-	for (size_t i = 0; i < baselines->count; i++)
-		walls[i] = undelayed_wall_ns(baselines->runs[i]);
+	for (size_t i = 0; i < baselines->count; i++) {
+		double slowness = MIN(MAX(cpu_time(judge->run) / cpu_time(baselines->runs[i]), 1),
+				      MAX_SLOWNESS);
+
+		walls[i] = (uint64_t)MIN((double)undelayed_wall_ns(baselines->runs[i]) * slowness,
+					 1e18);
+	}
 	judge->stretch = MAX(1, (double)run_wall_ns(judge->run) / (double)MAX(typical_ns, 1));
 	judge->judges_locks = baselines->with_bystanders ||
 			      undelayed_wall_ns(judge->run) >

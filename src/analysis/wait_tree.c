@@ -101,17 +101,19 @@ static struct error *add_wait(struct builder *builder, size_t run, const struct 
 static struct error *add_step(struct builder *builder, size_t run, const struct path_step *step)
 {
 	enum reason reason = step->what.reason;
+	enum waker_kind waker = step->span ? step->span->detail->waker_kind : WAKER_NONE;
+	/* What sampling could not trace further stays with a wait that some thread ended. */
+	uint64_t step_ns = step->ns - (waker == WAKER_TASK ? MIN(step->estimated_ns, step->ns) : 0);
 	struct wait_node *node = NULL;
 
 	if (reason == REASON_CPU || reason == REASON_UNEXPLAINED || !reason_has_place(reason) ||
-	    (is_kernel_lock(reason) && step->span &&
-	     step->span->detail->waker_kind == WAKER_OUTSIDE))
+	    (is_kernel_lock(reason) && waker == WAKER_OUTSIDE) || !step_ns)
 		return NULL;
 	TRY(find_node(builder, &step->what, MATCH_STEP, &node));
 	for (; node; node = node->parent) {
 		uint64_t *ns = node->ns[run];
 
-		ns[ON_PATH] += step->ns;
+		ns[ON_PATH] += step_ns;
 		ns[UNCAUSED] = MAX(ns[UNCAUSED], ns[ON_PATH]);
 		node->variance += node->level == MATCH_STEP ? step->variance : 0;
 		if (run == builder->tree->baseline_count &&
