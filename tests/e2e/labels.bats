@@ -84,18 +84,17 @@ make_tools() {
 }
 
 @test "each rotated piece has the labels of the processes that are alive in it" {
-	echo '(sleep 600; :); :' >serve.sh
-	background in_pid_namespace "$OFFCPU" -q --switch-output 100ms -- sh serve.sh
-	has_sleepers() {
-		local piece count=0
-		for piece in perf.data.2*; do
-			labels "$piece" | grep -qx 'sleep 600' && ((++count))
-		done
-		((count >= 3))
-	}
-	wait_until has_sleepers
+	cat >serve.sh <<-'E'
+		(sleep 600; :) &
+		count() { echo $#; }
+		until grep -qsx sleep /proc/[0-9]*/comm; do read -rt 0.02 <>pause; done
+		before=$(count perf.data.2*)
+		until (($(count perf.data.2*) > before + 4)); do read -rt 0.02 <>pause; done
+	E
+	mkfifo pause
+	in_pid_namespace timeout "$PATIENCE_SECONDS" "$OFFCPU" -q --switch-output 100ms -- bash serve.sh
 	local pieces=(perf.data.2*)
-	assert_label 'sleep 600' "${pieces[-1]}"
-	assert_equal "$(query '[.waits[] | select(.comm == "sh").command] | unique | join(",")' "${pieces[-1]}")" \
-		'sh serve.sh'
+	assert_equal "$(labels "${pieces[-2]}" | paste -sd,)" 'bash serve.sh,sleep 600'
+	assert_equal "$(query '[.waits[] | select(.reason == "child").command] | unique[]' "${pieces[-2]}")" \
+		'bash serve.sh' 'the label of a subshell'
 }

@@ -66,12 +66,12 @@ holder_of_lock_file() {
 }
 
 @test "a path is that in the process's own root" {
-	mkdir -p root/work
-	cp "$(command -v busybox)" root/
-	mkfifo root/work/queue
-	"$OFFCPU" -q --off-cpu-thresh 0 -- chroot root /busybox sh -c \
-		'cd work; /busybox cat queue & /busybox sh -c "echo >queue"; wait' >/dev/null
-	assert_contains "$(query '[.waits[].objects[]?.object] | tojson')" '"/work/queue"'
+	mkdir -p root/work root/proc
+	cc -static -D_GNU_SOURCE -pthread "$ROOT/tests/workloads/objects.c" -o root/objects
+	cp "$(command -v busybox)" root/work/sleep
+	in_pid_namespace sh -c 'mount --bind /proc root/proc && "$OFFCPU" -q --off-cpu-thresh 0 -- \
+		env PATH=/work "$(command -v unshare)" --root root --wd /work /objects' >truth
+	assert_object on_fifo pipe /work/queue
 }
 
 @test "patterns match labels and objects" {

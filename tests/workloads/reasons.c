@@ -139,11 +139,16 @@ static SITE void in_file_lock(void)
 
 static SITE void in_child(void)
 {
+	MUST(wait(NULL) < 0 && errno == EINTR);
+}
+
+static void wait_for_a_child(void)
+{
 	pid_t child = fork();
 
 	while (child == 0)
 		pause();
-	MUST(wait(NULL) < 0 && errno == EINTR);
+	in_child();
 	kill(child, SIGKILL);
 }
 
@@ -275,9 +280,9 @@ static void wait_for_disk(void)
 int main(int argc, char **argv)
 {
 	static void (*const waits[])(
-		void) = { in_sleep,	    in_futex,  in_signal,	    in_poll,
-			  in_pipe,	    in_socket, in_accept,	    in_event,
-			  in_file_lock,	    in_child,  wait_for_a_terminal, wait_for_ipc,
+		void) = { in_sleep,	    in_futex,	      in_signal,	   in_poll,
+			  in_pipe,	    in_socket,	      in_accept,	   in_event,
+			  in_file_lock,	    wait_for_a_child, wait_for_a_terminal, wait_for_ipc,
 			  wait_for_async_io };
 
 	if (argc > 1 && strcmp(argv[1], "disk") == 0) {
