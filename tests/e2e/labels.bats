@@ -90,9 +90,11 @@ make_tools() {
 		until grep -qsx sleep /proc/[0-9]*/comm; do read -rt 0.02 <>pause; done
 		before=$(count perf.data.2*)
 		until (($(count perf.data.2*) > before + 4)); do read -rt 0.02 <>pause; done
+		exit 0
 	E
 	mkfifo pause
-	in_pid_namespace timeout "$PATIENCE_SECONDS" "$OFFCPU" -q --switch-output 100ms -- bash serve.sh
+	in_pid_namespace timeout "$PATIENCE_SECONDS" "$OFFCPU" -q --off-cpu-thresh 0 \
+		--switch-output 100ms -- bash serve.sh
 	local pieces=(perf.data.2*)
 	assert_equal "$(labels "${pieces[-2]}" | paste -sd,)" 'bash serve.sh,sleep 600'
 	assert_equal "$(query '[.waits[] | select(.reason == "child").command] | unique[]' "${pieces[-2]}")" \
