@@ -56,7 +56,7 @@ write_project() {
 	"$OFFCPU" -q -- cmake --build build >/dev/null
 	assert_named 'python3 gen_table.py'
 	assert_equal "$(why '.path[] | select(.reason == "sleep") | "\(.command) \(.source)"')" \
-		'python3 gen_table.py gen_table.py:1'
+		'python3 gen_table.py table.h gen_table.py:1'
 	assert_contains "$(why '.path[] | select(.reason == "sleep").via[].comm')" ninja
 }
 

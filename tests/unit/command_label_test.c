@@ -39,6 +39,7 @@ static void compilers_are_named_by_what_they_compile(UNUSED void **state)
 			"src/lvm.c -dumpbase other.c -O2 -o /tmp/cc1.s",
 			"cc1 lvm.c", "cc1");
 	assert_label("x86_64-linux-gnu-g++-12 -o a.o -c ../a.cpp", "x86_64-linux-gnu-g++-12 a.cpp");
+	assert_label("as --64 -o /tmp/ccAb12Xy.o /tmp/ccQw34Zz.s", "as");
 	assert_label("ld -plugin x.so -o out/lua a.o", "ld lua");
 	assert_label_of(NULL, "rustc --crate-name serde --edition=2021 src/lib.rs", "rustc serde",
 			"rustc");
@@ -59,7 +60,7 @@ static void tools_are_named_by_their_subcommand(UNUSED void **state)
 	assert_label("cmake -E sleep 1", "cmake -E sleep");
 	assert_label("dpkg -i /tmp/a_1.deb", "dpkg -i a_1.deb");
 	assert_label_of(NULL, "sleep 30", "sleep 30", "sleep");
-	assert_label("timeout 4 env A=b pytest tests/test_a.py", "timeout 4 env pytest test_a.py");
+	assert_label("timeout 4 env A=b pytest tests/test_a.py", "timeout 4 pytest test_a.py");
 }
 
 static void interpreters_are_named_by_their_script(UNUSED void **state)

@@ -8,6 +8,7 @@
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
+#define GCC_TEMPORARY "cc??????.o"
 #define MAX_NAME_LENGTH 100
 #define MAX_SUBCOMMAND_LENGTH 24
 #define MAX_NESTING 4
@@ -137,7 +138,8 @@ static void add_file(struct command_label *label, struct arguments *args)
 		add_to_group(label, *args->next++);
 	while ((kind = next_word(args, &word))) {
 		if (kind == WORD_NAME && file_name(word)) {
-			add_subject(label, file_name(word));
+			if (!word_is_in(file_name(word), GCC_TEMPORARY))
+				add_subject(label, file_name(word));
 			return;
 		}
 		if (kind == WORD_MODE) {
@@ -188,17 +190,23 @@ static void add_class(struct command_label *label, struct arguments *args)
 		add_to_group(label, file_name(word));
 }
 
-static void add_wrapped(struct command_label *label, struct arguments *args, const char *program)
+static void add_wrapper(struct command_label *label, const char *name, struct arguments *args)
 {
 	const char *word = take_operand(args);
+	const char *limit = word && strcmp(name, "timeout") == 0 && is_duration(word) ? word : NULL;
 
-	if (word && strcmp(program, "timeout") == 0 && is_duration(word)) {
-		add_to_group(label, word);
+	if (limit)
 		word = take_operand(args);
-	}
 	while (word && is_assignment(word))
 		word = take_operand(args);
-	if (word && file_name(word))
+
+	bool has_command = word && file_name(word);
+	/* Many scripts begin with env, which their users never typed. */
+	if (!has_command || strcmp(name, "env") != 0)
+		add_to_group(label, name);
+	if (limit)
+		add_to_group(label, limit);
+	if (has_command)
 		add_command(label, word, *args);
 }
 
@@ -316,6 +324,10 @@ static void add_command(struct command_label *label, const char *program, struct
 		add_script(label, name, &args);
 		return;
 	}
+	if (args.rule->operand == OPERAND_COMMAND) {
+		add_wrapper(label, name, &args);
+		return;
+	}
 	add_word(label, name, length_without_hash(name, strlen(name)), true);
 	if (starts_with(name, "build-script-"))
 		add_crate_of_build_script(label, program);
@@ -331,9 +343,6 @@ static void add_command(struct command_label *label, const char *program, struct
 		break;
 	case OPERAND_CLASS:
 		add_class(label, &args);
-		break;
-	case OPERAND_COMMAND:
-		add_wrapped(label, &args, name);
 		break;
 	default:
 		add_file(label, &args);

@@ -11,7 +11,7 @@ static const struct program_rule rules[] = {
 	  "*-g++-[0-9]* nvcc javac kotlinc tsc protoc bison flex",
 	  OPERAND_SOURCE,
 	  .valued = "-o -D -U -I -M[FTQ] -include -imacros -dumpbase* -main-file-name --*[a-z]" },
-	{ "ld ld.* *-ld collect2 mold", OPERAND_FILE, .naming = "-o" },
+	{ "as *-linux-gnu-as ld ld.* *-ld collect2 mold", OPERAND_FILE, .naming = "-o" },
 	{ "rustc rustdoc clippy-driver", OPERAND_FILE, .naming = "--crate-name" },
 	{ "compile asm", OPERAND_FILE, .naming = "-p" }, /* Go's */
 	{ "git", OPERAND_SUBCOMMAND, .flags = "--no-pager --bare -P", .valued = "-C -c --git-dir" },
