@@ -285,8 +285,8 @@ static struct error *translate_wait(struct translator *translator, const struct 
 				     &translator->sections));
 	const struct wire_call *made = wire_call_of(wire);
 	if (made && made->ready_data) /* for a runtime, which knows whose it is */
-		section_append(&translator->sections, SECTION_CAPTURED_READY_DATA, &made->ready_data,
-			       sizeof(made->ready_data));
+		section_append(&translator->sections, SECTION_CAPTURED_READY_DATA,
+			       &made->ready_data, sizeof(made->ready_data));
 	scheduler_notes_add_taker(wire, &translator->sections);
 	wait.sections = sections_with_captures(translator, wire);
 	wait_payload_build(&translator->raw, &wait);
