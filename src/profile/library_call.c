@@ -23,5 +23,8 @@ const char *stack_library_call(const struct profile_stack *stack)
 	/* Without its caller, the outermost frame may be any of the library's own. */
 	if (at == stack->user_depth || at <= stack->cut || !stack->frames[at]->named)
 		return NULL;
-	return stack->frames[at]->name;
+
+	/* A public function may end by jumping to one of the library's own. */
+	const char *name = stack->frames[at]->name;
+	return *name == '_' || strchr(name, '.') ? NULL : name;
 }

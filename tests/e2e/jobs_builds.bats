@@ -43,7 +43,7 @@ write_project() {
 @test "cmake and ninja: the command of a slow generated header" {
 	echo '#include "table.h"
 		int main(void) { return SIZE; }' >main.c
-	echo 'import sys, time; time.sleep(1); open(sys.argv[1], "w").write("#define SIZE 0\n")' >gen_table.py
+	echo 'import sys, time; time.sleep(1); open(sys.argv[1], "w").write("#define SIZE 0")' >gen_table.py
 	cat >CMakeLists.txt <<-'E'
 		cmake_minimum_required(VERSION 3.13)
 		set(CMAKE_C_COMPILER_FORCED on)
