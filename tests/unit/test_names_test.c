@@ -31,6 +31,7 @@ static void assert_test(const char *frames, const char *expected)
 			.source_file = file,
 			.kind = file ? FRAME_SCRIPT : FRAME_NATIVE,
 			.runtime = file && python_owner_of(name, file) == CODE_OF_RUNTIME,
+			.library = file && python_owner_of(name, file) == CODE_OF_LIBRARY,
 		};
 		pointers[stack.user_depth] = &made[stack.user_depth];
 	}
@@ -50,6 +51,12 @@ static void pytest_is_named_past_decorators_and_not_by_its_helpers(UNUSED void *
 	assert_test("call_fixture_func@/v/_pytest/fixtures.py;server@/s/conftest.py",
 		    "fixture server");
 	assert_test(PYTEST "BaseEventLoop.run_forever@/usr/lib/python3.11/asyncio/base_events.py",
+		    "");
+	assert_test(
+		PYTEST
+		"Runner.test_function@/v/site-packages/hypothesis/engine.py;test_a@/s/test_x.py",
+		"test_x.py::test_a");
+	assert_test(PYTEST "Handle._run@/usr/lib/python3.11/asyncio/events.py;helper@/s/test_x.py",
 		    "");
 	assert_test("<module>@/s/test_x.py;test_a@/s/test_x.py", "");
 }

@@ -31,36 +31,51 @@ static const char *file_name_of(const struct profile_frame *frame)
 	return frame->source_file ? after_last(frame->source_file, '/') : "";
 }
 
-static bool is_in_test_file(const struct profile_frame *frame)
+static bool is_users(const struct profile_frame *frame)
 {
-	return starts_with(file_name_of(frame), "test") ||
-	       has_suffix(file_name_of(frame), "_test.py");
+	return frame->kind == FRAME_SCRIPT && !frame->runtime && !frame->library;
 }
 
-/* Decorators and event loops come between a framework and its test, and have other names. */
-static const struct profile_frame *python_test_among(struct frames inner)
+static bool is_not_runtimes(const struct profile_frame *frame)
 {
-	const struct profile_frame *first = NULL;
-
-	for (; inner.at < inner.end; inner.at++) {
-		const struct profile_frame *frame = *inner.at;
-
-		if (frame->kind != FRAME_SCRIPT || strchr(frame->name, '<'))
-			continue;
-		if (starts_with(after_last(frame->name, '.'), "test"))
-			return frame;
-		if (!first && is_in_test_file(frame))
-			first = frame;
-	}
-	return first;
+	return frame->kind == FRAME_SCRIPT && !frame->runtime;
 }
 
-static const struct profile_frame *first_outside_runtime(struct frames inner)
+static bool is_script(const struct profile_frame *frame)
+{
+	return frame->kind == FRAME_SCRIPT;
+}
+
+static const struct profile_frame *first_that(struct frames inner,
+					      bool (*wanted)(const struct profile_frame *))
 {
 	for (; inner.at < inner.end; inner.at++)
-		if ((*inner.at)->kind == FRAME_SCRIPT && !(*inner.at)->runtime)
+		if (wanted(*inner.at))
 			return *inner.at;
 	return NULL;
+}
+
+/* Before 3.11 a nested function has no "<locals>", and passes for any other. */
+static bool may_be_python_test(const struct profile_frame *frame)
+{
+	return is_script(frame) && !strchr(frame->name, '<') &&
+	       (is_users(frame) || strstr(file_name_of(frame), "test"));
+}
+
+static bool is_named_as_python_test(const struct profile_frame *frame)
+{
+	return may_be_python_test(frame) && starts_with(after_last(frame->name, '.'), "test");
+}
+
+/* Decorators and event loops may come between. A test of another name must be called directly. */
+static const struct profile_frame *python_test_among(struct frames inner)
+{
+	const struct profile_frame *called = first_that(inner, is_script);
+	const struct profile_frame *named = first_that(inner, is_named_as_python_test);
+
+	if (named)
+		return named;
+	return called && is_users(called) && may_be_python_test(called) ? called : NULL;
 }
 
 /* "test_shop.py::TestCart::test_total", as pytest takes it. */
@@ -78,7 +93,8 @@ static void name_pytest(struct frames inner, struct buffer *name)
 /* Which test asked for it is a value, and so is not recorded. */
 static void name_fixture(struct frames inner, struct buffer *name)
 {
-	const struct profile_frame *fixture = first_outside_runtime(inner);
+	const struct profile_frame *fixture =
+		first_that(inner, is_users) ?: first_that(inner, is_not_runtimes);
 
 	if (fixture && !strchr(fixture->name, '<'))
 		buffer_printf(name, "fixture %s", fixture->name);
@@ -117,7 +133,7 @@ static void name_unittest_fixture(struct frames inner, struct buffer *name)
 /* "CartTest.total": the first method past the JDK's reflection, without its package. */
 static void name_junit(struct frames inner, struct buffer *name)
 {
-	const struct profile_frame *test = first_outside_runtime(inner);
+	const struct profile_frame *test = first_that(inner, is_not_runtimes);
 	const char *start = test ? strrchr(test->name, '.') : NULL;
 
 	while (start && start > test->name && start[-1] != '.')
