@@ -18,7 +18,7 @@ int phase_main(int argc, char **argv)
 			EXIT_TROUBLE);
 
 	/* A sandbox that forbids the mark is no reason to fail the job. */
-	AUTO(error_free) struct error *err = phase_mark(argv[optind], 0);
+	AUTO(error_free) struct error *err = phase_mark(argv[optind], 0, false);
 	if (err)
 		log_warning(&console_log, "%s", err->message);
 	return 0;

@@ -183,6 +183,20 @@ static bool survive(struct run *run, struct error *err)
 	return true;
 }
 
+static void tell_of_phases(const struct run *run)
+{
+	uint8_t findings;
+
+	if (!relay_take_findings(&run->relay, &findings))
+		return;
+	if (!(findings & PHASES_FOUND))
+		log_notice(&console_log, "no line of the output names a phase");
+	if (findings & PHASES_BEGUN_BY_RESULTS)
+		log_warning(&console_log,
+			    "the lines that --phases matched look like results; if they come when a "
+			    "test is over, each phase has the wrong name: use --phase-ends");
+}
+
 static int run_recording(struct run *run)
 {
 	const struct recording_options *recording = &run->options.recording;
@@ -195,8 +209,10 @@ static int run_recording(struct run *run)
 
 	bool has_status = recorded || survive(run, err);
 	int status = run->workload.pid ? wait_for_command(run) : 0;
-	if (recorded)
+	if (recorded) {
+		tell_of_phases(run);
 		fputs(buffer_string(&run->session.summary), stderr);
+	}
 	if (run->workload.fatal_signal == SIGINT)
 		record_signals_die_if_interrupted();
 	return has_status ? status : EXIT_RECORDER_FAILED;

@@ -182,9 +182,12 @@ static struct error *take_option(struct record_options *options, int option, con
 		console_set_level(options->quiet ? LOG_WARNING : LOG_DETAIL);
 		return NULL;
 	case OPTION_PHASES:
+	case OPTION_PHASE_ENDS:
 		if (options->has_phases)
-			return error_new("it is given twice; join the patterns with |");
+			return error_new(
+				"give one of --phases and --phase-ends, once; | joins patterns");
 		TRY(phase_pattern_compile(value, &options->phases));
+		options->phases.ends = option == OPTION_PHASE_ENDS;
 		options->has_phases = true;
 		return NULL;
 	case OPTION_SUDO:
@@ -238,7 +241,7 @@ static struct error *check_together(const struct record_options *options)
 		return error_new("nothing to record; give a command after --, or -a or -p PID (see "
 				 "'offcpu-rec --help')");
 	if (options->has_phases && !options->command)
-		return error_new("--phases reads a command's output; give one after --");
+		return error_new("phases are found in a command's output; give one after --");
 	if (recording->flight_ns && recording->rotation.enabled)
 		return error_new("--flight and --switch-output exclude each other; leave one out");
 	if (recording->trigger_ns && !recording->flight_ns)

@@ -4,8 +4,10 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include "base/capabilities.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "output/summary.h"
@@ -102,24 +104,39 @@ static void append_shell_word(struct buffer *line, const char *word)
 		buffer_u8(line, '\'');
 }
 
+/* It parses what the command mapped, so it has a thread with fewer powers. */
+static void *summarize_file(void *context)
+{
+	struct session *session = context;
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	capabilities_keep(NEED_TO_READ);
+
+	AUTO(error_free)
+	struct error *err = summary_of_recording(recording_last_path(session->recording),
+						 session->options->recording.locator.cache_dir, &text);
+	if (err) {
+		log_warning(&console_log, "no summary: %s", err->message);
+		return NULL;
+	}
+	buffer_clear(&session->summary);
+	buffer_put(&session->summary, text.data, text.size);
+	return NULL;
+}
+
 /* The totals stand where the file is not the whole run, or would take long to read. */
-static void summarize_file(struct session *session, const char *path)
+static void summarize(struct session *session)
 {
 	const struct recording_options *options = &session->options->recording;
-	AUTO_BUFFER struct buffer text = { 0 };
+	pthread_t thread;
 
 	if (options->rotation.enabled || options->flight_ns ||
 	    recording_last_size(session->recording) > MAX_SUMMARIZED_SIZE)
 		return;
 
-	AUTO(error_free)
-	struct error *err = summary_of_recording(path, options->locator.cache_dir, &text);
-	if (err) {
-		log_warning(&console_log, "no summary: %s", err->message);
-		return;
-	}
-	buffer_clear(&session->summary);
-	buffer_put(&session->summary, text.data, text.size);
+	AUTO(error_free) struct error *err = thread_start(&thread, "offcpu-summary", summarize_file, session);
+	if (!err)
+		pthread_join(thread, NULL);
 }
 
 static void add_next_commands(struct session *session)
@@ -130,7 +147,7 @@ static void add_next_commands(struct session *session)
 
 	if (path_is_standard(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return;
-	summarize_file(session, path);
+	summarize(session);
 	append_shell_word(&name, path);
 
 	const char *word = buffer_string(&name);

@@ -170,5 +170,5 @@ struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offc
 
 struct offcpu_error *offcpu_phase(const char *name)
 {
-	return error_to_public(phase_mark(name ?: "", 0));
+	return error_to_public(phase_mark(name ?: "", 0, false));
 }

@@ -10,8 +10,9 @@ bool phase_parse(const struct record *rec, struct phase *out)
 		return false;
 
 	struct cursor fields = cursor_over(note.fields.data, note.fields.size, false);
-	out->begin_ns = cursor_varint(&fields);
+	out->time_ns = cursor_varint(&fields);
 	out->name = cursor_string(&fields);
+	out->ends = cursor_u8(&fields);
 	return !fields.overrun && *out->name;
 }
 
@@ -20,8 +21,9 @@ struct error *phase_build(struct buffer *scratch, const struct event *event, uin
 {
 	AUTO_BUFFER struct buffer fields = { 0 };
 
-	buffer_varint(&fields, phase->begin_ns);
+	buffer_varint(&fields, phase->time_ns);
 	buffer_put(&fields, phase->name, strlen(phase->name) + 1);
+	buffer_u8(&fields, phase->ends);
 	TRY(buffer_check(&fields));
 	return note_build(scratch, event,
 			  &(struct note){ .kind = NOTE_PHASE,

@@ -1,11 +1,12 @@
-/* The fields of a NOTE_PHASE. A phase lasts until the next begins. */
+/* The fields of a NOTE_PHASE. A phase lasts until the next mark. */
 #pragma once
 
 #include "perfdata/offcpu.h"
 
 struct phase {
-	uint64_t begin_ns; /* may be before the note's time, and before the file's beginning */
-	const char *name;  /* borrowed */
+	uint64_t time_ns; /* may be before the note's time, and before the file's beginning */
+	const char *name; /* borrowed */
+	bool ends;	  /* it ends at that time, and began at the mark before; else it begins */
 };
 
 /* False for any other record. */

@@ -12,8 +12,8 @@
 #include "record/stream/synthesize.h"
 #include "record/stream/translate.h"
 
-/* The recorder's own process, its two threads, its two helpers, and the command. */
-#define UNWANTED_IDS 6
+/* The recorder's own process, its three threads, its two helpers, and the command. */
+#define UNWANTED_IDS 7
 /* For the files that are mapped, the cache and the task iterator. */
 #define SPARE_DESCRIPTORS 32
 /* No dump may take more of a ring than this share. */

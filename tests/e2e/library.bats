@@ -58,7 +58,7 @@ passes() {
 	refute_contains "$(readelf -d static)" liboffcpu
 	for program in ./shared ./static; do
 		run -0 $program
-		grep -qE '^[0-9]{3,}\.[0-9] ms, sleep: .* main code_under_test usleep' <<<"$output"
+		grep -qE '^[0-9]+\.[0-9] ms, sleep: .* main code_under_test usleep' <<<"$output"
 	done
 	[ ! -e "$PERF_BUILDID_DIR" ]
 }
@@ -88,6 +88,10 @@ passes() {
 	assert_contains "$("$OFFCPU" report --buildid-dir cache -f folded)" ';record_nap;nap;'
 	assert_contains "$(perf script -F ip,sym)" record_nap
 	[ -d cache/.build-id ]
+}
+
+@test "a program names its own phases" {
+	passes phases
 }
 
 @test "a fallback of the user's can shrink a ring, defer, give up, and cannot loop" {

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # the helpers set variables
 
 load recording
+load terminal
 
 # assert_unchanged PREPARATION PROGRAM: prints the same with and without the recorder.
 assert_unchanged() {
@@ -12,22 +13,8 @@ assert_unchanged() {
 	diff plain wrapped
 }
 
-# Sets $public to a directory that anyone can use, with the program and a workload in it.
-make_public_directory() {
-	public=$(mktemp -d /tmp/offcpu-public.XXXXXX)
-	chmod 1777 "$public"
-	cp "$OFFCPU" "$WORKLOADS/sleeps" "$public"
-	cd "$public" || return
-	export HOME=$public PERF_BUILDID_DIR=$public/.debug
-}
-
 as_nobody() {
 	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
-}
-
-teardown() {
-	end_background
-	[[ ! ${public:-} ]] || rm -rf "$public"
 }
 
 @test "the exit status is the command's" {
@@ -95,12 +82,10 @@ teardown() {
 		sleep 0.3
 		exit 9
 	END
-	mkfifo keys
-	SHELL=/bin/sh background env --default-signal=INT \
-		script -qec 'exec "$OFFCPU" -- sh interactive' /dev/null <>keys >messages
-	echo hello >keys
+	start_terminal 'exec "$OFFCPU" -- sh interactive'
+	press 'hello\n'
 	wait_until test -s typed
-	printf '\003' >keys
+	press '\003'
 	wait_for_status "$started" 9
 	assert_equal "$(<typed)" hello
 	assert_equal "$(wc -l <interrupts)" 1 interrupts
@@ -119,6 +104,53 @@ teardown() {
 		(($(recorded_at last_site) > 200 * MS))
 		refute_contains "$("$OFFCPU" report 2>&1)" 'cut short'
 	done
+}
+
+@test "Ctrl-C ends a shell's loop, unless the command survives it" {
+	cat >job <<-'END'
+		[ -e rounds ] && echo running 2 && exec sleep 600
+		trap 'exit 5' INT; echo running 1
+		while :; do sleep 0.05; done
+	END
+	start_terminal 'exec bash -c "for i in 1 2; do \"\$OFFCPU\" -q -- sh job; echo \$? >>rounds; done"'
+	wait_for_screen 'running 1'
+	press '\003'
+	wait_for_screen 'running 2'
+	press '\003'
+	wait_for_status "$started" 130
+	assert_equal "$(<rounds)" 5 'the rounds that ended'
+	refute_contains "$("$OFFCPU" report 2>&1)" 'cut short'
+
+	# One that came from elsewhere is only a status.
+	run -0 perl -e 'system @ARGV; print $?' env --default-signal=INT "$OFFCPU" -q -- sh -c 'kill -INT $$'
+	assert_equal "$output" $((130 << 8)) 'the wait status'
+}
+
+@test "a command that stops itself gives the prompt back, and goes on at fg or at its own SIGCONT" {
+	cat >job <<-'END'
+		echo $$ >command.pid; echo $$ $PPID >orphans
+		kill -STOP $$; echo after fg; kill -TSTP $$; : >resumed; exit 9
+	END
+	start_terminal 'exec bash --norc -i'
+	press '"$OFFCPU" -q -- sh job; echo first $?\n'
+	wait_for_screen 'first 148'
+	press 'fg; echo second $?\n'
+	wait_for_screen 'second 148'
+	grep -q 'after fg' screen
+	kill -CONT "$(<command.pid)"
+	wait_until has_ended "$(cut -d' ' -f2 orphans)"
+	[[ -e resumed ]]
+	refute_contains "$("$OFFCPU" report 2>&1)" 'cut short'
+	assert_contains "$(query '[.waits[].state]')" stopped
+}
+
+@test "with no shell to tell, a stopped command does not stop the recording" {
+	background setsid "$OFFCPU" -q --switch-output 100ms -- sh -c 'echo $$ >orphans; kill -STOP $$'
+	wait_until grep -q '^State:.*stopped' "/proc/$(wait_until grep . orphans)/status"
+	rm -f perf.data.2*
+	wait_until compgen -G 'perf.data.2*'
+	kill -CONT "$(<orphans)"
+	wait_for_status "$started" 0
 }
 
 @test "a daemon that the command leaves behind does not hold the recorder" {

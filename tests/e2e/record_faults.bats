@@ -4,14 +4,6 @@
 
 load recording
 
-# For the last test. It takes twelve seconds, which pass while the others run.
-setup_file() {
-	cd "$BATS_FILE_TMPDIR" || return
-	HOME=$PWD "$OFFCPU" -- sh -c '"$0/deadlock" & sleep 12; kill -KILL $PPID $!; : >killed' \
-		"$WORKLOADS" >/dev/null 2>&1 3>&- &
-	disown
-}
-
 is_gone_from_kernel() {
 	! bpftool "$1" show id "$2" >/dev/null
 }
@@ -22,6 +14,11 @@ with_tmpfs() {
 	unshare --mount bash -c "mount -t tmpfs -o $1 small small && $2"
 }
 
+# file_has FRAME NANOSECONDS [REPORT ARGUMENTS]: while it is being written.
+file_has() {
+	(($(query "[at(\"$1\").ns] | add // 0" "${@:3}") >= $2))
+}
+
 assert_reads_cut_short() {
 	run -0 "$OFFCPU" report -f folded
 	assert_contains "$output" 'cut short'
@@ -29,19 +26,22 @@ assert_reads_cut_short() {
 	perf_samples >samples
 }
 
-@test "after SIGKILL all but the last second reads, the command goes on, and the kernel is clean" {
+@test "after SIGKILL what was written reads, the command goes on, and the kernel is clean" {
 	cp "$WORKLOADS/sleeps" .
-	start_recorder -- ./sleeps 400 10000
-	wait_until tid_of "$command" sleeps
+	mkfifo gate
+	start_recorder -- sh -c './sleeps 20 10000 && read -r _ <gate && ./sleeps 1 0 1000'
 	objects=$(bpf_objects_of "$recorder")
 	assert_contains "$objects" prog
-	sleep 3
+	wait_until grep -q first_site truth
+	wait_until file_has first_site $((190 * MS))
 	kill -KILL "$recorder"
-	wait_until grep -q last_site truth
-	assert_equal "$(measured first_site 3)" 400 'sleeps that the command finished'
+	wait_for_status "$recorder" 137
+	echo >gate
+	wait_until has_ended "$command"
+	assert_equal "$(measured second_site 3)" 1 'sleeps after the kill'
 	rm sleeps
 	assert_reads_cut_short 'main;first_site'
-	(($(recorded_at first_site) > 1900 * MS))
+	(($(recorded_at first_site) >= 190 * MS))
 	command -v bpftool || return 0
 	while read -r kind id; do
 		wait_until is_gone_from_kernel "$kind" "$id"
@@ -49,20 +49,32 @@ assert_reads_cut_short() {
 }
 
 @test "a compressed recording also reads after SIGKILL" {
-	start_recorder -z -- "$WORKLOADS/sleeps" 1000 10000
-	sleep 2.5
+	start_recorder -z -- "$WORKLOADS/sleeps" 60000 10000
+	wait_until file_has first_site $((500 * MS))
 	kill -KILL "$recorder"
 	assert_reads_cut_short 'main;first_site'
-	(($(recorded_at first_site) > 1300 * MS))
+	(($(recorded_at first_site) >= 500 * MS))
+}
+
+@test "a hang is in the file of a recorder that was killed, also beyond its last sample" {
+	start_recorder -- "$WORKLOADS/deadlock"
+	has_more_than_its_samples() {
+		cp perf.data copy && perf_samples copy >samples && ((sampled = $(recorded_at lock_a_then_b))) &&
+			file_has lock_a_then_b $((sampled + SECOND)) -i copy
+	}
+	wait_until has_more_than_its_samples
+	kill -KILL "$recorder"
+	assert_reads_cut_short lock_a_then_b
+	file_has lock_a_then_b $((sampled + SECOND))
 }
 
 @test "a full disk gives 125 and says so; the command finishes and the file reads" {
 	run -125 with_tmpfs size=1m '"$OFFCPU" --off-cpu-thresh 0 -o small/perf.data -- \
-		"$WORKLOADS/pingpong" 1500 >truth; status=$?; cp small/perf.data .; exit $status'
+		"$WORKLOADS/sleeps" 10000 20 >truth; status=$?; cp small/perf.data .; exit $status'
 	assert_contains "$output" 'No space left'
-	(($(measured ping 5) >= 1200 * MS))
-	assert_reads_cut_short ';ping;'
-	(($(waits_at 'ping|pong' | wc -l) > 500))
+	assert_equal "$(measured first_site 3)" 10000 'sleeps that the command finished'
+	assert_reads_cut_short ';first_site;'
+	(($(waits_at first_site | wc -l) > 500))
 }
 
 @test "a disk that is full or read-only from the start is found before the command runs" {
@@ -72,25 +84,27 @@ assert_reads_cut_short() {
 }
 
 @test "a limit on file size is a message, not SIGXFSZ" {
-	run -125 prlimit --fsize=100000 "$OFFCPU" --off-cpu-thresh 0 -- "$WORKLOADS/pingpong" 1000
+	run -125 prlimit --fsize=100000 "$OFFCPU" --off-cpu-thresh 0 -- "$WORKLOADS/sleeps" 2000 20
 	assert_contains "$output" 'File too large'
-	assert_contains "$output" 'pong '
+	assert_contains "$output" ' 2000 '
 }
 
 @test "a closed pipe gives 125 and says so, and the command finishes" {
 	# The reader stays until the command runs, which a pipe that closed sooner would prevent.
-	run -125 bash -o pipefail -c '"$OFFCPU" -o - -- sh -c ": >started; exec $0 150 10000" |
-		timeout 60 sh -c "until [ -e started ]; do sleep 0.01; done"' "$WORKLOADS/sleeps"
+	mkfifo started closed
+	run -125 bash -o pipefail -c '"$OFFCPU" -o - -- sh -c ": >started; : <closed; exec $0 15 10000" |
+		{ : <started; exec <&-; : >closed; }' "$WORKLOADS/sleeps"
 	assert_contains "$output" 'Broken pipe'
-	assert_contains "$output" ' 150 '
+	assert_contains "$output" ' 15 '
 }
 
 @test "a reader that stalls does not hold the command, and the loss is counted" {
-	"$OFFCPU" -o - --off-cpu-thresh 0 -- sh -c 'exec "$0" 1500 0 "$1" >truth' \
-		"$WORKLOADS/pingpong" "$(first_cpu)" |
-		{ wait_until grep -q '^ping' truth && cat >perf.data; }
-	assert_near "$(query '([.waits[].ns] | add) + .lost.ns')" \
-		$(($(measured 'ping|pong') + $(measured ping 5))) 5
+	"$OFFCPU" -o - --off-cpu-thresh 0 -- sh -c '"$0" 50 5000 50 >truth; : >ended' "$WORKLOADS/crowd" |
+		{ wait_until test -e ended && cat >perf.data; }
+	read -r lost_samples accounted counted < <(query '[.lost.samples, ([.waits[].ns] | add) + .lost.ns,
+		([.threads[].exact.off_cpu_ns] | add)] | @tsv')
+	((lost_samples > 0))
+	assert_equal "$accounted" "$counted" "recorded plus lost time, beside the kernel's own count,"
 }
 
 @test "a read-only or full cache is one warning, and leaves no broken entry" {
@@ -117,13 +131,56 @@ assert_reads_cut_short() {
 		cp "$0" program$round; ./program$round 3 $((round * 3000)); truncate -s $size program$round
 		done; done' "$WORKLOADS/sleeps"
 	assert_equal "$(waits_at do_nanosleep | cut -f2 | sort -u | wc -l)" 30 'programs that slept'
-	assert_between "$(recorded_at do_nanosleep)" $((945 * MS * 95 / 100)) $(($(measured first_site) * 105 / 100))
+	# Sampling can move a millisecond in each.
+	assert_between "$(recorded_at do_nanosleep)" $((945 * MS - 30 * MS)) $(($(measured first_site 5) + 30 * MS))
 }
 
-@test "a deadlock is in the file of a recorder that was killed" {
-	cd "$BATS_FILE_TMPDIR"
-	wait_until test -e killed
-	export HOME=$PWD PERF_BUILDID_DIR=$PWD/.debug
-	assert_reads_cut_short lock_a_then_b
-	(($(recorded_at lock_a_then_b) > 9 * SECOND))
+@test "a JIT that flips its pages between writable and executable adds few records" {
+	record -- "$WORKLOADS/flip_pages" 4 1000
+	assert_nothing_lost
+	assert_between "$(perf script --show-mmap-events -F comm | grep -c //anon)" 4 1000 'mappings of 4,000'
+}
+
+@test "a target that hangs on a stalled FUSE mount is recorded, and does not hang the recorder" {
+	[[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
+	mkdir root mount
+	cp "$(command -v bash)" root && echo text >root/config
+	mksquashfs root image -quiet -no-progress
+	mkfifo gate
+	background unshare --mount squashfuse -f image mount
+	server=$started inside=(nsenter --mount -t "$started" env -C "$PWD")
+	wait_until "${inside[@]}" test -x mount/bash
+	background "${inside[@]}" mount/bash -c 'read -r _ <gate; read -r _ <mount/config'
+	wait_until grep -Eq 'wait_for_partner|fifo_open|pipe' "/proc/$started/wchan"
+	kill -STOP "$server"
+	wait_until grep -q '^State:.*stopped' "/proc/$server/status"
+	echo >gate
+	wait_until grep -Eq 'request_wait_answer|fuse|folio_wait|filemap' "/proc/$started/wchan"
+	target=$started
+	background "$OFFCPU" -q -p "$target" --duration 300ms 2>messages
+	wait_until has_ended "$started" || stuck=1
+	kill -KILL "$server"
+	[[ ! ${stuck:-} ]]
+	wait_for_status "$started" 0
+	assert_equal "$(query '[.waits[].ns] | add')" "$(query .duration_ns)"
+}
+
+@test "memory, descriptors and BPF maps stay flat over 300,000 waits" {
+	mkfifo stream
+	background grep -aoz --line-buffered 'step-[0-9]' <>stream >seen
+	# Large blocks then go back to the system at once, so a backlog that has passed leaves no trace.
+	MALLOC_MMAP_THRESHOLD_=65536 MALLOC_TRIM_THRESHOLD_=65536 "$OFFCPU" -q -o stream --off-cpu-thresh 0 \
+		-- bash -ec 'source "$ROOT/scripts/lib/footprint.bash"
+		for step in 1 2 3 4 5 6 7; do
+			"$WORKLOADS/crowd" 50 1000 100 >/dev/null
+			"$OFFCPU" phase step-$step
+			timeout 60 sh -c "until grep -aq step-$step seen; do sleep 0.02; done"
+			footprint $PPID >footprint.$step
+		done'
+	read -ra before <footprint.1
+	read -r memory descriptors maps <footprint.7
+	# The queue keeps up to five batches of 512 KiB. The smallest leak for each wait is 9 MiB.
+	assert_between "$memory" 100 $((before[0] + 3072)) 'KiB of memory'
+	assert_between "$descriptors" 5 $((before[1] + 4)) descriptors
+	assert_between "$maps" 1 $((before[2] + 64)) 'KiB of BPF maps'
 }

@@ -10,6 +10,13 @@ start_family() {
 	background "$WORKLOADS/family" <>gate >family.truth
 	family=$started
 	wait_until tid_of "$family" elder
+	wait_until is_asleep "$family"
+}
+
+# Prints those that a shell in another pid namespace needs.
+helpers() {
+	declare -p PATIENCE_SECONDS
+	declare -f fail background wait_until tid_of is_asleep is_in_nanosleep start_deadlock
 }
 
 # record_family OPTIONS...
@@ -30,9 +37,8 @@ record_family() {
 
 @test "a deadlock that began earlier fills the whole recording, with its stacks" {
 	start_deadlock
-	sleep 1
-	record -p "$started" --duration 2s
-	judge_deadlock $((2 * SECOND))
+	record -p "$started" --duration 300ms
+	judge_deadlock $((300 * MS))
 	assert_contains "$(perf buildid-list)" "$(build_id_of "$WORKLOADS/deadlock")"
 	is_asleep "$started"
 }
@@ -40,14 +46,20 @@ record_family() {
 @test "a sleep that outlasts the recording is clipped to it" {
 	background "$WORKLOADS/sleeps" 0 0 0 600000000
 	wait_until is_in_nanosleep "$started"
-	record -p "$started" --duration 1s
-	assert_near "$(recorded_at 'main;last_site')" "$(query .duration_ns)" 5
-	assert_between "$(query .duration_ns)" "$SECOND" $((1300 * MS))
+	record -p "$started" --duration 300ms
+	assert_equal "$(recorded_at 'main;last_site')" "$(query .duration_ns)"
+	(($(query .duration_ns) >= 300 * MS))
 }
 
 @test "--duration ends the recording of a command, whose open wait is clipped" {
-	record --duration 1s -- "$WORKLOADS/sleeps" 0 0 0 2500000
-	assert_between "$(recorded_at 'main;last_site')" $((600 * MS)) $((1300 * MS))
+	start_recorder --duration 1s -- "$WORKLOADS/sleeps" 0 0 0 600000000
+	wait_until grep -q 'goes on' messages
+	wait_until is_in_nanosleep "$command"
+	kill "$command"
+	wait_for_status "$recorder" 143
+	read_samples
+	assert_between "$(recorded_at 'main;last_site')" 1 "$(query .duration_ns)"
+	(($(query .duration_ns) >= SECOND))
 }
 
 @test "a wait that began earlier and ends in the recording counts from its start" {
@@ -108,7 +120,7 @@ record_family() {
 		kill -$signal "$started"
 		wait_for_status "$started" 0
 		read_samples
-		assert_near "$(recorded_at lock_a_then_b)" "$(query .duration_ns)" 5
+		assert_equal "$(recorded_at lock_a_then_b)" "$(query .duration_ns)"
 		is_asleep "$target"
 	done
 }
@@ -125,15 +137,17 @@ record_family() {
 }
 
 @test "-a finds what already runs" {
-	in_pid_namespace sh -c '"$WORKLOADS/deadlock" & sleep 0.5; "$OFFCPU" -a --duration 1s'
+	in_pid_namespace bash -ec "$(helpers)"'
+		start_deadlock; "$OFFCPU" -a --duration 300ms'
 	read_samples
-	judge_deadlock "$SECOND"
+	judge_deadlock $((300 * MS))
 }
 
 @test "pids are those of the recorder's namespace" {
-	in_pid_namespace sh -c '"$WORKLOADS/deadlock" & echo $! >pid; sleep 0.5; "$OFFCPU" -p $! --duration 1s'
+	in_pid_namespace bash -ec "$(helpers)"'
+		start_deadlock; echo $started >pid; "$OFFCPU" -p $started --duration 300ms'
 	read_samples
-	judge_deadlock "$SECOND"
+	judge_deadlock $((300 * MS))
 	assert_equal "$(cut -f2 samples | sort -u)" "$(<pid)"
 
 	record -- unshare -fp sh -c 'read -r pid _ </proc/self/stat; echo $pid >pid; exec "$0" 1' \
@@ -161,9 +175,15 @@ record_family() {
 	assert_site second_site
 	assert_equal "$(recorded_at first_site)" 0
 
-	in_pid_namespace "$OFFCPU" -C 0 -- "$WORKLOADS/migrate" 60 >truth
-	read_samples
-	assert_near "$(recorded_at moved_sleep)" $(($(measured moved_sleep) / 2)) 30
+	# Each falls asleep on one CPU, and wakes on the other.
+	in_pid_namespace "$OFFCPU" -C 0 -- bash -ec "$(helpers)"'
+		taskset -c 0 "$WORKLOADS/sleeps" 0 0 0 600000000 & from_0=$!
+		taskset -c 1 "$WORKLOADS/sleeps" 1 600000000 & from_1=$!
+		wait_until is_in_nanosleep $from_0; wait_until is_in_nanosleep $from_1; sleep 0.01
+		taskset -pc 1 $from_0; taskset -pc 0 $from_1
+		kill $from_0 $from_1; wait'
+	assert_equal "$(query '[at("first_site", "last_site") | select(.state == "sleep").stack[]
+		| select(endswith("_site"))] | unique[]')" last_site
 }
 
 @test "a process is followed through an exec by its second thread" {
@@ -179,14 +199,21 @@ record_family() {
 	wait_until grep -q '^State:.*sleeping' "/proc/$started/task/$(tid_of "$started" survivor)/status"
 	wait_until grep -q '^State:.*Z' "/proc/$started/status"
 	record -p "$started" --duration 500ms
-	assert_between "$(recorded_at outlive_leader)" $((475 * MS)) "$(query .duration_ns)"
+	assert_equal "$(recorded_at outlive_leader)" "$(query .duration_ns)"
 	assert_equal "$(total_period <samples)" "$(recorded_at outlive_leader)" 'all the time'
 }
 
 @test "-p catches threads that come and go while it attaches" {
 	background "$WORKLOADS/lifetimes" relay
-	record -p "$started" --duration 500ms
-	assert_between "$(recorded_at run_one_leg)" $((250 * MS)) $((2 * SECOND))
+	background "$OFFCPU" -q -p "$started"
+	# One that was missed would take all later ones with it.
+	has_many_legs() {
+		read_samples && (($(waits_at run_one_leg | cut -f3 | sort -u | wc -l) > 50))
+	}
+	wait_until has_many_legs
+	kill "$started"
+	wait_for_status "$started" 0
+	has_many_legs
 }
 
 @test "-p of the shell that started the recorder leaves the recorder out" {

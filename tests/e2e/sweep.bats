@@ -109,7 +109,7 @@ judge_report() {
 }
 
 sweep_record() {
-	sweep "$1" 125 record -q -z -o data -- "$WORKLOADS/sleeps" 1 3000
+	sweep "$1" 125 record -q -z -o data -- "$WORKLOADS/sleeps" 3 3000
 }
 
 sweep_inject() {

@@ -69,7 +69,7 @@ static void leaves_no_trace(void)
 	succeeds(offcpu_stop(recording, NULL));
 	check_unchanged(&before);
 	/* A joined thread may stay listed for a moment. */
-	for (int tries = 0; tries < 100 && count_entries("/proc/self/task") != threads; tries++)
+	for (int tries = 0; tries < 600 && count_entries("/proc/self/task") != threads; tries++)
 		nap();
 	CHECK(count_entries("/proc/self/task") == threads);
 	CHECK(count_entries("/proc/self/fd") == files);

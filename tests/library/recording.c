@@ -10,8 +10,24 @@
 
 static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
 
+static _Atomic pid_t waiter_tid, parked_tid;
+
+static void await_call(const _Atomic pid_t *tid, const char *kernel_function)
+{
+	for (char path[32], function[64] = ""; !strstr(function, kernel_function); sched_yield()) {
+		snprintf(path, sizeof(path), "/proc/%d/wchan", *tid);
+
+		FILE *file = fopen(path, "r");
+		if (file) {
+			function[fread(function, 1, sizeof(function) - 1, file)] = '\0';
+			fclose(file);
+		}
+	}
+}
+
 static void *take_lock(void *unused)
 {
+	waiter_tid = gettid();
 	pthread_mutex_lock(&held);
 	pthread_mutex_unlock(&held);
 	return unused;
@@ -19,6 +35,7 @@ static void *take_lock(void *unused)
 
 static void *park(void *unused)
 {
+	parked_tid = gettid();
 	pause();
 	return unused;
 }
@@ -32,9 +49,11 @@ static void own_waits(void)
 
 	pthread_setname_np(pthread_self(), "holder");
 	pthread_create(&parked, NULL, park, NULL);
+	await_call(&parked_tid, "pause");
 	pthread_mutex_lock(&held);
 	succeeds(offcpu_start(NULL, &recording));
 	pthread_create(&waiter, NULL, take_lock, NULL);
+	await_call(&waiter_tid, "futex");
 	uint64_t ns = nap() + nap();
 	pthread_mutex_unlock(&held);
 	pthread_join(waiter, NULL);
@@ -43,21 +62,20 @@ static void own_waits(void)
 	CHECK((wait = wait_in(waits, "nap")));
 	CHECK(wait->pid == (uint32_t)getpid() && wait->tid == (uint32_t)gettid());
 	CHECK(strcmp(wait->comm, "holder") == 0 && strcmp(wait->state, "sleep") == 0);
-	CHECK(wait->count == 2 && wait->longest_ns >= 99 * MS && wait->longest_ns < wait->ns);
+	CHECK(wait->count == 2 && wait->longest_ns >= wait->ns / 2 && wait->longest_ns < wait->ns);
 	CHECK(wait->runqueue_ns < wait->ns && wait->user_depth < wait->depth);
 	CHECK((wait = wait_in(waits, "take_lock")));
 	CHECK(strcmp(wait->reason, "futex") == 0 && strcmp(wait->woken_by, "holder") == 0);
-	CHECK((wait = wait_in(waits, "park")) && wait->ns >= ns * 95 / 100 && !wait->woken_by);
+	CHECK((wait = wait_in(waits, "park")) && wait->ns == offcpu_waits_duration_ns(waits) && !wait->woken_by);
 	CHECK(offcpu_waits_duration_ns(waits) >= ns && offcpu_waits_lost_ns(waits) == 0);
 
 	/* The library's threads, and its waits on the caller's, are not the program's. */
 	CHECK(!wait_in(waits, "offcpu_start") && !wait_in(waits, "offcpu_stop"));
-	uint32_t parked_tid = wait->tid, waiter_tid = wait_in(waits, "take_lock")->tid;
 	for (size_t i = 0; (wait = offcpu_waits_at(waits, i)); i++) {
-		CHECK(wait->tid == wait->pid || wait->tid == parked_tid || wait->tid == waiter_tid);
+		CHECK(wait->tid == wait->pid || (pid_t)wait->tid == parked_tid || (pid_t)wait->tid == waiter_tid);
 		CHECK(i == 0 || wait->ns <= offcpu_waits_at(waits, i - 1)->ns);
 	}
-	check_napped(waits, ns);
+	check_napped(waits, 2, ns);
 }
 
 static void other_processes(void)
@@ -71,6 +89,7 @@ static void other_processes(void)
 	if (options.pid == 0)
 		for (alarm(60);;)
 			park(NULL);
+	await_call(&(_Atomic pid_t){ options.pid }, "pause");
 	succeeds(offcpu_start(&options, &of_child));
 	uint64_t ns = nap();
 
@@ -81,7 +100,7 @@ static void other_processes(void)
 	waitpid(options.pid, NULL, 0);
 	succeeds(offcpu_stop(of_self, &waits));
 	CHECK(wait_in(waits, "park") && wait_in(waits, "park")->pid == (uint32_t)options.pid);
-	check_napped(waits, ns);
+	check_napped(waits, 1, ns);
 	fails(offcpu_start(&options, &of_child), "no process");
 }
 
@@ -95,7 +114,26 @@ static void write_and_read(void)
 	uint64_t ns = record_nap(&options);
 
 	succeeds(offcpu_read("perf.data", &reading, &waits));
-	check_napped(waits, ns);
+	check_napped(waits, 1, ns);
+}
+
+static void phases(void)
+{
+	struct offcpu_recording *recording;
+	struct offcpu_waits *waits;
+
+	succeeds(offcpu_phase("unrecorded"));
+	fails(offcpu_phase(""), "name");
+	succeeds(offcpu_start(NULL, &recording));
+	succeeds(offcpu_phase("set-up"));
+	succeeds(offcpu_phase("siesta"));
+	nap();
+	succeeds(offcpu_phase("clean-up"));
+	succeeds(offcpu_stop(recording, &waits));
+
+	const struct offcpu_wait *wait = wait_in(waits, "nap");
+	CHECK(wait && wait->phase && strcmp(wait->phase, "siesta") == 0);
+	offcpu_waits_free(waits);
 }
 
 enum answer {
@@ -171,6 +209,7 @@ const struct test_case recording_cases[] = {
 	{ "own-waits", own_waits },
 	{ "other-processes", other_processes },
 	{ "write-and-read", write_and_read },
+	{ "phases", phases },
 	{ "own-fallback", own_fallback },
 	{ "warnings", warnings },
 	{ 0 },

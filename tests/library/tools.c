@@ -45,13 +45,13 @@ static void own_tool(void)
 	struct offcpu_waits *waits;
 	uint64_t ns = record_nap(&live), seen_live = tally.ns;
 
-	CHECK(tally.ns >= ns * 95 / 100 && tally.finishes == 1);
+	CHECK(tally.ns >= NAP_NS - THRESHOLD_NS && tally.finishes == 1);
 
 	tally = (struct tally){ .copies = 2 };
 	succeeds(offcpu_inject("perf.data", "twice.data", &options));
 	CHECK(tally.ns == seen_live && tally.finishes == 1);
 	succeeds(offcpu_read("twice.data", NULL, &waits));
-	check_napped(waits, 2 * ns);
+	check_napped(waits, 2, 2 * ns);
 
 	tally = (struct tally){ .copies = 0 };
 	succeeds(offcpu_inject("perf.data", "perf.data", &options));
@@ -81,7 +81,7 @@ static void failing_tool(void)
 	tool.context = &(struct perf_event_header){ .type = PERF_RECORD_SAMPLE };
 	fails(offcpu_inject("perf.data", "perf.data", &options), "size 0");
 	succeeds(offcpu_read("perf.data", NULL, &waits));
-	check_napped(waits, ns);
+	check_napped(waits, 1, ns);
 
 	tool.context = NULL;
 	live = (struct offcpu_record_options){ .size = sizeof(live), .tool = &tool };

@@ -35,7 +35,7 @@ uint64_t nap(void)
 {
 	uint64_t start = now();
 
-	usleep(100000);
+	usleep(NAP_NS / 1000);
 	return now() - start;
 }
 
@@ -57,7 +57,7 @@ const struct offcpu_wait *wait_in(const struct offcpu_waits *waits, const char *
 	return wait;
 }
 
-void check_napped(struct offcpu_waits *waits, uint64_t ns)
+void check_napped(struct offcpu_waits *waits, unsigned naps, uint64_t ns)
 {
 	const struct offcpu_wait *wait;
 	uint64_t recorded = 0;
@@ -65,7 +65,7 @@ void check_napped(struct offcpu_waits *waits, uint64_t ns)
 	for (size_t i = 0; (wait = offcpu_waits_at(waits, i)); i++)
 		if (is_in(wait, "nap"))
 			recorded += wait->ns;
-	if (recorded < ns * 95 / 100 || recorded > ns * 105 / 100) {
+	if (recorded < naps * (NAP_NS - THRESHOLD_NS) || recorded > ns + naps * THRESHOLD_NS) {
 		fprintf(stderr, "a nap of %ju ns was recorded as %ju\n", (uintmax_t)ns,
 			(uintmax_t)recorded);
 		exit(1);
@@ -81,7 +81,7 @@ uint64_t record_nap(const struct offcpu_record_options *options)
 	succeeds(offcpu_start(options, &recording));
 	uint64_t ns = nap();
 	succeeds(offcpu_stop(recording, &waits));
-	check_napped(waits, ns);
+	check_napped(waits, 1, ns);
 	return ns;
 }
 

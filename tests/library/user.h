@@ -9,6 +9,9 @@
 #include <stdlib.h>
 
 #define MS 1000000ULL
+#define NAP_NS (100 * MS)
+/* What the sampling of short waits can add or take. */
+#define THRESHOLD_NS MS
 
 #define CHECK(condition)                                                                \
 	do {                                                                            \
@@ -30,11 +33,11 @@ void succeeds(struct offcpu_error *error);
 /* Frees the error, and returns its errno. */
 int fails(struct offcpu_error *error, const char *part_of_message);
 
-/* Sleeps 100 ms, and returns how long that really took. */
+/* Sleeps NAP_NS, and returns how long that really took. */
 uint64_t nap(void);
 /* The largest wait with this function on its stack, or NULL. */
 const struct offcpu_wait *wait_in(const struct offcpu_waits *waits, const char *function);
-/* Frees waits. */
-void check_napped(struct offcpu_waits *waits, uint64_t ns);
+/* What this many naps asked for is at most what was recorded, and that at most ns. Frees waits. */
+void check_napped(struct offcpu_waits *waits, unsigned naps, uint64_t ns);
 /* Records one nap with these options, and checks the result. Returns the nap's length. */
 uint64_t record_nap(const struct offcpu_record_options *options);

@@ -11,7 +11,7 @@
 #define SMALLEST_DEFAULT_RING MIB
 #define LARGEST_DEFAULT_RING (8 * MIB)
 #define SMALLEST_SIDEBAND_RING (MIB / 2)
-#define SIDEBAND_RINGS_PER_SAMPLE_RING 4
+#define SIDEBAND_RINGS_PER_DEFAULT_RING 4
 /* Older perf refuses a larger attr. */
 #define FILE_ATTR_SIZE 128
 #define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -47,6 +47,7 @@ static void make_requests(const struct events_options *options, size_t cpu_count
 			  struct event_request requests[LIVE_EVENT_COUNT])
 {
 	size_t pages = options->ring_pages ? options->ring_pages : default_ring_pages(cpu_count);
+	size_t sideband_pages = MAX(default_ring_pages(cpu_count) / SIDEBAND_RINGS_PER_DEFAULT_RING, SMALLEST_SIDEBAND_RING / (size_t)getpagesize());
 
 	requests[LIVE_OUTPUT] = (struct event_request){
 		.name = "bpf-output",
@@ -58,8 +59,7 @@ static void make_requests(const struct events_options *options, size_t cpu_count
 	requests[LIVE_SIDEBAND] = (struct event_request){
 		.name = "dummy",
 		.attr = with_sideband(software_event(PERF_COUNT_SW_DUMMY, TRAILER)),
-		.ring_pages = MIN(pages, MAX(pages / SIDEBAND_RINGS_PER_SAMPLE_RING,
-					     SMALLEST_SIDEBAND_RING / (size_t)getpagesize())),
+		.ring_pages = MIN(pages, sideband_pages),
 	};
 	requests[LIVE_CLOCK] = (struct event_request){
 		.name = EVENT_NAME_CPU,

@@ -41,13 +41,21 @@ __attribute__((noreturn)) static void continue_parent_after(pid_t parent, int st
 	_exit(0);
 }
 
-void stop_with_command(pid_t command)
+/* The signal, or 0. */
+static int find_new_stop(pid_t command, int flags)
 {
 	siginfo_t child = { 0 };
+
+	waitid(P_PID, (id_t)command, &child, WSTOPPED | WNOHANG | flags);
+	return child.si_pid ? child.si_status : 0;
+}
+
+void stop_with_command(pid_t command)
+{
+	int stop = command ? find_new_stop(command, 0) : 0;
 	sigset_t resumed, before;
 
-	if (!command || waitid(P_PID, (id_t)command, &child, WSTOPPED | WNOHANG) < 0 ||
-	    !child.si_pid || !is_a_job())
+	if (!stop || !is_a_job())
 		return;
 
 	AUTO_CLOSE int stat_fd =
@@ -62,8 +70,8 @@ void stop_with_command(pid_t command)
 	sigaddset(&resumed, SIGCONT);
 	sigprocmask(SIG_BLOCK, &resumed, &before);
 	/* Unlike SIGSTOP, these do nothing where no shell is left to continue us. */
-	raise(child.si_status == SIGSTOP ? SIGTSTP : child.si_status);
-	if (sigtimedwait(&resumed, NULL, &(struct timespec){ 0 }) == SIGCONT && is_stopped(stat_fd))
+	raise(stop == SIGSTOP ? SIGTSTP : stop);
+	if (sigtimedwait(&resumed, NULL, &(struct timespec){ 0 }) == SIGCONT && is_stopped(stat_fd) && !find_new_stop(command, WNOWAIT))
 		kill(command, SIGCONT);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	kill(watcher, SIGKILL);

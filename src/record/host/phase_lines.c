@@ -1,15 +1,43 @@
 #include "record/host/phase_lines.h"
 
 #include "base/text.h"
-#include "profile/pattern.h"
 
 #define MAX_GROUPS 16
 #define ESCAPE '\033'
 
+/* The C library knows \s and \w, but would take \d for a letter. */
+static void spell_out_digits(const char *text, struct buffer *out)
+{
+	bool in_brackets = false;
+
+	for (const char *at = text; *at; at++) {
+		size_t size = *at == '\\' && at[1] ? 2 : 1;
+
+		if (starts_with(at, "\\d"))
+			buffer_printf(out, in_brackets ? "0-9" : "[0-9]");
+		else
+			buffer_put(out, at, size);
+		in_brackets = *at == '[' || (in_brackets && *at != ']');
+		at += size - 1;
+	}
+}
+
 struct error *phase_pattern_compile(const char *text, struct phase_pattern *out)
 {
+	AUTO_BUFFER struct buffer spelt = { 0 };
+	char cause[128];
+
+	spell_out_digits(text, &spelt);
+
+	const char *pattern = buffer_string(&spelt);
+	TRY(buffer_check(&spelt));
 	out->names_by_line = !strpbrk(text, "\\.[(*+?{|");
-	return pattern_compile(text, &out->regex);
+
+	int code = regcomp(&out->regex, pattern, REG_EXTENDED);
+	if (!code)
+		return NULL;
+	regerror(code, &out->regex, cause, sizeof(cause));
+	return error_new("'%s' is not an extended regular expression: %s", text, cause);
 }
 
 /* What follows "..." is a result, and what follows "=" or "://" may be a secret. */
@@ -23,6 +51,18 @@ static void cut_to_subject(char *rest)
 		if (end)
 			*end = '\0';
 	}
+}
+
+/* As TAP and the runners of JavaScript print them. */
+static bool is_a_result(const char *line)
+{
+	static const char *const marks[] = { "ok ", "not ok ", "# Subtest: ", "\u2714", "\u2713", "\u2716" };
+
+	line += strspn(line, " \t");
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		if (starts_with(line, marks[i]))
+			return true;
+	return false;
 }
 
 static void try_line(struct phase_lines *lines)
@@ -48,8 +88,14 @@ static void try_line(struct phase_lines *lines)
 
 	const char *trimmed = text_trim(name + part.rm_so);
 	lines->matched = *trimmed;
-	if (lines->matched)
-		lines->found(lines->context, trimmed, lines->begin_ns);
+	if (!lines->matched)
+		return;
+	lines->findings |= PHASES_FOUND;
+	if (!lines->pattern->ends && is_a_result(lines->line))
+		lines->findings |= PHASES_BEGUN_BY_RESULTS;
+	lines->found(
+			&(struct phase){ lines->pattern->ends ? lines->last_ns : lines->begin_ns,
+					 trimmed, lines->pattern->ends });
 }
 
 /* Passes over what a terminal would not show: colours, links and titles. */
@@ -92,6 +138,7 @@ void phase_lines_take(struct phase_lines *lines, const char *bytes, size_t size,
 			if (!lines->size)
 				lines->begin_ns = time_ns;
 			lines->line[lines->size++] = *byte;
+			lines->last_ns = time_ns;
 			lines->has_news = true;
 		}
 	}
@@ -99,5 +146,6 @@ void phase_lines_take(struct phase_lines *lines, const char *bytes, size_t size,
 
 void phase_lines_pause(struct phase_lines *lines)
 {
-	try_line(lines);
+	if (phase_lines_are_untried(lines))
+		try_line(lines);
 }

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <regex.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include "base/error.h"
+#include "perfdata/phase.h"
 
 #define PHASE_LINE_MAX 4096
 
@@ -14,18 +11,24 @@ struct phase_pattern {
 	regex_t regex;
 	/* It is plain text, whose match would give each phase the same name. */
 	bool names_by_line;
+	bool ends; /* a line names the phase before it */
 };
 
-/* Set the first three, and zero the rest. */
+enum phase_finding {
+	PHASES_FOUND = 1 << 0,
+	PHASES_BEGUN_BY_RESULTS = 1 << 1, /* by lines that seem to tell of what is over */
+};
+
+/* Set the first two, and zero the rest. */
 struct phase_lines {
 	const struct phase_pattern *pattern;
-	void (*found)(void *context, const char *name, uint64_t begin_ns);
-	void *context;
+	void (*found)(const struct phase *phase);
 
 	char line[PHASE_LINE_MAX + 1]; /* its beginning, without colours */
 	size_t size;
-	uint64_t begin_ns;
+	uint64_t begin_ns, last_ns; /* of its bytes */
 	bool matched, has_news;
+	uint8_t findings; /* enum phase_finding */
 	enum {
 		IN_TEXT,
 		IN_ESCAPE,
@@ -38,5 +41,11 @@ struct phase_lines {
 struct error *phase_pattern_compile(const char *text, struct phase_pattern *out);
 
 void phase_lines_take(struct phase_lines *lines, const char *bytes, size_t size, uint64_t time_ns);
-/* For when the output pauses or ends: tries the line that has no end yet. */
+/* Whether a line that has no end yet could begin a phase. */
+static inline bool phase_lines_are_untried(const struct phase_lines *lines)
+{
+	return lines->has_news && !lines->pattern->ends;
+}
+
+/* For when the output pauses or ends: tries that line. */
 void phase_lines_pause(struct phase_lines *lines);

@@ -6,6 +6,8 @@
 #include "base/text.h"
 
 #define MARK_PREFIX "offcpu-phase:"
+#define BEGINS ':'
+#define ENDS '!'
 #define PATH_PREFIX "/memfd:" MARK_PREFIX
 #define PATH_SUFFIX " (deleted)"
 
@@ -14,7 +16,7 @@ static bool continues_a_character(char byte)
 	return (byte & 0xc0) == 0x80;
 }
 
-struct error *phase_mark(const char *name, uint64_t ago_ns)
+struct error *phase_mark(const char *name, uint64_t ago_ns, bool ends)
 {
 	size_t size = strnlen(name, PHASE_NAME_MAX);
 	char mark[sizeof(MARK_PREFIX) + sizeof("18446744073709551615:") + PHASE_NAME_MAX];
@@ -23,7 +25,8 @@ struct error *phase_mark(const char *name, uint64_t ago_ns)
 		size--;
 	if (!size)
 		return error_new("a phase needs a name");
-	snprintf(mark, sizeof(mark), MARK_PREFIX "%" PRIu64 ":%.*s", ago_ns, (int)size, name);
+	snprintf(mark, sizeof(mark), MARK_PREFIX "%" PRIu64 "%c%.*s", ago_ns, ends ? ENDS : BEGINS,
+		 (int)size, name);
 
 	/* Only executable mappings are reported. */
 	AUTO_CLOSE int fd = memfd_create(mark, MFD_CLOEXEC);
@@ -43,9 +46,10 @@ bool phase_mark_parse(const char *path, uint64_t time_ns, char name[static PHASE
 		return false;
 
 	uint64_t ago_ns = strtoull(path + strlen(PATH_PREFIX), &rest, 10);
-	if (*rest++ != ':' || strlen(rest) <= strlen(PATH_SUFFIX))
+	char kind = *rest++;
+	if ((kind != BEGINS && kind != ENDS) || strlen(rest) <= strlen(PATH_SUFFIX))
 		return false;
 	snprintf(name, PHASE_NAME_MAX + 1, "%.*s", (int)(strlen(rest) - strlen(PATH_SUFFIX)), rest);
-	*out = (struct phase){ time_ns - MIN(ago_ns, time_ns), name };
+	*out = (struct phase){ time_ns - MIN(ago_ns, time_ns), name, kind == ENDS };
 	return true;
 }

@@ -9,8 +9,8 @@
 
 #define PHASE_NAME_MAX 200
 
-/* The phase began ago_ns before now. A longer name is cut. */
-struct error *phase_mark(const char *name, uint64_t ago_ns);
+/* The phase began, or ended, ago_ns before now. A longer name is cut. */
+struct error *phase_mark(const char *name, uint64_t ago_ns, bool ends);
 /* False for any other path than that of a mark's mapping, which was made at time_ns. */
 bool phase_mark_parse(const char *path, uint64_t time_ns, char name[static PHASE_NAME_MAX + 1],
 		      struct phase *out);

@@ -25,9 +25,9 @@ struct stream {
 	struct phase_lines lines;
 };
 
-static void mark(UNUSED void *context, const char *name, uint64_t begin_ns)
+static void mark(const struct phase *phase)
 {
-	error_free(phase_mark(name, monotonic_ns() - begin_ns));
+	error_free(phase_mark(phase->name, monotonic_ns() - phase->time_ns, phase->ends));
 }
 
 /* The descriptor is shared with others, who may have made it non-blocking. */
@@ -110,6 +110,14 @@ static void close_others(const struct stream streams[OUTPUT_STREAMS], int channe
 	closefrom(last + 1);
 }
 
+static void answer(const struct stream streams[OUTPUT_STREAMS], int *channel)
+{
+	uint8_t findings = streams[0].lines.findings | streams[1].lines.findings;
+
+	send(*channel, &findings, sizeof(findings), MSG_NOSIGNAL);
+	fd_close(channel);
+}
+
 __attribute__((noreturn)) static void run_relay(struct stream streams[OUTPUT_STREAMS], int channel)
 {
 	close_others(streams, channel);
@@ -121,7 +129,8 @@ __attribute__((noreturn)) static void run_relay(struct stream streams[OUTPUT_STR
 					{ .fd = streams[1].from, .events = POLLIN },
 					{ .fd = channel, .events = POLLIN },
 					{ .fd = resizes, .events = POLLIN } };
-		bool has_news = streams[0].lines.has_news || streams[1].lines.has_news;
+		bool has_news = phase_lines_are_untried(&streams[0].lines) ||
+				phase_lines_are_untried(&streams[1].lines);
 		bool paused = poll(fds, COUNT_OF(fds), has_news ? PAUSE_MS : -1) == 0;
 		struct signalfd_siginfo signal;
 		bool resized = fds[3].revents && read(resizes, &signal, sizeof(signal)) > 0;
@@ -138,8 +147,9 @@ __attribute__((noreturn)) static void run_relay(struct stream streams[OUTPUT_STR
 				kill(0, SIGWINCH);
 		}
 		if (fds[2].revents)
-			fd_close(&channel);
+			answer(streams, &channel);
 	}
+	answer(streams, &channel);
 	_exit(0);
 }
 
@@ -224,11 +234,15 @@ void relay_close_inlets(struct relay *relay)
 		fd_close(&relay->inlets[i]);
 }
 
-/* Each side speaks by closing its end. */
 void relay_catch_up(struct relay *relay, int timeout_ms)
 {
 	if (relay->channel >= 0 && shutdown(relay->channel, SHUT_WR) == 0)
 		poll(&(struct pollfd){ .fd = relay->channel, .events = POLLIN }, 1, timeout_ms);
+}
+
+bool relay_take_findings(const struct relay *relay, uint8_t *findings)
+{
+	return recv(relay->channel, findings, sizeof(*findings), MSG_DONTWAIT) > 0;
 }
 
 void relay_release(struct relay *relay)
