@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <termios.h>
 
+#include "base/capabilities.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "record/host/phase_mark.h"
@@ -122,6 +123,7 @@ __attribute__((noreturn)) static void run_relay(struct stream streams[OUTPUT_STR
 {
 	close_others(streams, channel);
 	setpriority(PRIO_PROCESS, 0, RELAY_PRIORITY);
+	capabilities_keep(NEED_TO_READ);
 
 	int resizes = take_only_resizes();
 	while (streams[0].from >= 0 || streams[1].from >= 0) {
