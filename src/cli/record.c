@@ -192,9 +192,10 @@ static void tell_of_phases(const struct run *run)
 	if (!(findings & PHASES_FOUND))
 		log_notice(&console_log, "no line of the output names a phase");
 	if (findings & PHASES_BEGUN_BY_RESULTS)
-		log_warning(&console_log,
-			    "the lines that --phases matched look like results; if they come when a "
-			    "test is over, each phase has the wrong name: use --phase-ends");
+		log_warning(
+			&console_log,
+			"the lines that --phases matched look like results; if they come when a "
+			"test is over, each phase has the wrong name: use --phase-ends");
 }
 
 static int run_recording(struct run *run)

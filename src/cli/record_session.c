@@ -113,8 +113,9 @@ static void *summarize_file(void *context)
 	capabilities_keep(NEED_TO_READ);
 
 	AUTO(error_free)
-	struct error *err = summary_of_recording(recording_last_path(session->recording),
-						 session->options->recording.locator.cache_dir, &text);
+	struct error *err =
+		summary_of_recording(recording_last_path(session->recording),
+				     session->options->recording.locator.cache_dir, &text);
 	if (err) {
 		log_warning(&console_log, "no summary: %s", err->message);
 		return NULL;
@@ -134,7 +135,8 @@ static void summarize(struct session *session)
 	    recording_last_size(session->recording) > MAX_SUMMARIZED_SIZE)
 		return;
 
-	AUTO(error_free) struct error *err = thread_start(&thread, "offcpu-summary", summarize_file, session);
+	AUTO(error_free)
+	struct error *err = thread_start(&thread, "offcpu-summary", summarize_file, session);
 	if (!err)
 		pthread_join(thread, NULL);
 }

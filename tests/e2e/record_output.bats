@@ -80,5 +80,6 @@ AWAIT_FILE='until [ -e "$FILE" ]; do sleep 0.01; done'
 	start_recorder --flight 1s -- sleep 600
 	wait_until test ! -e perf.data
 	kill -KILL "$recorder"
+	wait_for_status "$recorder" 137
 	assert_equal "$(<perf.data.old)" earlier
 }

@@ -66,13 +66,15 @@ static void own_waits(void)
 	CHECK(wait->runqueue_ns < wait->ns && wait->user_depth < wait->depth);
 	CHECK((wait = wait_in(waits, "take_lock")));
 	CHECK(strcmp(wait->reason, "futex") == 0 && strcmp(wait->woken_by, "holder") == 0);
-	CHECK((wait = wait_in(waits, "park")) && wait->ns == offcpu_waits_duration_ns(waits) && !wait->woken_by);
+	CHECK((wait = wait_in(waits, "park")) && wait->ns == offcpu_waits_duration_ns(waits) &&
+	      !wait->woken_by);
 	CHECK(offcpu_waits_duration_ns(waits) >= ns && offcpu_waits_lost_ns(waits) == 0);
 
 	/* The library's threads, and its waits on the caller's, are not the program's. */
 	CHECK(!wait_in(waits, "offcpu_start") && !wait_in(waits, "offcpu_stop"));
 	for (size_t i = 0; (wait = offcpu_waits_at(waits, i)); i++) {
-		CHECK(wait->tid == wait->pid || (pid_t)wait->tid == parked_tid || (pid_t)wait->tid == waiter_tid);
+		CHECK(wait->tid == wait->pid || (pid_t)wait->tid == parked_tid ||
+		      (pid_t)wait->tid == waiter_tid);
 		CHECK(i == 0 || wait->ns <= offcpu_waits_at(waits, i - 1)->ns);
 	}
 	check_napped(waits, 2, ns);

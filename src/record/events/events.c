@@ -47,7 +47,8 @@ static void make_requests(const struct events_options *options, size_t cpu_count
 			  struct event_request requests[LIVE_EVENT_COUNT])
 {
 	size_t pages = options->ring_pages ? options->ring_pages : default_ring_pages(cpu_count);
-	size_t sideband_pages = MAX(default_ring_pages(cpu_count) / SIDEBAND_RINGS_PER_DEFAULT_RING, SMALLEST_SIDEBAND_RING / (size_t)getpagesize());
+	size_t sideband_pages = MAX(default_ring_pages(cpu_count) / SIDEBAND_RINGS_PER_DEFAULT_RING,
+				    SMALLEST_SIDEBAND_RING / (size_t)getpagesize());
 
 	requests[LIVE_OUTPUT] = (struct event_request){
 		.name = "bpf-output",

@@ -71,7 +71,8 @@ void stop_with_command(pid_t command)
 	sigprocmask(SIG_BLOCK, &resumed, &before);
 	/* Unlike SIGSTOP, these do nothing where no shell is left to continue us. */
 	raise(stop == SIGSTOP ? SIGTSTP : stop);
-	if (sigtimedwait(&resumed, NULL, &(struct timespec){ 0 }) == SIGCONT && is_stopped(stat_fd) && !find_new_stop(command, WNOWAIT))
+	if (sigtimedwait(&resumed, NULL, &(struct timespec){ 0 }) == SIGCONT &&
+	    is_stopped(stat_fd) && !find_new_stop(command, WNOWAIT))
 		kill(command, SIGCONT);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	kill(watcher, SIGKILL);

@@ -56,7 +56,8 @@ static void cut_to_subject(char *rest)
 /* As TAP and the runners of JavaScript print them. */
 static bool is_a_result(const char *line)
 {
-	static const char *const marks[] = { "ok ", "not ok ", "# Subtest: ", "\u2714", "\u2713", "\u2716" };
+	static const char *const marks[] = { "ok ",    "not ok ", "# Subtest: ",
+					     "\u2714", "\u2713",  "\u2716" };
 
 	line += strspn(line, " \t");
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -93,9 +94,8 @@ static void try_line(struct phase_lines *lines)
 	lines->findings |= PHASES_FOUND;
 	if (!lines->pattern->ends && is_a_result(lines->line))
 		lines->findings |= PHASES_BEGUN_BY_RESULTS;
-	lines->found(
-			&(struct phase){ lines->pattern->ends ? lines->last_ns : lines->begin_ns,
-					 trimmed, lines->pattern->ends });
+	lines->found(&(struct phase){ lines->pattern->ends ? lines->last_ns : lines->begin_ns,
+				      trimmed, lines->pattern->ends });
 }
 
 /* Passes over what a terminal would not show: colours, links and titles. */
