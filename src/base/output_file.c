@@ -295,11 +295,14 @@ struct error *output_file_settle(struct output_file *file, const char *suffix, b
 	*displaced = name_is_taken && !*suffix;
 	if (fstat(file->fd, &status) < 0)
 		return error_os(errno, "cannot read %s", file->path);
-	TRY(output_file_open_beside(file, suffix, output->mode, &copy));
 
 	/* A file that has lost its last name cannot get another. */
-	struct error *err = copy_range(file->fd, 0, (uint64_t)status.st_size, copy->fd);
-	return err ? error_wrap(err, "cannot put %s back", file->path) : output_file_commit(copy);
+	struct error *err = output_file_open_beside(file, suffix, output->mode, &copy);
+	if (copy)
+		err = copy_range(file->fd, 0, (uint64_t)status.st_size, copy->fd);
+	if (copy && !err)
+		err = output_file_commit(copy);
+	return err ? error_wrap(err, "cannot put %s back", file->path) : NULL;
 }
 
 void output_file_free(struct output_file *file)

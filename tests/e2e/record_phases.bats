@@ -83,7 +83,7 @@ phase_with_most_sleep() {
 }
 
 @test "a terminal stays a terminal, with its size" {
-	echo '[ -t 0 ] && [ -t 1 ] && [ -t 2 ] && stty size <&1 && printf "a\tb\nc\r\n"' >job
+	cat >job <<<'[ -t 0 ] && [ -t 1 ] && [ -t 2 ] && stty size <&1 && printf "a\tb\nc\r\n"'
 	script -qec 'stty rows 33 cols 77; sh job' /dev/null >plain </dev/null
 	script -qec 'stty rows 33 cols 77; "$OFFCPU" -q --phases a -- sh job' /dev/null >wrapped </dev/null
 	grep -q '33 77' plain

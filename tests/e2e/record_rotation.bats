@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --switch-output and --flight.
-# shellcheck disable=SC2154 # the helpers set variables
+# shellcheck disable=SC2154,SC2030,SC2031 # the helpers set variables
 
 load recording
 
