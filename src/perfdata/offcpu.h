@@ -75,7 +75,6 @@ enum section_kind {
 	/* From here on, never stored: what was captured for a runtime, on its way there. */
 	SECTION_CAPTURED_PYTHON = 0x4000,
 	SECTION_CAPTURED_READY_DATA,
-	SECTION_CAPTURED_STACK = SECTION_CAPTURED_READY_DATA,
 };
 
 void section_append(struct buffer *sections, enum section_kind kind, const void *bytes,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define RUST_HASH_DIGITS 16
+#define UUID_LENGTH 36
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 static bool is_compiler_suffix(const char *at)
@@ -92,12 +93,13 @@ void stable_thread_name(struct buffer *out, const char *comm)
 	}
 }
 
-/* What mkstemp and its like make: "ccX7fk2a.s", "tmp.Zk31xQ", "tmpa8_k2v0e". */
+/* What mkstemp and its like make: "ccX7fk2a.s", "tmp.Zk31xQ", "tmpa8_k2v0e"; and UUIDs. */
 static bool is_temporary(const char *word, size_t length)
 {
 	size_t stem = MIN(strcspn(word, "."), length);
 
-	return (starts_with(word, "tmp") && length >= 9) || (starts_with(word, "cc") && stem == 8);
+	return strspn(word, "0123456789abcdef-") >= UUID_LENGTH ||
+	       (starts_with(word, "tmp") && length >= 9) || (starts_with(word, "cc") && stem == 8);
 }
 
 void stable_label(struct buffer *out, const char *label)
