@@ -7,13 +7,13 @@ offcpu-rec-check - fail when a recording waits longer than it may
 # SYNOPSIS
 
 *offcpu-rec check* [*-i* _file_] [*--max* _pattern_=_duration_]... [*--budget* _file_]
-\[*--baseline* _file_]
+\[*--baseline* _file_]... [*--max-wall* _limit_]
 
 # DESCRIPTION
 
-A gate for CI. It holds a recording to budgets, or to an earlier recording of the same work, and
-names the stack that broke the limit. A pattern that matches nothing is warned of. A recording that
-lost too much to judge does not pass.
+A gate for CI. It holds a recording to budgets, or to earlier recordings of the same work, and names
+the step that broke the limit. A pattern that matches nothing is warned of. Where the recording
+cannot tell, it does not pass.
 
 ; examples
 

@@ -10,8 +10,9 @@ offcpu-rec-diff - show which waits grew and which shrank between two recordings
 
 # DESCRIPTION
 
-Waits are matched by the names of their threads and functions, so pids, addresses and a rebuild do
-not matter. Either recording may be an archive.
+Says which steps of the critical path changed the wall time, and then which waits grew and shrank.
+They are matched by the names of commands, tests and functions, so folders, lines, pids and a rebuild
+do not matter.
 
 ; examples
 

@@ -54,7 +54,7 @@ static void put_method(const struct judgment *judgment, FILE *out)
 			duration_text(judgment->threshold_ns).text);
 }
 
-/* From the call site outward, in the site's own language. */
+/* From the call site outward, in the site's own language, and the user's frames if it is one. */
 static void phrase_stack(struct buffer *out, const struct profile_stack *stack)
 {
 	const struct profile_frame *site = stack->site;
@@ -65,7 +65,8 @@ static void phrase_stack(struct buffer *out, const struct profile_stack *stack)
 	while (depth--) {
 		const struct profile_frame *frame = stack->frames[depth];
 
-		if (site && (frame->kind != site->kind || frame->runtime > site->runtime))
+		if (site && (frame->kind != site->kind || frame->runtime > site->runtime ||
+			     frame->library > site->library))
 			continue;
 		if (shown++ == MAX_FRAMES) {
 			buffer_printf(out, "  ...\n");

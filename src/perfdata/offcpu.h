@@ -116,7 +116,6 @@ enum note_kind {
 	NOTE_AFFINITY,
 	NOTE_ALIVE,
 	NOTE_THRESHOLD,
-	NOTE_QUOTA,
 };
 
 struct note {
