@@ -1,5 +1,4 @@
-/* Gathers the sections of a wait, waker or tick that is about to be written, or of a listed wait.
- */
+/* Gathers the sections of a sample that is about to be written, or of a listed wait. */
 #pragma once
 
 #include "objects.h"

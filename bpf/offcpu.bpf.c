@@ -88,7 +88,10 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 	BOTH_FORMS("tp_btf/" event, "raw_tp/" event, name, __u64 *, __VA_ARGS__)
 #define PROGRAM(section, ...) BOTH_FORMS(section, section, __VA_ARGS__)
 
-TRACEPOINT("sched_switch", switch, on_switch, ctx, ctx[0], TASK_ARGUMENT(1), TASK_ARGUMENT(2))
+TRACEPOINT("sched_switch", switch, on_switch, false, ctx, ctx[0], TASK_ARGUMENT(1),
+	   TASK_ARGUMENT(2))
+TRACEPOINT("sched_switch", only_switch, on_switch, true, ctx, ctx[0], TASK_ARGUMENT(1),
+	   TASK_ARGUMENT(2))
 TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
 TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
 TRACEPOINT("sched_wakeup_new", first_wake, on_new_task, TASK_ARGUMENT(0))

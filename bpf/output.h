@@ -18,10 +18,7 @@ static __always_inline void record_begin(struct wire_record *record, enum wire_k
 	record->pid = pid;
 	record->tid = tid;
 	record->cpu = cpu;
-	record->dump_size = 0;
-	record->kernel_size = record->user_size = record->regs_size = record->sections_size = 0;
-	record->kind = kind;
-	record->dump_lost = record->dump_has_holes = false;
+	record_empty(record, kind);
 }
 
 static __noinline bool slot_write(void *ctx, struct slot *slot)

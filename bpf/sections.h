@@ -6,6 +6,14 @@
 
 #include "task.h"
 
+static __always_inline void record_empty(struct wire_record *record, enum wire_kind kind)
+{
+	record->dump_size = 0;
+	record->kernel_size = record->user_size = record->regs_size = record->sections_size = 0;
+	record->kind = kind;
+	record->dump_lost = record->dump_has_holes = false;
+}
+
 /* Room for WIRE_MAX_SECTION_SIZE bytes, not zeroed, or NULL. Nothing is added until the commit. */
 static __always_inline void *section_reserve(struct slot *slot)
 {
@@ -50,12 +58,9 @@ static __noinline UNUSED bool fact_write(void *ctx, struct slot *slot, __u16 kin
 	struct fact *fact = (struct fact *)slot->data;
 	__u64 span = WIRE_SECTION_SPAN(size);
 
-	fact->record = (struct wire_record){ .time_ns = slot->record.time_ns,
-					     .pid = slot->record.pid,
-					     .tid = slot->record.tid,
-					     .cpu = slot->record.cpu,
-					     .sections_size = span,
-					     .kind = WIRE_FACT };
+	fact->record = slot->record;
+	record_empty(&fact->record, WIRE_FACT);
+	fact->record.sections_size = span;
 	fact->section = (struct wire_section){ .kind = kind, .size = size };
 	OPAQUE(span);
 	return span <= WIRE_SECTION_SPAN(WIRE_MAX_FACT_SIZE) &&

@@ -4,8 +4,9 @@
 #include "exits.h"
 #include "stints.h"
 
-static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thread,
-				       struct task_struct *task, bool preempted, __u64 now)
+static __always_inline void wait_begin(bool typed, bool saves_frames, void *ctx,
+				       struct thread *thread, struct task_struct *task,
+				       bool preempted, __u64 now)
 {
 	/* A racing wake may have changed the state, but only of a wait that is all run queue. */
 	__u32 bits = preempted ? 0 : task_state_bits(typed, task);
@@ -27,7 +28,7 @@ static __always_inline void wait_begin(bool typed, void *ctx, struct thread *thr
 	thread->left_cpu = bpf_get_smp_processor_id();
 	if (stopped_ns || !wait_is_wanted(typed, thread, task))
 		return;
-	if (settings.stacks_at_switch_out)
+	if (saves_frames)
 		save_frames(ctx);
 	thread->left_ns = now;
 }
@@ -172,7 +173,8 @@ static __always_inline void wait_end(void *ctx, struct thread *thread, struct ta
 	thread->left_ns = thread->woken_ns = 0;
 }
 
-static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
+/* With no hook at resume it ends waits too. That is a constant, since dead code is slow to load. */
+static __always_inline void on_switch(bool typed, bool is_only_hook, void *ctx, bool preempted,
 				      struct task_struct *prev, struct task_struct *next)
 {
 	struct thread *thread = thread_find(typed, prev);
@@ -185,13 +187,13 @@ static __always_inline void on_switch(bool typed, void *ctx, bool preempted,
 		struct cpu_state *cpu = this_cpu_state();
 
 		now = bpf_ktime_get_ns();
-		wait_begin(typed, ctx, thread, prev, preempted, now);
+		wait_begin(typed, is_only_hook, ctx, thread, prev, preempted, now);
 		if (cpu) {
 			cpu->switch_ns = now;
 			cpu->switch_to = (__u64)next;
 		}
 	}
-	if (settings.stacks_at_switch_out && (thread = thread_find(typed, next)))
+	if (is_only_hook && (thread = thread_find(typed, next)))
 		wait_end(ctx, thread, next, now ? now : bpf_ktime_get_ns());
 }
 

@@ -35,7 +35,8 @@ static void choose_programs(struct tracer *tracer, const struct tracer_options *
 		kernel_has(features, KERNEL_SCHED_EXIT) ? FORM_OF(first_wake) : FORM_OF(new_task);
 	tracer->hooks[HOOK_SIGNAL] = FORM_OF(signal);
 	tracer->hooks[HOOK_WAKING] = FORM_OF(waking);
-	tracer->hooks[HOOK_SWITCH] = FORM_OF(switch);
+	tracer->hooks[HOOK_SWITCH] =
+		tracer->hooks[HOOK_RESUME] ? FORM_OF(switch) : FORM_OF(only_switch);
 	tracer->tick = options->settings.tick_ns ? FORM_OF(tick) : NULL;
 	tracer->seed = has_iterators && options->finds_running_tasks ? FORM_OF(seed) : NULL;
 	tracer->list = has_iterators ? FORM_OF(list) : programs->list_one;
