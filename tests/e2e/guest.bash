@@ -19,6 +19,11 @@ boot() {
 	[[ ! -s kernel-complaints ]] || fail "the kernel says: $(<kernel-complaints)"
 }
 
+# Test files may run at once.
+build_for_arm64() {
+	MAKEFLAGS='' flock "$ROOT/Makefile" make -s -C "$ROOT" arm64 CFLAGS=-O1
+}
+
 # enter JOB: which must have succeeded.
 enter() {
 	[[ -e $BATS_FILE_TMPDIR/kernel-complaints ]] || skip 'x86 guests need an x86 machine'
@@ -55,6 +60,11 @@ check_shapes() {
 	enter shapes
 	fold
 	judge_shapes
+}
+
+check_timers() {
+	enter timers
+	judge_timer_wakers
 }
 
 check_namespace() {

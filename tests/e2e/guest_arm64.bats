@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	MAKEFLAGS='' make -s -C "$ROOT" arm64 CFLAGS=-O1
+	build_for_arm64
 	boot 6.1-arm64 -- doctor waits deadlock shapes
 }
 

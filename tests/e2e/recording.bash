@@ -307,3 +307,9 @@ judge_mixed_waits() {
 		judge_mutex_waker
 	fi
 }
+
+# Whatever task was on the CPU when the timer fired.
+judge_timer_wakers() {
+	assert_equal "$(query '[at("first_site") | select(.reason == "sleep").woken_by[].comm] | unique[]')" \
+		'[timer]'
+}
