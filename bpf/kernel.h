@@ -4,8 +4,23 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
+/* Unit tests run the hooks as plain C, with their own versions of these. */
+#ifdef __bpf__
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+#define READ_ONLY const volatile
+
+/* The verifier allows no arithmetic on a pointer, but takes half of one for a number. */
+static __always_inline __u64 low_half_of(void *pointer)
+{
+	__u64 half;
+
+	asm("r1 = %1; w1 = w1; %0 = r1" : "=r"(half) : "r"(pointer) : "r1");
+	return half;
+}
+#endif
 
 #define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
@@ -32,7 +47,6 @@
 	 SIGNAL_BIT(14) | SIGNAL_BIT(15))
 
 #define UNUSED __attribute__((unused))
-#define RELOCATED __attribute__((preserve_access_index))
 
 struct pt_regs {
 	unsigned long orig_ax; /* x86 */

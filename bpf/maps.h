@@ -17,7 +17,8 @@ struct thread {
 	struct strata strata;
 	struct wire_totals totals; /* cpu_ns is the kernel's count when we met the thread */
 	__u32 pid, tid;		   /* in the recorder's pid namespace */
-	__u32 left_cpu;
+	__u16 left_cpu;
+	__u8 timed_out; /* its last blocked wait was a long one that a timer ended */
 	__u8 state, flags;
 	__u8 running;
 	__u8 totals_sent;
@@ -81,7 +82,7 @@ struct slot {
 		  PAGE_STEP]; /* the verifier cannot see that a last step is short */
 };
 
-const volatile struct wire_settings settings = { 0 };
+READ_ONLY struct wire_settings settings = { 0 };
 
 /* The recorder sets these three. */
 __u64 started_ns, stopped_ns;

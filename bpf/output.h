@@ -165,7 +165,8 @@ static __noinline __u32 write_with_stacks(void *ctx, struct slot *slot, bool use
 	else
 		place_sections(slot);
 	if (slot_write(ctx, slot))
-		return 1 + dump_size / RATE_BYTES_PER_SAMPLE;
+		return 1 + dump_size / RATE_BYTES_PER_SAMPLE +
+		       slot->record.sections_size / RATE_SECTION_BYTES_PER_SAMPLE;
 	if (!regs || !dump_size)
 		return 0;
 

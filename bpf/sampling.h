@@ -18,6 +18,8 @@
 #define RATE_WINDOW_NS 200000000ULL
 /* A stack dump of this size costs about as much as the rest of a sample. */
 #define RATE_BYTES_PER_SAMPLE 16384
+/* So do this many bytes of sections, which are gathered a few at a time. */
+#define RATE_SECTION_BYTES_PER_SAMPLE 768
 
 #define ARITHMETIC static inline __attribute__((always_inline))
 

@@ -10,11 +10,7 @@
 
 static __always_inline __u32 seat_index(struct task_struct *task)
 {
-	__u64 low_half;
-
-	/* The verifier allows no arithmetic on a pointer, but takes half of one for a number. */
-	asm("r1 = %1; w1 = w1; %0 = r1" : "=r"(low_half) : "r"(task) : "r1");
-	return low_half * GOLDEN_RATIO >> (32 - WIRE_SEAT_BITS) & (WIRE_SEATS - 1);
+	return low_half_of(task) * GOLDEN_RATIO >> (32 - WIRE_SEAT_BITS) & (WIRE_SEATS - 1);
 }
 
 static __always_inline struct thread *thread_find(bool typed, struct task_struct *task)

@@ -4,6 +4,9 @@
 #include "exits.h"
 #include "stints.h"
 
+/* A loop that waits in ticks of this length or more has its one real wake in a short last wait. */
+#define LONG_TIMEOUT_NS 16000000
+
 static __always_inline void wait_begin(bool typed, bool saves_frames, void *ctx,
 				       struct thread *thread, struct task_struct *task,
 				       bool preempted, __u64 now)
@@ -124,6 +127,8 @@ static __noinline bool long_wait_is_exact(struct thread *thread, struct task_str
 	if (blocked)
 		thread->usual_blocked_ns =
 			usual_after(thread->usual_blocked_ns, blocked, settings.threshold_ns);
+	if (blocked >= LONG_TIMEOUT_NS && thread->state == WIRE_SLEEP && is_exact)
+		thread->timed_out = !!(thread->waker.flags & WIRE_WAKER_IN_INTERRUPT);
 	if (!is_exact) {
 		raise_to(&sampling.threshold_ns, thread->strata.threshold_ns);
 		if (!strata_will_write(&thread->strata, length))
@@ -145,6 +150,10 @@ static __always_inline void wait_weigh(void *ctx, struct thread *thread, struct 
 	thread->totals.runqueue_ns += runnable;
 	/* An exit that ends a wait is one of the edges that shape a job. */
 	is_exact |= !!(waker_flags & WIRE_WAKER_IS_EXITING);
+	if (blocked && thread->timed_out) {
+		thread->timed_out = false;
+		is_exact = true;
+	}
 	if (length >= settings.threshold_ns)
 		is_exact |= long_wait_is_exact(thread, task, length, length - runnable);
 

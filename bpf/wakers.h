@@ -119,7 +119,7 @@ static __always_inline void on_waking(bool typed, void *ctx, struct task_struct 
 		thread->waker.flags =
 			(thread->waker.flags & ~WIRE_WAKER_IS_EXITING) | WIRE_WAKER_IN_INTERRUPT;
 	if (left_ns && now > left_ns &&
-	    (strata_will_write(&thread->strata, now - left_ns) ||
+	    (thread->timed_out || strata_will_write(&thread->strata, now - left_ns) ||
 	     is_unusual(thread->usual_blocked_ns, now - left_ns, settings.threshold_ns)) &&
 	    !stopped_ns)
 		waker_write(ctx, thread, thread_find(typed, current), now, now - left_ns);

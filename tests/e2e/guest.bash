@@ -2,7 +2,7 @@
 # guest-jobs), and each test judges one of them here, with nothing of the guest but its cache.
 # shellcheck shell=bash
 
-load recording
+load python # and with it, recording
 load stacks
 
 export EMULATED=yes
@@ -60,6 +60,11 @@ check_shapes() {
 	enter shapes
 	fold
 	judge_shapes
+}
+
+check_python() {
+	enter python
+	judge_tracebacks
 }
 
 check_timers() {

@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	boot 5.10 -- doctor waits deadlock shapes waits:kprobe waits:switch-out namespace cgroup no_btf
+	boot 5.10 -- doctor waits deadlock python shapes waits:kprobe waits:switch-out namespace cgroup no_btf
 }
 
 @test "5.10: doctor names the rungs" {
@@ -43,4 +43,8 @@ setup_file() {
 
 @test "5.10: stacks of every shape are whole" {
 	check_shapes
+}
+
+@test "5.10: Python's frames" {
+	check_python
 }

@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	boot 6.1 -- doctor waits deadlock machine hidden_addresses lockdown
+	boot 6.1 -- doctor waits deadlock python machine hidden_addresses lockdown
 }
 
 @test "6.1: doctor names the rungs" {
@@ -40,4 +40,8 @@ setup_file() {
 
 @test "6.1: under lockdown it says so, and reading still works" {
 	check_cannot_record lockdown lockdown
+}
+
+@test "6.1: Python's frames" {
+	check_python
 }

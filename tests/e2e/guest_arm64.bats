@@ -4,7 +4,7 @@ load guest
 
 setup_file() {
 	build_for_arm64
-	boot 6.1-arm64 -- doctor waits deadlock shapes
+	boot 6.1-arm64 -- doctor waits deadlock python shapes
 }
 
 @test "6.1-arm64: doctor names the rungs" {
@@ -21,4 +21,8 @@ setup_file() {
 
 @test "6.1-arm64: stacks of every shape are whole" {
 	check_shapes
+}
+
+@test "6.1-arm64: Python's frames" {
+	check_python
 }

@@ -10,6 +10,7 @@
 #include "record/host/call_memory.h"
 #include "record/stream/live_record.h"
 #include "runtime/python/remote.h"
+#include "runtime/second_stack.h"
 
 #define MAX_TOTAL_SIZE (256 * MIB)
 /* A read that takes this long is left behind, and its process is left alone until it returns. */
@@ -86,6 +87,9 @@ static void take_sections(const struct snapshot_order *order, struct snapshot *s
 	python_capture_remote(order->tid, order->thread_pointer, &bytes, &codes);
 	add_section(&snapshot->sections, WIRE_PYTHON_SECTIONS, &bytes);
 	add_section(&snapshot->fact, WIRE_PYTHON_CODES, &codes);
+	if (!snapshot->fact.size) /* a record has no room for both */
+		second_stack_capture_remote(order->tid, &order->stack_clues, &bytes);
+	add_section(&snapshot->fact, WIRE_SECOND_STACK, &bytes);
 }
 
 static void take(struct job_item *item)
@@ -169,6 +173,11 @@ struct error *snapshots_order(struct snapshots *snapshots, const struct wire_lis
 	if (call.size >= offsetof(struct wire_call, path))
 		memcpy(order.call_pointers, call.data + offsetof(struct wire_call, pointers),
 		       sizeof(order.call_pointers));
+
+	struct span clues = wire_section_among(
+		(struct span){ (const void *)(thread + 1), wait->sections_size }, WIRE_STACK_CLUES);
+	if (clues.size == sizeof(order.stack_clues))
+		memcpy(&order.stack_clues, clues.data, clues.size);
 	return ARRAY_PUSH(snapshots->orders, order) ? NULL : error_no_memory();
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <offcpu_wire.h>
+#include <offcpu_wire_second_stack.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
@@ -23,6 +24,7 @@ struct snapshot_order {
 	uint32_t pid, tid;
 	uint64_t begin_ns, address, size, thread_pointer;
 	uint64_t call_pointers[POINTEE_COUNT];
+	struct wire_stack_clues stack_clues;
 };
 
 /* Zeroed is empty. */
