@@ -178,6 +178,7 @@ static struct error *put_course(struct answer *answer)
 		json_number(json, NULL,
 			    episode->mixed ? MAX_STEPS : step_number(answer, episode->cause));
 		json_number(json, NULL, episode->ns);
+		json_number(json, NULL, episode->runqueue_ns);
 		phrase_episode(&answer->phrase, path, episode);
 		page_put_phrase(answer->words, &answer->phrase);
 		json_array_end(json);

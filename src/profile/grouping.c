@@ -24,10 +24,13 @@ static void add_place(struct buffer *key, const struct profile_stack *stack, boo
 
 void grouping_key(struct buffer *key, struct grouped what)
 {
+	/* For a moment after its exec, a process has its name but no label. */
+	bool has_group = what.command && strcmp(what.command->group, what.comm) != 0;
+
 	buffer_u8(key, (uint8_t)what.reason);
 	stable_thread_name(key, what.comm);
 	buffer_u8(key, 0);
-	add_part(key, what.command ? what.command->group : NULL);
+	add_part(key, has_group ? what.command->group : NULL);
 	add_part(key, what.test);
 	if (what.stack && reason_has_place(what.reason))
 		add_place(key, what.stack, what.reason == REASON_CPU);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The page, in Chromium. tests/web/page.test.js has the steps.
+# The page, in Chromium and in Firefox. tests/web has the steps.
 
 load views
 
@@ -31,4 +31,14 @@ setup_file() {
 	"$OFFCPU" report --comm nobody -o empty.html
 	"$OFFCPU" diff short.data job.data -o diff.html
 	OFFCPU=$OFFCPU timeout 300 node "$ROOT/tests/web/page.test.js"
+}
+
+@test "the page works in Firefox" {
+	"$OFFCPU" report -o shop.html
+	# With no network but its own loopback.
+	timeout 300 unshare -n sh -c 'ip link set lo up && node "$0" shop.html' \
+		"$ROOT/tests/web/firefox.js" >seen
+	assert_equal "$(jq -r .sentence seen)" "$("$OFFCPU" why | head -n 1)"
+	assert_json seen '.chosen == .step and .painted == [true, true]'
+	assert_json seen '(.view | test("selected=(span|thread)")) and (.viewBefore | contains("selected") | not)'
 }

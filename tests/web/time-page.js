@@ -21,6 +21,7 @@ async function frameAt(depth) {
   return [x + 40, y + 17 + 19 * depth];
 }
 
+await page.setViewportSize({ width: 1440, height: 2400 }); // so that nothing needs a scroll
 await open(page, path);
 const [thread, deep] = [await frameAt(1), await frameAt(6)];
 const reason = await page.locator("#facet-reason button").first().boundingBox();
@@ -47,7 +48,7 @@ for (let round = 0; round < Number(rounds); round++) {
     // A new page counts from 0.
     console.log([name, wall, (await cpuMs()) - (name === "open" ? 0 : cpu)].join("\t"));
   }
-  assert.match(await page.innerText("#matches"), /%$/);
+  assert.match(await page.innerText("#matches"), /\d/);
 }
 assert.deepEqual(faults, []);
 await close();

@@ -2,6 +2,7 @@
 
 import { byId, element, hideTooltip, showTooltip } from "./dom.js";
 import { formatDuration } from "./format.js";
+import { QUEUED } from "./profile.js";
 
 /** @import {App} from "./app.js" */
 
@@ -60,13 +61,16 @@ export function showSteps({ profile, theme, selected, filter }) {
   byId("run-bar")
     .querySelectorAll("button")
     .forEach((block, i) => {
-      const { group, ns } = profile.episodes[i];
+      const { group, ns, queued } = profile.episodes[i];
       end += ns;
       const outside = filter.range && (end <= filter.range.begin || end - ns >= filter.range.end);
-      block.style.background = theme.frame(profile.reasons.indexOf(group.reason), false);
-      block.classList.toggle(
-        "faded",
-        Boolean(outside || (selected.group?.step && selected.group !== group)),
+      // What it spent waiting for a CPU lies on top.
+      const [own, waited] = [group.reason, QUEUED].map((reason) =>
+        theme.frame(profile.reasons.indexOf(reason), false),
       );
+      block.style.background = `linear-gradient(${waited} ${(100 * queued) / ns}%, ${own} 0)`;
+      const chosen = selected.group?.step && selected.group;
+      const isOther = chosen && (chosen.reason === QUEUED ? queued < ns / 10 : chosen !== group);
+      block.classList.toggle("faded", Boolean(outside || isOther));
     });
 }

@@ -27,7 +27,7 @@
  * @property {[kind: string, text: string, duration: string][]} lines as `why` or `diff` prints them
  * @property {EmbeddedStep[]} [steps] one for each of the first lines that are rows
  * @property {number[]} parts of the path, in the form of waits
- * @property {[step: number, ns: number, words: number][]} [episodes]
+ * @property {[step: number, ns: number, queued: number, words: number][]} [episodes]
  * @property {number[]} [segments]
  *
  * @typedef {{short: string, thread: number, chain: number[][], saves?: number}} EmbeddedStep
@@ -117,6 +117,7 @@
 const NO_STACK = { start: 0, depth: 0, ownStart: 0, ownDepth: 0, source: "" };
 /** @type {never[]} Most waits have no objects, and many no wakers. */
 const NONE = [];
+const SLIGHT_COMMAND_PART = 500;
 /** These two have the same colours on every page. */
 export const RUNNING = "cpu";
 export const QUEUED = "run queue";
@@ -161,7 +162,7 @@ export class Profile {
   spans = [];
   /** @type {Span[]} The critical path, in order. */
   segments = [];
-  /** @type {{group: Group, ns: number, words: string}[]} */
+  /** @type {{group: Group, ns: number, queued: number, words: string}[]} */
   episodes = [];
   /** @type {string[]} In the order of their ranks. */
   reasons = [];
@@ -195,6 +196,7 @@ export class Profile {
       return values;
     };
     const reasonLabels = this.reasons.map((reason) => this.#label(reasonWords(reason), "reason"));
+    const labelOf = this.#commandLabeller();
     /** Flat copies by wait, for the loops that read every wait at every depth. */
     this.columns = {
       start: column(({ stack }) => stack.start),
@@ -203,9 +205,7 @@ export class Profile {
       // Where a thread was preempted says nothing of why.
       ownDepth: column(({ stack, state }) => (state === "preempted" ? 0 : stack.ownDepth)),
       comm: column(({ comm }) => this.#label(comm, "thread")),
-      label: column(({ comm, label }) =>
-        label && label !== comm ? this.#label(label, "thread") : -1,
-      ),
+      label: column(labelOf),
       reason: column(({ rank }) => reasonLabels[rank]),
       rank: column(({ rank }) => rank),
       before: column(({ before }) => Number(before)),
@@ -429,8 +429,8 @@ export class Profile {
       }));
     };
     const parts = this.#readWaits(answer.parts, stacks, before, true, groupOf);
-    for (const [number, ns, text] of answer.episodes ?? []) {
-      this.episodes.push({ group: groupOf(number, ""), ns, words: words[text] });
+    for (const [number, ns, queued, text] of answer.episodes ?? []) {
+      this.episodes.push({ group: groupOf(number, ""), ns, queued, words: words[text] });
     }
 
     let end = answer.begin ?? 0;
@@ -445,6 +445,24 @@ export class Profile {
         object: wait.objects[0]?.name ?? "", wakerName: "", waker: undefined, wakerStack: NO_STACK,
       });
     }
+  }
+
+  /** Commands too small for a box of their own share one, so that their frames still add up. */
+  #commandLabeller() {
+    const totalsBy = (/** @type {"comm" | "label"} */ key) =>
+      new Map(
+        sumBy(
+          this.waits,
+          (wait) => wait[key],
+          (wait) => wait.ns,
+        ),
+      );
+    const [byComm, byLabel] = [totalsBy("comm"), totalsBy("label")];
+    return (/** @type {Wait} */ { comm, label }) => {
+      if (!label || label === comm) return -1;
+      const isSlight = (byLabel.get(label) ?? 0) < (byComm.get(comm) ?? 0) / SLIGHT_COMMAND_PART;
+      return this.#label(isSlight ? "[smaller commands]" : label, "thread");
+    };
   }
 
   /** Reasons with time that is not idle come first, and get the most distinct colours. */

@@ -1,4 +1,4 @@
-/* A stretch of one thread's time, with all that the stream says of it looked up. */
+/* A wait, or a sample of running time, with all that the stream says of it looked up. */
 #pragma once
 
 #include "profile/profile.h"

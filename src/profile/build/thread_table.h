@@ -24,7 +24,7 @@ struct thread_table {
 };
 
 void thread_table_release(struct thread_table *thread_table);
-/* Takes in every record that is no sample, after the machine and the ledger have. */
+/* Takes in every record that is no sample, after the machine and the stream_info have. */
 struct error *thread_table_update(struct thread_table *thread_table, const struct record *rec);
 /* Makes the threads' times count from the recording's beginning. */
 void thread_table_finish(struct thread_table *thread_table, const struct stream_info *info);
