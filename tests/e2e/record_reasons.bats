@@ -1,24 +1,12 @@
 #!/usr/bin/env bats
-# Each wait's reason is recorded. Some come from the names of kernel functions, so guests can run this.
+# Each wait's reason is recorded.
 
 load recording
-
-# reasons_at FUNCTION: of the waits that the program asked for. Any code can wait for a disk or a CPU.
-reasons_at() {
-	query "[at(\"$1\") | select(.state == \"sleep\").reason] | unique | join(\",\")"
-}
+load objects
 
 @test "each kind of wait has its reason" {
 	"$OFFCPU" -q --off-cpu-thresh 0 -- "$WORKLOADS/reasons" >truth
-	local reason
-	for reason in sleep futex signal poll pipe socket accept event 'file lock' child; do
-		assert_equal "$(reasons_at "in_${reason// /_}")" "$reason"
-	done
-	for reason in terminal ipc 'async io' 'page fault'; do
-		if grep -qx "in_${reason// /_}" truth; then
-			assert_equal "$(reasons_at "in_${reason// /_}")" "$reason"
-		fi
-	done
+	judge_reasons
 }
 
 @test "waits for a disk have their reasons, and name the file" {

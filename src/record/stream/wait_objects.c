@@ -71,6 +71,23 @@ static void name_socket(struct naming *naming)
 		      host, socket->port);
 }
 
+static bool timed_out(const struct naming *naming)
+{
+	const struct wait_payload *wait = naming->wait;
+
+	return wait->waker_kind == WAKER_TIMER && !(wait->flags & (WAIT_SIGNALED | WAIT_KILLED));
+}
+
+/* Stands in for a length that could not be read. */
+static uint64_t time_until_timer(const struct naming *naming)
+{
+	uint64_t began_ns = naming->call->began_ns, woken_ns = naming->wait->woken_ns;
+
+	return timed_out(naming) && began_ns && woken_ns > began_ns
+		       ? timeout_rounded(woken_ns - began_ns)
+		       : 0;
+}
+
 static void name_timer(struct naming *naming)
 {
 	naming->object.kind = OBJECT_TIMER;
@@ -90,19 +107,13 @@ static bool is_timerfd(const struct wire_call *call)
 static void name_event(struct naming *naming)
 {
 	const char *name = naming->call->path.size ? naming->call->path.names : "";
-	const struct wait_payload *wait = naming->wait;
 
 	naming->object.kind = OBJECT_EVENT;
 	name += *name == '[';
 	buffer_printf(naming->name, "%.*s", (int)strcspn(name, "]:"), name);
 	if (!is_timerfd(naming->call))
 		return;
-
-	bool is_whole = naming->call->began_ns && wait->woken_ns && wait->waker_kind == WAKER_TIMER;
-	naming->object.timer_ns =
-		naming->call->file.interval_ns
-			?: is_whole ? timeout_rounded(wait->woken_ns - naming->call->began_ns)
-				    : 0;
+	naming->object.timer_ns = naming->call->file.interval_ns ?: time_until_timer(naming);
 	name_timer(naming);
 }
 
@@ -131,13 +142,6 @@ static bool was_woken_by_task(const struct wait_payload *wait)
 {
 	return (wait->waker_kind == WAKER_TASK || wait->waker_kind == WAKER_OUTSIDE) &&
 	       !(wait->flags & (WAIT_SIGNALED | WAIT_KILLED));
-}
-
-static bool timed_out(const struct naming *naming)
-{
-	const struct wait_payload *wait = naming->wait;
-
-	return wait->waker_kind == WAKER_TIMER && !(wait->flags & (WAIT_SIGNALED | WAIT_KILLED));
 }
 
 /* Whoever lets go of a lock wakes the next. One that is still held is in the kernel's list. */
@@ -288,7 +292,8 @@ struct error *wait_objects_add(struct wait_objects *objects, const struct wire_r
 	naming.memory = naming.call->memory;
 	if (remote.size == sizeof(naming.memory))
 		memcpy(&naming.memory, remote.data, remote.size);
-	naming.object.timer_ns = call_timeout_ns(naming.call, &naming.memory);
+	naming.object.timer_ns =
+		call_timeout_ns(naming.call, &naming.memory) ?: time_until_timer(&naming);
 	buffer_clear(naming.name);
 	TRY(name_object(objects, &naming, reason));
 	naming.object.name = buffer_string(naming.name);
