@@ -11,7 +11,7 @@ assert_object() {
 # Those that a wait has whether it has ended or not.
 judge_common_objects() {
 	local server site
-	server="tcp 127.0.0.1:$(<truth)"
+	server="tcp 127.0.0.1:$(head -n 1 truth)"
 	assert_object on_fifo_open pipe "$1/queue"
 	assert_object on_client socket "$server"
 	for site in on_poll on_epoll; do
@@ -30,8 +30,8 @@ judge_objects() {
 	judge_common_objects "$1"
 	assert_object on_fifo pipe "$1/queue"
 	assert_object on_pipe pipe pipe
-	assert_object on_server socket "tcp 127.0.0.1:$(<truth)"
-	assert_object on_select poll "tcp 127.0.0.1:$(<truth)"
+	assert_object on_server socket "tcp 127.0.0.1:$(head -n 1 truth)"
+	assert_object on_select poll "tcp 127.0.0.1:$(head -n 1 truth)"
 	assert_object on_unix_client socket 'unix db.sock'
 	assert_object on_event event eventfd
 	assert_object on_timerfd event 'timer 40.0 ms'
