@@ -6,6 +6,7 @@
 
 #include "base/output_file.h"
 #include "base/path.h"
+#include "base/sudo.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record_signals.h"
@@ -70,12 +71,16 @@ static struct error *start(struct run *run)
 {
 	struct record_options *options = &run->options;
 	bool lacks_root = geteuid() != 0;
+	struct sudo_user caller;
 
 	if (options->command)
 		TRY(fork_command(run));
 	if (path_is_standard(options->recording.path) && isatty(STDOUT_FILENO))
 		return error_new("-o - would write a recording to the terminal; add a pipe or "
 				 "name a file");
+	if (options->sudo && sudo_user(&caller))
+		log_warning(&console_log,
+			    "sudo has made the command root's already; for --sudo, leave it out");
 	/* Before signals are ours, so that Ctrl-C at a password prompt ends it all. */
 	if (options->sudo && lacks_root)
 		TRY(sudo_session_connect(&run->session));

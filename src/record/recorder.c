@@ -23,6 +23,7 @@
 #define MAX_RATE_OF_CPU 1000
 #define MAX_RATE_OF_MACHINE 32000
 
+/* NOLINTNEXTLINE(misc-redundant-expression): two headers have it */
 _Static_assert(LARGEST_DUMP_SIZE == WIRE_MAX_DUMP_SIZE, "the option's limit is the wire's");
 
 struct recorder {

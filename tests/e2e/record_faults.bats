@@ -157,12 +157,21 @@ assert_reads_cut_short() {
 	echo >gate
 	wait_until grep -Eq 'request_wait_answer|fuse|folio_wait|filemap' "/proc/$started/wchan"
 	target=$started
-	background "$OFFCPU" -q -p "$target" --duration 300ms 2>messages
+	background "$OFFCPU" -p "$target" --duration 300ms 2>messages
 	wait_until has_ended "$started" || stuck=1
 	kill -KILL "$server"
 	[[ ! ${stuck:-} ]]
 	wait_for_status "$started" 0
 	assert_equal "$(query '[.waits[].ns] | add')" "$(query .duration_ns)"
+}
+
+@test "nor does a target whose mappings cannot be read, and that counts as a loss" {
+	start_deadlock
+	mkfifo never
+	timeout -s KILL "$PATIENCE_SECONDS" unshare --mount sh -c 'mount --bind never /proc/$1/maps &&
+		exec "$OFFCPU" -q -p $1 --duration 100ms' sh "$started" 5<>never
+	assert_equal "$(query .lost.sideband_records)" 1
+	assert_equal "$(query '[.waits[] | select(.comm == "forward").reason][]')" futex
 }
 
 @test "memory, descriptors and BPF maps stay flat over 300,000 waits" {

@@ -126,5 +126,6 @@ allow_all() {
 @test "a user who lacks the rights is told of --sudo, and root needs no sudo" {
 	allow_all
 	assert_refusal 125 '--sudo' ./as-user ./offcpu-rec -- touch ran
+	assert_contains "$(./as-user sudo ./offcpu-rec -q --sudo -- true 2>&1)" "root's already"
 	PATH=/none ./offcpu-rec --sudo -q -- ./sleeps 1 1000
 }

@@ -91,7 +91,8 @@ static void other_processes(void)
 	if (options.pid == 0)
 		for (alarm(60);;)
 			park(NULL);
-	await_call(&(_Atomic pid_t){ options.pid }, "pause");
+	parked_tid = options.pid;
+	await_call(&parked_tid, "pause");
 	succeeds(offcpu_start(&options, &of_child));
 	uint64_t ns = nap();
 

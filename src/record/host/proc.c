@@ -4,9 +4,13 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/io.h"
 #include "base/proc_path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "locate/errands.h"
+
+#define MAX_FILE_SIZE (256 * MIB)
 
 /* Gives the length of as much as fits with a terminator, or -1. */
 static ssize_t read_start(const char *path, char *text, size_t size)
@@ -113,7 +117,6 @@ static bool parse_mapping(char *line, struct mmap_fields *out)
 		return false;
 
 	char *path = line + path_at;
-	path[strcspn(path, "\n")] = '\0';
 	restore_newlines(path);
 	out->size = end - out->start;
 	out->prot = PROT_EXEC | (access[1] == 'r' ? PROT_READ : 0) |
@@ -123,20 +126,75 @@ static bool parse_mapping(char *line, struct mmap_fields *out)
 	return strcmp(out->path, "[vsyscall]") != 0;
 }
 
-struct error *proc_visit_mappings(uint32_t tid, proc_mapping_visitor *visit, void *context)
-{
-	struct proc_path path = proc_path(tid, "maps");
-	AUTO(fclose) FILE *maps = fopen(path.text, "re");
-	AUTO_FREE char *line = NULL;
-	struct mmap_fields mapping;
-	size_t capacity = 0;
+struct reading {
+	struct errand errand;
+	int fd;
+	struct buffer text;
+};
 
-	if (!maps)
+static void reading_run(struct errand *errand)
+{
+	struct reading *reading = container_of(errand, struct reading, errand);
+
+	/* A task that exits meanwhile ends its file with an error. */
+	error_free(read_to_end(reading->fd, MAX_FILE_SIZE, &reading->text));
+}
+
+static void reading_free(struct errand *errand)
+{
+	struct reading *reading = container_of(errand, struct reading, errand);
+
+	fd_close(&reading->fd);
+	buffer_release(&reading->text);
+	free(reading);
+}
+
+struct error *proc_read(struct proc_reader *reader, uint32_t tid, const char *name,
+			struct buffer *out)
+{
+	struct proc_path path = proc_path(tid, name);
+	AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
 		return unless_gone(path.text);
-	while (errno = 0, getline(&line, &capacity, maps) > 0)
+	if (!reader->errands)
+		TRY(errands_new(&reader->errands));
+
+	struct reading *reading = malloc(sizeof(*reading));
+	if (!reading)
+		return error_no_memory();
+	*reading = (struct reading){
+		.errand = { .run = reading_run,
+			    .free = reading_free,
+			    .patience_ns = reader->patience_ns },
+		.fd = TAKE_FD(fd),
+	};
+	errands_post(reader->errands, &reading->errand);
+	if (errands_await(reader->errands, &reading->errand))
+		*out = TAKE_LEAVING(reading->text, (struct buffer){ 0 });
+	else
+		reader->given_up++;
+	errands_drop(reader->errands, &reading->errand);
+	buffer_string(out);
+	return buffer_check(out);
+}
+
+void proc_reader_rest(struct proc_reader *reader)
+{
+	errands_free(TAKE(reader->errands));
+}
+
+struct error *proc_visit_mappings(struct proc_reader *reader, uint32_t tid,
+				  proc_mapping_visitor *visit, void *context)
+{
+	AUTO_BUFFER struct buffer maps = { 0 };
+	struct mmap_fields mapping;
+
+	TRY(proc_read(reader, tid, "maps", &maps));
+	for (char *rest = (char *)maps.data, *line; maps.size && (line = strsep(&rest, "\n"));)
 		if (parse_mapping(line, &mapping))
 			TRY(visit(context, &mapping));
-	return errno == ENOMEM ? error_no_memory() : NULL;
+	return NULL;
 }
 
 bool proc_is_ours(void)

@@ -4,12 +4,16 @@
 #include <xxhash.h>
 
 #include "base/table.h"
+#include "base/units.h"
 #include "record/host/phase_mark.h"
 #include "record/host/proc.h"
 #include "record/stream/live_record.h"
 #include "record/stream/synthesize.h"
 
 #define CODE_RANGES_KEPT 4096
+/* For the mappings of a process that may hang: before the rings are emptied, and while they are. */
+#define PATIENCE_AT_START_NS NS_PER_S
+#define PATIENCE_NS (50 * NS_PER_MS)
 
 struct member {
 	uint32_t thread_count; /* in the table of threads */
@@ -32,6 +36,7 @@ struct sideband_filter {
 	struct table processes; /* to a struct member */
 	uint64_t layouts;
 	struct code_range *code_ranges; /* by their hash; NULL until there is one */
+	struct proc_reader reader;
 	struct buffer copy;
 };
 
@@ -94,7 +99,11 @@ static struct error *admit(struct sideband_filter *sideband, uint32_t pid, uint3
 			   uint64_t time)
 {
 	if (!has_id(&sideband->processes, pid))
-		TRY(synthesize_process(pid, sideband->options.event, time, &sideband->inlet));
+		TRY(synthesize_process(&sideband->reader, pid, sideband->options.event, time,
+				       &sideband->inlet));
+	/* In a program that records itself, the thread would be taken for one of its own. */
+	if (time)
+		proc_reader_rest(&sideband->reader);
 	return add_thread(sideband, pid, tid);
 }
 
@@ -260,6 +269,8 @@ struct error *sideband_filter_add_running(struct sideband_filter *sideband)
 	ARRAY_FOR_EACH(tid, target->tids)
 		if (proc_read_task(*tid, &task))
 			TRY(admit(sideband, task.pid, *tid, 0));
+	proc_reader_rest(&sideband->reader);
+	sideband->reader.patience_ns = PATIENCE_NS;
 	return NULL;
 }
 
@@ -267,6 +278,7 @@ static void sideband_filter_destroy(struct tool *self)
 {
 	struct sideband_filter *sideband = container_of(self, struct sideband_filter, tool);
 
+	proc_reader_rest(&sideband->reader);
 	free(sideband->code_ranges);
 	table_release(&sideband->threads);
 	table_release(&sideband->processes);
@@ -290,6 +302,7 @@ struct error *sideband_filter_tool_push(struct tool **chain,
 		.options = *options,
 		.everyone = target_is_everyone(options->target),
 		.has_command = options->command_pid,
+		.reader.patience_ns = PATIENCE_AT_START_NS,
 		.own_pid = getpid(),
 	};
 	tool_push(chain, &sideband->tool);

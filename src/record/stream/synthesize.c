@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "record/host/features.h"
-#include "record/host/proc.h"
+#include "record/stream/live_record.h"
 
 struct synthesis {
 	const struct event *event;
@@ -103,8 +103,8 @@ static struct error *pass_thread(struct synthesis *synthesis, uint32_t tid, uint
 	return synthesis->chain->record(synthesis->chain, &rec);
 }
 
-struct error *synthesize_process(uint32_t pid, const struct event *event, uint64_t time,
-				 struct tool *chain)
+struct error *synthesize_process(struct proc_reader *reader, uint32_t pid,
+				 const struct event *event, uint64_t time, struct tool *chain)
 {
 	AUTO_SYNTHESIS struct synthesis synthesis = {
 		.event = event,
@@ -123,9 +123,14 @@ struct error *synthesize_process(uint32_t pid, const struct event *event, uint64
 			TRY(pass_thread(&synthesis, *tid, pid));
 
 	/* A leader that has exited has no mappings, though its other threads do. */
-	for (size_t i = 0; i < MIN(tids.count, 2) && !synthesis.mappings; i++) {
+	for (size_t i = 0; i < MIN(tids.count, 2) && !synthesis.mappings && !reader->given_up;
+	     i++) {
 		synthesis.who.tid = tids.items[i];
-		TRY(proc_visit_mappings(tids.items[i], pass_mapping, &synthesis));
+		TRY(proc_visit_mappings(reader, tids.items[i], pass_mapping, &synthesis));
 	}
-	return NULL;
+
+	struct note loss = { .kind = NOTE_LOSS,
+			     .time = time,
+			     .loss.sideband_records = TAKE_LEAVING(reader->given_up, 0) };
+	return loss.loss.sideband_records ? pass_note(chain, event, &loss) : NULL;
 }
