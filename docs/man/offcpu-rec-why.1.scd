@@ -6,13 +6,20 @@ offcpu-rec-why - show the chain of waits and work that set a command's wall time
 
 # SYNOPSIS
 
-*offcpu-rec why* [*-i* _file_] [*-p* _pid_] [*-f* _format_]
+*offcpu-rec why* [*-i* _file_] [*-p* _pid_] [_options_]
 
 # DESCRIPTION
 
-Walks back from the command's exit through wakers, forks and exits. Work that ran beside this
+Goes back from the command's end through wakers, forks and exits. Work that ran beside this
 critical path and held nothing up is left out, so the steps add up to the wall time. Running time
-has the reason *cpu*, and time that cannot be traced to a cause is *unexplained*.
+has the reason *cpu*, and time that cannot be traced to a cause is *unexplained*. A time marked
+with *~* is estimated from sampled waits.
+
+Each large step says how much sooner the command would end without it. That comes from a replay of
+the job on the CPUs that it had, as do the answers to *--faster* and *--cpus*. Where the replay
+cannot be trusted, there is no estimate, and the reason is given.
+
+For a job that was killed or had not ended, the answer is what hung, with what each thread was in.
 
 ; examples
 

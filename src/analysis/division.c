@@ -124,6 +124,27 @@ static struct error *join(struct episode *sum, const struct episode *next, struc
 	return NULL;
 }
 
+/* What is still too short to tell goes to its neighbour. */
+static void absorb_slight(struct episodes *episodes, uint64_t least_ns)
+{
+	size_t kept = 0;
+
+	ARRAY_FOR_EACH(episode, episodes->list) {
+		struct episode *last = kept ? &episodes->list.items[kept - 1] : NULL, sum;
+
+		if (!last || (last->ns >= least_ns && episode->ns >= least_ns)) {
+			episodes->list.items[kept++] = *episode;
+			continue;
+		}
+		sum = last->ns >= episode->ns ? *last : *episode;
+		sum.at_ns = last->at_ns;
+		sum.ns = last->ns + episode->ns;
+		sum.runqueue_ns = last->runqueue_ns + episode->runqueue_ns;
+		*last = sum;
+	}
+	episodes->list.count = kept;
+}
+
 struct error *episodes_make(const struct critical_path *path, struct causes *causes,
 			    uint64_t least_ns, struct episodes *out)
 {
@@ -152,5 +173,6 @@ struct error *episodes_make(const struct critical_path *path, struct causes *cau
 		if (small)
 			TRY(join(&out->list.items[out->list.count - 1], &episode, &shares));
 	}
+	absorb_slight(out, least_ns);
 	return NULL;
 }
