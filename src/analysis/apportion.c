@@ -4,6 +4,8 @@
 #define NEIGHBOURS 12
 /* With no sample for this many times one's weight, the thread was doing something else. */
 #define SILENCE 32
+/* Most waits for a lock are at least this part of a wait that its holders make. */
+#define SHORTEST_SHARE 8
 
 struct neighbourhood {
 	const struct profile_span *first, *end;
@@ -92,22 +94,30 @@ static bool is_waiting(const struct draw *draw, const struct profile_thread *thr
 /* A thread that is waited for is not itself waiting for the waiter. */
 static uint64_t possible_blocked_weight(const struct draw *draw, const struct profile_span *span)
 {
+	const struct profile_span *last = draw->via[draw->via_count - 1];
+
+	if (!span->waker && span_is_lock_wait(last) &&
+	    span_blocked_ns(last) < span_blocked_ns(span) / SHORTEST_SHARE)
+		return 0;
 	if (span->waker && (is_waiting(draw, span->waker) || draw->via_count == MAX_DRAW_DEPTH))
 		return 0;
 	return span->weight_ns - span_runnable_weight(span);
 }
 
 /* Gives a moment in one of the thread's sampled waits, or NULL for running. */
-static const struct profile_span *pick_habit(const struct lane *lane, const struct drawer *drawer,
+static const struct profile_span *pick_habit(const struct wait_graph *graph,
+					     const struct lane *lane, const struct drawer *drawer,
 					     const struct draw *draw, uint64_t at_ns,
 					     bool *runnable)
 {
 	struct neighbourhood near = look_around(lane, at_ns);
 	uint64_t weights[2 * 2 * NEIGHBOURS], total = near.running_ns;
+	bool for_lock = lock_index_has(&graph->locks, draw->via[draw->via_count - 1]);
 	size_t count = 0;
 
 	for (const struct profile_span *span = near.first; span < near.end; span++, count += 2) {
-		bool sampled = span_is_sampled(span) && !span_is_running(span);
+		bool sampled = span_is_sampled(span) && !span_is_running(span) &&
+			       !(for_lock && lock_rules_out(&graph->locks, span));
 
 		weights[count] = sampled ? possible_blocked_weight(draw, span) : 0;
 		weights[count + 1] = sampled ? span_runnable_weight(span) : 0;
@@ -122,6 +132,21 @@ static const struct profile_span *pick_habit(const struct lane *lane, const stru
 		}
 	}
 	return NULL;
+}
+
+/* The thread that ended a wait for a lock did not hold it through a wait of its own like this. */
+static bool is_beside_lock(const struct wait_graph *graph, const struct draw *draw,
+			   const struct profile_span *span)
+{
+	const struct profile_span *lock = draw->via[draw->via_count - 1];
+
+	if (!lock_index_has(&graph->locks, lock) || spans_share_lock(lock, span))
+		return false;
+
+	const struct profile_span *handover =
+		lock_handover_before(&graph->locks, lock, span->end_ns);
+	return lock_rules_out(&graph->locks, span) ||
+	       (handover && handover->woken_ns > span->begin_ns && handover->waker != span->thread);
 }
 
 void apportion_draw(const struct wait_graph *graph, struct drawer *drawer,
@@ -150,10 +175,10 @@ void apportion_draw(const struct wait_graph *graph, struct drawer *drawer,
 		const struct lane *lane = lane_of(graph, thread);
 		bool runnable;
 		span = lane_wait_at(lane, at_ns);
-		if (span && !span_is_sampled(span))
+		if (span && !span_is_sampled(span) && !is_beside_lock(graph, out, span))
 			runnable = at_ns > span->woken_ns;
 		else
-			span = pick_habit(lane, drawer, out, at_ns, &runnable);
+			span = pick_habit(graph, lane, drawer, out, at_ns, &runnable);
 		if (span && !runnable)
 			continue;
 		out->span = span;

@@ -33,18 +33,21 @@ bool span_was_broken_off(const struct wait_graph *graph, const struct profile_sp
 	       node->killed_ns <= span->woken_ns && !span_timed_out(span);
 }
 
+static bool calls(const struct profile_stack *stack, const char *function)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (!strcmp(stack->frames[i]->name, function))
+			return true;
+	return false;
+}
+
 static bool is_anonymous_pipe(const struct profile_span *span)
 {
-	const struct profile_stack *stack = span->wait->stack;
-
 	if (span->wait->reason != REASON_PIPE)
 		return false;
 	if (span->detail->object)
 		return span->detail->object->kind == OBJECT_PIPE;
-	for (size_t i = stack->user_depth; i < stack->depth; i++)
-		if (!strcmp(stack->frames[i]->name, "fifo_open"))
-			return false;
-	return true;
+	return !calls(span->wait->stack, "fifo_open");
 }
 
 static bool is_outgoing(const struct profile_span *span)
@@ -164,11 +167,28 @@ static struct error *consider_process(struct search *search, const struct profil
 	return consider_threads(search, process, NULL);
 }
 
-static struct error *consider_children(struct search *search, const struct profile_process *parent)
+/* dash's `wait` waits for a signal, and bash's has a function of its own. */
+static bool is_foreground_wait(const struct profile_span *span)
 {
-	for (const struct profile_process *child = node_of(search->graph, parent)->youngest_child;
-	     child; child = node_of(search->graph, child)->elder_sibling)
+	const struct profile_wait *wait = span->wait;
+
+	return wait->reason == REASON_CHILD && !calls(wait->stack, "wait_builtin") &&
+	       (calls(wait->stack, "execute_command_internal") || !strcmp(wait->comm, "sh") ||
+		!strcmp(wait->comm, "dash"));
+}
+
+/* A shell's foreground command is its youngest, or one that feeds that through a pipe. */
+static struct error *consider_children(struct search *search, const struct profile_span *span)
+{
+	const struct profile_process *child =
+		node_of(search->graph, span->thread->process)->youngest_child;
+	bool foreground = is_foreground_wait(span);
+
+	for (; child; child = node_of(search->graph, child)->elder_sibling) {
 		TRY(consider_process(search, child));
+		if (foreground && search->best.thread && search->best.suspicion != SUSPECT_RELAY)
+			break;
+	}
 	return NULL;
 }
 
@@ -220,7 +240,7 @@ static struct error *search_for(struct search *search, const struct profile_span
 		return consider_process(search, object->process);
 	if (span_awaits_exit(span))
 		return reason == REASON_FUTEX ? consider_joined(search, span->thread)
-					      : consider_children(search, process);
+					      : consider_children(search, span);
 	if (reason == REASON_SLEEP || span->wait->state != WAIT_SLEEP)
 		return NULL;
 	/* Who had a lock before need not have it now, and a test's own wait is the better answer.
@@ -231,7 +251,7 @@ static struct error *search_for(struct search *search, const struct profile_span
 	TRY(consider_earlier_wakers(search, span));
 	if (search->best.suspicion < *least &&
 	    (is_anonymous_pipe(span) || (reason == REASON_POLL && !is_outgoing(span))))
-		TRY(consider_children(search, process));
+		TRY(consider_children(search, span));
 	return NULL;
 }
 
@@ -254,9 +274,11 @@ static struct error *infer(struct wait_graph *graph, const struct profile_span *
 	/* Two that have woken each other: the one that began to wait last is where it stopped. */
 	if (least > SUSPECT_HEARTBEAT && search.best.culprit == span->thread)
 		return NULL;
-	return wait_graph_infer(graph, span,
-				(struct edge){ EDGE_AWAITED, search.best.thread, span->woken_ns,
-					       search.rivals > 1 || least > SUSPECT_HEARTBEAT });
+
+	struct edge edge = { EDGE_AWAITED, search.best.thread, .at_ns = span->woken_ns };
+	edge.guessed = search.rivals > 1 || least > SUSPECT_HEARTBEAT;
+	edge.for_exit = !edge.guessed && span_awaits_exit(span) && !span_timed_out(span);
+	return wait_graph_infer(graph, span, edge);
 }
 
 struct error *awaited_infer(struct wait_graph *graph, const struct profile_span *span)

@@ -50,7 +50,7 @@ struct edge dependency_of(const struct critical_path *path, const struct profile
 	const struct process_node *node = node_of(&path->graph, edge.to->process);
 	if (edge.kind == EDGE_EXIT && node->killer && edge.to->process->exit.signal &&
 	    edge.at_ns >= node->killed_ns && path_owns_thread(path, node->killer))
-		return (struct edge){ EDGE_KILL, node->killer, node->killed_ns, false };
+		return (struct edge){ EDGE_KILL, node->killer, .at_ns = node->killed_ns };
 	return edge;
 }
 
@@ -101,7 +101,7 @@ static struct edge end_of(const struct critical_path *path, const struct profile
 	    (join && span_is_blocked(join) &&
 	     thread_napped_until_told(&path->graph, last, join->begin_ns)))
 		return (struct edge){ EDGE_NONE };
-	return (struct edge){ EDGE_EXIT, last, last->end_ns, false };
+	return (struct edge){ EDGE_EXIT, last, .at_ns = last->end_ns };
 }
 
 static int compare_milestones(const void *left, const void *right)
@@ -289,6 +289,36 @@ static struct error *add_wakes(struct finder *finder)
 	return NULL;
 }
 
+/* A thread that took a lock past its queue waited for nobody, and still came after the last holder.
+ */
+static struct error *add_lock_order(struct finder *finder)
+{
+	const struct wait_graph *graph = &finder->path->graph;
+
+	for (size_t i = 1; i < graph->locks.handovers.count; i++) {
+		const struct profile_span *earlier = graph->locks.handovers.items[i - 1];
+		const struct profile_span *later = graph->locks.handovers.items[i];
+		const struct profile_thread *holder = later->waker;
+
+		if (!spans_share_lock(earlier, later) || later->begin_ns > earlier->woken_ns ||
+		    span_is_sampled(earlier) || span_is_sampled(later) ||
+		    holder == earlier->thread || holder == earlier->waker ||
+		    !path_owns_thread(finder->path, holder) ||
+		    !path_owns_thread(finder->path, earlier->waker))
+			continue;
+
+		const struct profile_span *wait =
+			lane_wait_at(lane_of(graph, holder), earlier->woken_ns);
+		uint64_t at_ns = MAX(wait ? wait->end_ns : earlier->woken_ns, holder->begin_ns);
+		if (at_ns < later->woken_ns)
+			TRY(depend(finder, holder, at_ns,
+				   (struct edge){ EDGE_LOCK, earlier->waker,
+						  .at_ns = earlier->woken_ns },
+				   EVERY_READING));
+	}
+	return NULL;
+}
+
 /* At one moment, a thread first awaits and then signals. */
 static int compare_points(const void *left, const void *right)
 {
@@ -324,6 +354,7 @@ struct error *dependencies_find(const struct critical_path *path, struct depende
 		i += (size_t)(end - first);
 	}
 	TRY(add_wakes(&finder));
+	TRY(add_lock_order(&finder));
 	ARRAY_SORT(out->points, compare_points);
 	return NULL;
 }

@@ -62,7 +62,7 @@ static struct error *lead_vigil_to(struct wait_graph *graph, struct vigil vigil,
 		if (spans_share_place(span, vigil.last) && span->woken_ns > thread->begin_ns)
 			TRY(wait_graph_infer(
 				graph, span,
-				(struct edge){ EDGE_AWAITED, thread, span->woken_ns, false }));
+				(struct edge){ EDGE_AWAITED, thread, .at_ns = span->woken_ns }));
 	return NULL;
 }
 
@@ -134,7 +134,8 @@ static void date_kill_by_wakes(const struct wait_graph *graph, struct process_no
 		const struct profile_span *span =
 			lane_wait_at(lane, told_ns - MIN(told_ns, KILL_LAG_NS));
 
-		if (span && span->detail->flags & (WAIT_SIGNALED | WAIT_KILLED))
+		if (span && (span->detail->flags & (WAIT_SIGNALED | WAIT_KILLED) ||
+			     (span->waker && span->waker == node->killer)))
 			node->killed_ns = MIN(node->killed_ns, span->woken_ns);
 	}
 }
@@ -283,7 +284,7 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 	    span_ended_by_exit(reaping) && victim.thread)
 		TRY(wait_graph_infer(
 			graph, reaping,
-			(struct edge){ EDGE_AWAITED, victim.thread, reaping->woken_ns, false }));
+			(struct edge){ EDGE_AWAITED, victim.thread, .at_ns = reaping->woken_ns }));
 
 	struct vigil vigil = vigil_before(graph, killer, node->killed_ns);
 	const struct edge *known = vigil.count ? wait_graph_inferred(graph, vigil.last) : NULL;
@@ -358,7 +359,7 @@ static struct error *find_poll_for_exit(struct wait_graph *graph,
 		return NULL;
 
 	struct edge exit = { EDGE_EXIT, node_of(graph, child)->ender,
-			     MIN(child->end_ns, last->woken_ns), false };
+			     .at_ns = MIN(child->end_ns, last->woken_ns) };
 	TRY(lead_vigil_to(graph, vigil, exit.to));
 	return wait_graph_infer(graph, last, exit);
 }

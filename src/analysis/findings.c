@@ -247,9 +247,13 @@ static struct error *find_sleeps(struct finder *finder, const struct causes *cau
 		    (reason != REASON_SLEEP && reason != REASON_POLL))
 			continue;
 
-		uint64_t naps =
-			cause->estimated_ns ? cause->ns / MAX(step->longest_ns, 1) : cause->count;
-		if (naps >= MANY_NAPS && cause->ns / naps > span_blocked_ns(step->span) / 5 * 3 &&
+		const struct profile_wait *wait = step->span->wait;
+		uint64_t usual_ns = (wait->ns - wait->runqueue_ns) / MAX(wait->count, 1);
+		bool sampled = cause->estimated_ns > cause->ns / 2;
+		uint64_t naps = sampled ? cause->ns / MAX(usual_ns, 1) : cause->count;
+
+		if (naps >= MANY_NAPS &&
+		    (sampled || cause->ns / naps > span_blocked_ns(step->span) / 5 * 3) &&
 		    naps_in_a_row(finder->path, cause))
 			TRY(add(finder, (struct finding){ FINDING_POLLING, .cause = cause,
 							  .ns = cause->ns, .count = naps }));

@@ -86,6 +86,38 @@ static struct error *find_cycle(const struct critical_path *path, uint64_t at_ns
 	return NULL;
 }
 
+static bool waits_for_sibling(const struct profile_span *span)
+{
+	return span && span->wait->reason == REASON_FUTEX && span->detail->object &&
+	       !span->detail->object->timer_ns &&
+	       span->detail->flags & (WAIT_CLIPPED_END | WAIT_KILLED | WAIT_SIGNALED);
+}
+
+static struct error *find_standstill(const struct critical_path *path,
+				     const struct profile_process *process, uint64_t at_ns,
+				     struct hang *hang)
+{
+	for (const struct profile_thread *thread = node_of(&path->graph, process)->youngest_thread;
+	     thread; thread = lane_of(&path->graph, thread)->elder_in_process) {
+		const struct profile_span *span =
+			lane_wait_at(lane_of(&path->graph, thread), at_ns);
+		struct stuck_thread stuck = describe(path, thread, at_ns);
+
+		if (!thread_is_alive(thread, at_ns))
+			continue;
+		if (!waits_for_sibling(span) || stuck.ns < path->wall_ns / 20) {
+			hang->cycle.count = 0;
+			return NULL;
+		}
+		stuck.awaited = NULL;
+		if (!stuck.idle && !span_awaits_exit(span) && !ARRAY_PUSH(hang->cycle, stuck))
+			return error_no_memory();
+	}
+	if (hang->cycle.count < 2)
+		hang->cycle.count = 0;
+	return NULL;
+}
+
 static void find_victim(const struct critical_path *path, struct hang *hang)
 {
 	const struct process_node *first = NULL;
@@ -131,7 +163,11 @@ struct error *hang_find(const struct critical_path *path, struct hang *out)
 			TRY(list(out, &places, describe(path, thread, at_ns)));
 	}
 	ARRAY_SORT(out->threads, compare_threads);
-	return find_cycle(path, at_ns, out);
+	TRY(find_cycle(path, at_ns, out));
+	for (size_t i = 0;
+	     i < out->threads.count && out->threads.items[i].on_path && !out->cycle.count; i++)
+		TRY(find_standstill(path, out->threads.items[i].what.thread->process, at_ns, out));
+	return NULL;
 }
 
 void hang_release(struct hang *hang)

@@ -18,7 +18,11 @@ struct hang {
 	uint64_t killed_at_ns; /* from the path's beginning */
 	ARRAY(struct stuck_thread)
 	threads; /* those on the path first, idle ones last; empty if nothing hung */
-	ARRAY(struct stuck_thread) cycle; /* each waits for the next, and the last for the first */
+	/*
+	 * Each waits for the next, and the last for the first. Where the holders are unknown they
+	 * have no `awaited`, and no thread of their process is left to wake them.
+	 */
+	ARRAY(struct stuck_thread) cycle;
 };
 
 /* Of a Go process among its threads', whose goroutines say more than they do; or NULL. */

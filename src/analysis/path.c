@@ -8,6 +8,7 @@
 #include "analysis/apportion.h"
 #include "analysis/path_root.h"
 #include "analysis/path_tally.h"
+#include "base/text.h"
 #include "base/units.h"
 
 /* Edges can form a circle in a damaged recording. */
@@ -56,6 +57,15 @@ static const struct profile_span *bound_of(const struct tracer *at)
 	return last_link(at).bound ? at->waits.items[last_link(at).bound - 1] : NULL;
 }
 
+/* The wait for a lock that the thread at hand is taken to hold, or NULL. */
+static const struct profile_span *lock_at_hand(const struct tracer *at)
+{
+	const struct profile_span *wait =
+		at->waits.count ? at->waits.items[at->waits.count - 1] : NULL;
+
+	return wait && wait->waker && lock_index_has(&at->graph->locks, wait) ? wait : NULL;
+}
+
 /* Coming back to a thread that waits forgets its wait, and all that followed from it. */
 static void move_to(struct tracer *at, const struct profile_thread *thread)
 {
@@ -71,7 +81,7 @@ static struct error *follow(struct tracer *at, const struct profile_span *span, 
 {
 	struct link link = last_link(at);
 
-	if (edge_is_bounded(edge.kind)) {
+	if (edge_is_bounded(edge)) {
 		uint64_t since_ns = span_waiting_since(at->graph, span);
 
 		if (!link.bound || since_ns > link.since_ns) {
@@ -176,26 +186,37 @@ static struct error *charge_running(struct tracer *at, uint64_t from,
 	return NULL;
 }
 
-/* Lays ns of a sampled wait's weight on what such waits were waiting for. */
-static struct error *charge_sample(struct tracer *at, const struct profile_span *span, uint64_t ns)
+/* Divides the last ns among what waits like this one were waiting for. */
+static struct error *charge_drawn(struct tracer *at, const struct profile_span *span, uint64_t ns,
+				  uint64_t sample_ns)
 {
-	uint64_t runnable = share_of(ns, span_runnable_weight(span), span->weight_ns);
-	struct stretch stretch = { activity_runnable(span), span, 0, runnable, span->weight_ns };
-	uint64_t left = ns - runnable, finest = at->path->wall_ns / DRAWS_IN_WALL_TIME + 1;
+	uint64_t finest = at->path->wall_ns / DRAWS_IN_WALL_TIME + 1;
 	struct draw draw;
 
-	TRY(charge(at, stretch, NULL));
-	for (uint64_t draws = MIN(left / finest + 1, MAX_DRAWS_A_SAMPLE); left && draws; draws--) {
+	for (uint64_t draws = MIN(ns / finest + 1, MAX_DRAWS_A_SAMPLE); ns && draws; draws--) {
 		apportion_draw(at->graph, &at->drawer, span, &draw);
 		for (size_t i = 0; i < draw.via_count; i++)
 			set_role(at, draw.via[i], PATH_THROUGH);
-		stretch.what = draw.what;
-		stretch.span = draw.span;
-		stretch.ns = draw.via_count ? left / draws : left;
-		left -= stretch.ns;
-		TRY(charge(at, stretch, &draw));
+
+		uint64_t part_ns = draw.via_count ? ns / draws : ns;
+		TRY(charge(at, (struct stretch){ draw.what, draw.span, 0, part_ns, sample_ns },
+			   &draw));
+		ns -= part_ns;
 	}
 	return NULL;
+}
+
+static struct error *charge_sample(struct tracer *at, const struct profile_span *span, uint64_t ns)
+{
+	const struct profile_span *lock = lock_at_hand(at);
+	uint64_t runnable = share_of(ns, span_runnable_weight(span), span->weight_ns);
+
+	if (lock && lock_rules_out(&at->graph->locks, span))
+		return charge_drawn(at, lock, ns, span->weight_ns);
+	TRY(charge(at,
+		   (struct stretch){ activity_runnable(span), span, 0, runnable, span->weight_ns },
+		   NULL));
+	return charge_drawn(at, span, ns - runnable, span->weight_ns);
 }
 
 /* What finds no room above the floor is carried on to the thread's next gap, so none is lost. */
@@ -259,10 +280,55 @@ static struct error *cross_gap(struct tracer *at, uint64_t from, const struct pr
 	return charge_running(at, from, visit->ahead, sample_ns);
 }
 
+/* A hand-over of that lock during a wait of the thread that is taken to hold it, or NULL. */
+static const struct profile_span *handover_during(const struct tracer *at,
+						  const struct profile_span *lock,
+						  const struct profile_span *span)
+{
+	const struct profile_span *handover =
+		lock_handover_before(&at->graph->locks, lock, at->now);
+
+	return handover && handover->woken_ns > span->begin_ns && handover->waker != span->thread &&
+			       handover->thread != lock->thread
+		       ? handover
+		       : NULL;
+}
+
+static bool can_move_to(const struct tracer *at, const struct profile_thread *thread)
+{
+	return thread != at->thread && thread_is_alive(thread, at->now) &&
+	       !at->visits[thread->index].depth && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME;
+}
+
+/* The thread took the lock past its queue. Before that, the last hand-over shows who had it. */
+static struct error *find_holder(struct tracer *at, const struct profile_span *lock,
+				 const struct profile_span *handover, uint64_t from)
+{
+	const struct profile_thread *receiver = handover ? handover->thread : NULL;
+
+	if (receiver && can_move_to(at, receiver) &&
+	    !lane_wait_at(lane_of(at->graph, receiver), at->now)) {
+		move_to(at, receiver);
+		return NULL;
+	}
+	from = MAX(from, handover ? handover->woken_ns : 0);
+	TRY(charge_drawn(at, lock, at->now - from, at->now - from));
+	if (handover && can_move_to(at, handover->waker))
+		move_to(at, handover->waker);
+	return NULL;
+}
+
 static struct error *cross_wait(struct tracer *at, const struct profile_span *span, uint64_t floor)
 {
+	const struct profile_span *lock = lock_at_hand(at);
 	uint64_t from = MAX(span->begin_ns, floor);
 
+	if (lock && !spans_share_lock(lock, span)) {
+		const struct profile_span *handover = handover_during(at, lock, span);
+
+		if (handover || lock_rules_out(&at->graph->locks, span))
+			return find_holder(at, lock, handover, from);
+	}
 	TRY(charge_back_to(at, MAX(span->woken_ns, floor), span, activity_runnable(span)));
 	if (at->now <= from)
 		return NULL;
@@ -455,4 +521,14 @@ const struct profile_command *path_command(const struct critical_path *path)
 			if (change->since_ns >= path->begin_ns)
 				return change->command;
 	return profile_command_at(process, path->begin_ns);
+}
+
+const char *path_step_directory(const struct critical_path *path, const struct path_step *step)
+{
+	const char *top = path->root->process->directory,
+		   *own = step->what.thread->process->directory;
+
+	if (!own || !top || own == top)
+		return NULL;
+	return starts_with(own, top) && own[strlen(top)] == '/' ? own + strlen(top) + 1 : own;
 }

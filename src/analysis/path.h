@@ -92,6 +92,9 @@ static inline enum path_role path_role_of(const struct critical_path *path,
 
 /* What the process began as, or NULL. */
 const struct profile_command *path_command(const struct critical_path *path);
+/* Where its process worked, if the root did not: relative to the root's, if it is below. Or NULL.
+ */
+const char *path_step_directory(const struct critical_path *path, const struct path_step *step);
 /* The time of the steps with that reason. */
 uint64_t path_time_in(const struct critical_path *path, enum reason reason);
 

@@ -239,7 +239,7 @@ static struct edge edge_of_timer(const struct wait_graph *graph, const struct pr
 		holder = turns_holder(graph, span);
 	if (!holder || !thread_is_alive(holder, span->woken_ns))
 		return (struct edge){ EDGE_NONE };
-	return (struct edge){ EDGE_LOCK, holder, span->woken_ns, false };
+	return (struct edge){ EDGE_LOCK, holder, .at_ns = span->woken_ns };
 }
 
 static struct edge edge_of_wake(const struct wait_graph *graph, const struct profile_span *span)
@@ -250,7 +250,7 @@ static struct edge edge_of_wake(const struct wait_graph *graph, const struct pro
 		return (struct edge){ EDGE_NONE };
 
 	const struct profile_process *from = span->thread->process, *to = span->waker->process;
-	struct edge edge = { EDGE_WAKE, span->waker, span->woken_ns, false };
+	struct edge edge = { EDGE_WAKE, span->waker, .at_ns = span->woken_ns };
 	bool exit = span_ended_by_exit(span);
 
 	/* The last thread to go tells of a process's end, whichever brought that about. */
@@ -306,7 +306,7 @@ struct edge wait_graph_edge(const struct wait_graph *graph, const struct profile
 	/* Who clears a helper away has not waited for it. */
 	if (inferred && node->killer && !node->hung && span->waker == node->killer &&
 	    at_ns >= span->woken_ns)
-		edge = (struct edge){ EDGE_KILL, node->killer, span->woken_ns, false };
+		edge = (struct edge){ EDGE_KILL, node->killer, .at_ns = span->woken_ns };
 	edge.at_ns = MIN(edge.at_ns, at_ns);
 	return edge;
 }
@@ -362,6 +362,7 @@ struct error *wait_graph_build(const struct profile *profile, const struct profi
 		return error_no_memory();
 	lay_lanes(out);
 	link_families(out);
+	TRY(lock_index_build(profile, &out->locks));
 	TRY(turns_find(out));
 	return endings_add(out);
 }
@@ -371,6 +372,7 @@ void wait_graph_release(struct wait_graph *graph)
 	free(graph->lanes);
 	free(graph->processes);
 	free(graph->has_inferred);
+	lock_index_release(&graph->locks);
 	table_release(&graph->inferred);
 	*graph = (struct wait_graph){ 0 };
 }

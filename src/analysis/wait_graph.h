@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/locks.h"
 
 enum edge_kind {
 	EDGE_NONE, /* a timer, a device, the kernel or an unrecorded task ended it */
@@ -22,12 +22,14 @@ struct edge {
 	enum edge_kind kind;
 	const struct profile_thread *to;
 	uint64_t at_ns; /* the moment of that thread's life that ended the wait */
+	bool for_exit;	/* of EDGE_AWAITED: it surely needed that thread to end, and all of its work
+			 */
 	bool guessed;	/* it is only the likeliest */
 };
 
-static inline bool edge_is_bounded(enum edge_kind kind)
+static inline bool edge_is_bounded(struct edge edge)
 {
-	return kind >= EDGE_LOCK;
+	return edge.kind >= EDGE_LOCK && !edge.for_exit;
 }
 
 struct lane {
@@ -56,6 +58,7 @@ struct wait_graph {
 	const struct profile_process *root; /* NULL: the command of each source */
 	struct lane *lanes;		    /* by thread */
 	struct process_node *processes;
+	struct lock_index locks;
 	struct table inferred; /* from a span's address to the struct edge that no wake shows */
 	uint8_t *has_inferred; /* a bit for each span */
 };

@@ -69,6 +69,7 @@ static void write_step(struct json *json, const struct explanation *why, const s
 	json_number(json, "longest_ns", in_order ? cause->ns : step->longest_ns);
 	json_number(json, "longest_at_ns", in_order ? cause->at_ns : step->longest_at_ns);
 	write_activity(json, &step->what, cause_stack(cause));
+	json_known(json, "directory", step->what.thread->process->directory);
 	if (cause->threads > 1)
 		json_number(json, "threads", cause->threads);
 	if (step->what.stack && step->span)

@@ -15,11 +15,12 @@ static const struct profile_span *telling_link(const struct critical_path *path,
 			i + 1 < step->via_count ? step->via[i + 1]->thread : step->what.thread;
 		const struct profile_object *object = link->detail->object;
 
-		if (object && (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
-			       (object->kind == OBJECT_LOCK && span_is_lock_wait(link) &&
-				!strstr(object->name, " 0x")) ||
-			       (object->kind == OBJECT_SOCKET &&
-				!node_of(&path->graph, next->process)->insider)))
+		if (object && object != step->what.object &&
+		    (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
+		     (object->kind == OBJECT_LOCK && span_is_lock_wait(link) &&
+		      !strstr(object->name, " 0x")) ||
+		     (object->kind == OBJECT_SOCKET &&
+		      !node_of(&path->graph, next->process)->insider)))
 			return link;
 	}
 	return NULL;
@@ -33,11 +34,15 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 	for (size_t i = 0; i < causes->list.count; i++) {
 		const struct cause *cause = causes->list.items[i];
 		const struct profile_span *link = telling_link(path, cause->step);
+		const char *directory = path_step_directory(path, cause->step);
 
 		if (i && cause->ns < (i < SENTENCE_CAUSES ? slight_ns : path->wall_ns / 8 + 1))
 			break;
 		buffer_printf(out, "%s %s ", i ? "," : ":", cause_duration_text(cause).text);
 		phrase_cause(out, path, cause);
+		if (cause->processes == 1 && !reason_is_shared(cause->step->what.reason) &&
+		    directory && *directory != '/')
+			buffer_printf(out, " in %s/", directory);
 		if (link && !reason_is_shared(cause->step->what.reason) && !cause->members.count)
 			buffer_printf(out, " behind %s", link->detail->object->name);
 		rest_ns -= cause->ns;

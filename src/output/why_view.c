@@ -14,6 +14,7 @@
 #define MAX_ANCESTORS 5
 #define MAX_STUCK_THREADS 12
 #define CALLERS 3
+#define WIDEST_DETAIL 160
 
 struct teller {
 	const struct explanation *why;
@@ -42,8 +43,7 @@ static void end_row(struct teller *t, const char *at, struct short_text duration
 
 static bool fits(struct teller *t)
 {
-	return !t->view->detail_width ||
-	       text_width(buffer_string(&t->line)) <= t->view->detail_width;
+	return text_width(buffer_string(&t->line)) <= (t->view->detail_width ?: WIDEST_DETAIL);
 }
 
 static void tell_calls(struct teller *t, const struct cause *cause)
@@ -84,6 +84,7 @@ static void tell_occurrence(struct teller *t, const struct cause *cause)
 {
 	const struct path_step *step = cause->step;
 	const char *waker = step->span ? step->span->detail->waker_comm : NULL;
+	const char *directory = path_step_directory(t->path, step);
 	bool running = step->what.reason == REASON_CPU;
 
 	if (cause->processes > 1)
@@ -100,6 +101,8 @@ static void tell_occurrence(struct teller *t, const struct cause *cause)
 	    !wait_graph_inferred(&t->path->graph, step->span))
 		buffer_printf(&t->line, ", woken by %s", waker);
 	phrase_lineage(&t->line, t->path, step);
+	if (cause->processes == 1 && directory)
+		buffer_printf(&t->line, ", in %s", directory);
 	end_line(t, VIEW_DETAIL);
 }
 
@@ -285,7 +288,11 @@ static void tell_hang(struct teller *t)
 	const struct hang *hang = &t->why->hang;
 
 	if (hang->cycle.count)
-		buffer_printf(&t->line, "Deadlock: each of these waits for the next, in a cycle.");
+		buffer_printf(
+			&t->line, "Deadlock: %s",
+			hang->cycle.items[0].awaited
+				? "each of these waits for the next, in a cycle."
+				: "these wait for each other, since no thread is left to wake them.");
 	end_line(t, VIEW_NOTE);
 	ARRAY_FOR_EACH(stuck, hang->cycle) {
 		phrase_stuck_thread(&t->line, stuck);

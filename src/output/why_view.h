@@ -23,7 +23,7 @@ struct view_line {
 struct view {
 	void (*write)(struct view *view, const struct view_line *line);
 	size_t rows;	     /* 0: as many as are worth reading */
-	size_t detail_width; /* callers are left out of a detail that is wider; 0 for no limit */
+	size_t detail_width; /* callers are left out of a detail that is wider; 0 in a log */
 };
 
 struct error *why_view_tell(const struct explanation *why, struct view *view);
