@@ -11,10 +11,11 @@ build_stacks() {
 		"${@:3}" -o "$1" "$ROOT/tests/workloads/stacks.c"
 }
 
-# fold [REPORT ARGUMENTS]: fills the file `folded`.
+# fold [REPORT ARGUMENTS]: fills the files `folded` and `folded.asleep`.
 # shellcheck disable=SC2094,SC2120 # the format has the same name, and tests pass arguments
 fold() {
-	"$OFFCPU" report -f folded "$@" >folded
+	"$OFFCPU" report -f folded "$@" >folded &&
+		"$OFFCPU" report -q -f folded --state sleep "$@" >folded.asleep
 }
 
 # record_folded ARGUMENTS...: leaves perf.data, truth, messages and folded.
@@ -23,19 +24,19 @@ record_folded() {
 	fold -i perf.data
 }
 
-# The nanoseconds of the stacks that match a regular expression.
+# folded_ns PATTERN [FILE]: the nanoseconds of the stacks that match.
 folded_ns() {
-	{ grep -E -e "$1" folded || true; } | awk '{ us += $NF } END { printf "%.0f\n", us * 1000 }'
+	{ grep -E -e "$1" "${2:-folded}" || true; } | awk '{ us += $NF } END { printf "%.0f\n", us * 1000 }'
 }
 
-# assert_stack SITE PATTERN: the time that the workload measured at SITE is on such a stack.
+# assert_stack SITE PATTERN: the sleep that the workload measured at SITE is on such a stack.
 assert_stack() {
 	local ns
 	ns=$(measured "$1")
 	((ns > 0)) || fail "the workload measured nothing at $1" || return
-	# A loaded machine may also preempt the workload beside its wait, so there is some slack.
-	assert_between "$(folded_ns "$2")" $((ns * 7 / 10)) $((ns * 13 / 10 + 20 * MS)) \
-		"among $(sed 's/;[^;]*_\[k\]//g' folded), the time at /$2/"
+	# What it measured is wall time. It may also be preempted beside that, for any length.
+	assert_between "$(folded_ns "$2" folded.asleep)" 1 $((ns + SAMPLING_SLACK)) \
+		"among $(sed 's/;[^;]*_\[k\]//g' folded), the sleep at /$2/"
 }
 
 # assert_whole_share PERCENT PATTERN: of all recorded time.

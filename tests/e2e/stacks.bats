@@ -55,16 +55,53 @@ check_build() {
 	check_build gcc -fno-omit-frame-pointer "${NO_TABLES[@]}"
 }
 
-@test "a stack larger than any dump is cut, and keeps its time" {
-	record_folded -- "$WORKLOADS/stacks" 100000 vast
-	assert_stack vast '^stacks;\[cut\];vast;raw_sleep;syscall;'
+@test "a frame larger than any dump is stepped over, and a second one cuts the stack" {
+	record_folded -- "$WORKLOADS/stacks" 100000 vast buried
+	assert_stack vast '^stacks;_start;([^;]+;){2}main;vast;raw_sleep;syscall;'
+	assert_stack buried '^stacks;\[cut\];vast;raw_sleep;syscall;'
 	assert_contains "$("$OFFCPU" report)" 'could not be followed to their root'
 }
 
 @test "frame pointers lead on where the dump ends" {
 	build_stacks program gcc -fno-omit-frame-pointer
-	record_folded -- ./program 100000 vast
-	assert_stack vast ';main;vast;raw_sleep;syscall;'
+	record_folded -- ./program 100000 buried
+	assert_stack buried ';main;buried;vast;raw_sleep;syscall;'
+}
+
+# check_open_wait PATTERN COMMAND...: once it has printed something, it sleeps for good on that stack.
+check_open_wait() {
+	background "${@:2}" >truth
+	wait_until test -s truth
+	wait_until is_settled "$started"
+	"$OFFCPU" -q -p "$started" --duration 20ms
+	fold
+	grep -Eq -e "$1" folded || fail "no /$1/ in $(<folded)"
+}
+
+@test "a wait that is still open has its second stack too" {
+	check_open_wait ';main;vast;raw_sleep;' sh -c 'echo; exec "$0" 100000000 vast' "$WORKLOADS/stacks"
+	check_open_wait ';main;diverted;.*;handler;inner;' \
+		sh -c 'echo; exec "$0" 100000000 diverted' "$WORKLOADS/stacks"
+}
+
+@test "Ruby: a thread, with its megabyte frame, and a fiber" {
+	record_folded -- ruby -e 'Thread.new { sleep 0.05 }.join; Fiber.new { sleep 0.05 }.resume'
+	grep -Eq '^[^;]+;clone3?;start_thread;.*;rb_vm_exec;' folded.asleep
+	grep -Eq '^[^;]+;(\[libruby[^;]*;|[a-z_]*fiber[a-z_]*;)+rb_vm_invoke_proc;' folded.asleep
+	refute_contains "$(<folded.asleep)" '[cut]'
+}
+
+@test "code in a .NET assembly, which is no ELF file, is passed by its frame pointer" {
+	record_folded -- "$WORKLOADS/assembly" 30000
+	assert_stack managed '^[^;]+;_start;([^;]+;){2}main;\[Managed.dll\+0x[0-9a-f]+\];native;usleep;'
+}
+
+@test "a wait in C that Go called has its Go callers, also while it is open" {
+	local stack=';runtime.goexit;runtime.main;main.main;main.askLibrary;main._Cfunc_wait_in_c;runtime.cgocall;runtime.asmcgocall;([^;]+;)?wait_in_c;'
+	GOCACHE=$BATS_RUN_TMPDIR/go "${GO:-go}" build "$ROOT/tests/workloads/calls_c.go"
+	record_folded -- ./calls_c 30000
+	grep -Eq -e "$stack" folded.asleep || fail "no /$stack/ in $(<folded.asleep)"
+	check_open_wait "$stack" ./calls_c 100000000
 }
 
 @test "small dumps give a part of the true stack" {
