@@ -86,8 +86,8 @@ check_open_wait() {
 
 @test "Ruby: a thread, with its megabyte frame, and a fiber" {
 	record_folded -- ruby -e 'Thread.new { sleep 0.05 }.join; Fiber.new { sleep 0.05 }.resume'
-	grep -Eq '^[^;]+;clone3?;start_thread;.*;rb_vm_exec;' folded.asleep
-	grep -Eq '^[^;]+;(\[libruby[^;]*;|[a-z_]*fiber[a-z_]*;)+rb_vm_invoke_proc;' folded.asleep
+	grep -Eq ';clone3?;start_thread;.*;rb_vm_exec;' folded.asleep
+	grep -Eq '^ruby;(ruby[^;]*;)?(\[libruby[^;]*;|[a-z_]*fiber[a-z_]*;)+rb_vm_invoke_proc;' folded.asleep
 	refute_contains "$(<folded.asleep)" '[cut]'
 }
 
@@ -130,7 +130,7 @@ check_open_wait() {
 	assert_between "$(folded_ns '\[cut\]')" 0 $(($(folded_ns .) / 100)) 'the time with a cut stack'
 	# On a loaded machine, much time is spent runnable in the loader, in exec and in exit.
 	fold --state sleep
-	assert_whole_share 99 '^[^;]+;[^;]+;__libc_start_main;'
+	assert_whole_share 99 '^([^;]+;){2,3}__libc_start_main;'
 }
 
 @test "Go, stripped and without cgo: names, inlined calls, and no GNU build id" {

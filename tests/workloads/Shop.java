@@ -61,6 +61,7 @@ public class Shop {
         millis = 1;
         hot();
         millis = length;
+        new java.io.PrintStream("started").println();
         new Thread(() -> { for (;;) serve(256); }, "parked-in-compiled-code").start();
         pool();
     }
