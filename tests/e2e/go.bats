@@ -45,7 +45,7 @@ assert_named() {
 @test "go test: why names each test and its line, and the test that a slow handler serves" {
 	WAIT=0.4s record -- sh -c 'cd "$0" && exec "$@"' "$MODULE" "$GO" test -count=1 -vet=off \
 		-run 'Sleep|Select|Handler'
-	"$OFFCPU" why -f json | jq -r '.steps[] | "\(.test) \(.source)"' >steps
+	"$OFFCPU" why -f json | jq -r '.path[] | "\(.test) \(.source)"' >steps
 	grep -qxF "TestSleep $(line sleep)" steps
 	grep -qxF "TestSelect $(line select)" steps
 	grep -qxF "TestHandler $(line handler)" steps

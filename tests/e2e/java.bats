@@ -33,7 +33,7 @@ assert_named() {
 @test "short run: the only wait is named, though the process ends with it" {
 	record -- "${JAVA[@]}" Shop once 700
 	assert_named JVM_Sleep "^main:[0-9]+;once:$(line once);audit:$(line audit)\$"
-	assert_equal "$(ask '.[] | within("JVM_Sleep") | "\(.thread) \(.site) \(.source)"')" \
+	assert_equal "$(ask '.[] | within("JVM_Sleep") | "\(.comm) \(.site) \(.source)"')" \
 		"main Shop.audit Shop.java:$(line audit)"
 	assert_equal "$(ask '.[] | within("JVM_Sleep") | .stack | index("JavaMain") < index("Shop.main"), index("[cut]"), index("[unknown]")' | xargs)" \
 		'true null null'
@@ -48,9 +48,10 @@ assert_named() {
 @test "thread pool: why names the method that sleeps with the monitor, once" {
 	record -- "${JAVA[@]}" Shop pool 100
 	assert_named 'JVM_Sleep' "book:$(line book);audit:$(line audit)\$"
-	assert_named 'monitorenter' "book:$(line lock)\$"
+	# As jstack says too, the interpreter has stepped to the next line by then.
+	assert_named 'monitorenter' "book:($(line lock)|$(line book))\$"
 	"$OFFCPU" why -f json >why.json
-	assert_equal "$(jq -r '[.steps[] | select(.site == "Shop.audit")] | map(.source) | join(" ")' why.json)" \
+	assert_equal "$(jq -r '[.path[] | select(.site == "Shop.audit")] | map(.source) | join(" ")' why.json)" \
 		"Shop.java:$(line audit)"
 	assert_contains "$(jq -r .sentence why.json)" Shop.audit
 }
@@ -84,8 +85,8 @@ all_are_held() {
 	wait_until test -s started
 	wait_until all_are_held "$started"
 	"$OFFCPU" -q -p "$started" --duration 300ms
-	"$OFFCPU" report -q -f json --by thread | jq -r '.waits[] | select(any(.script_frames[]?; .file == "Shop.java"))
-		| [.thread, (.script_frames | reverse[] | .function + if .line > 0 then ":\(.line)" else "" end)]
+	"$OFFCPU" report -q -f json | jq -r '.waits[] | select(any(.script_frames[]?; .file == "Shop.java"))
+		| [.comm, (.script_frames | reverse[] | .function + if .line > 0 then ":\(.line)" else "" end)]
 		| join(" ")' | sort -u | diff theirs -
 }
 
