@@ -274,22 +274,6 @@ static const char *take_inlined(const struct go_table *table, const struct funct
 	return c.overrun || !name[0] ? NULL : name;
 }
 
-size_t go_table_names(const struct go_table *table, uint64_t address, const char **names,
-		      size_t max_names)
-{
-	struct function function;
-	size_t count = 0;
-
-	if (!find_function(table, address, &function) || !name_at(table, function.name)[0] ||
-	    value_at(table, &function, function.sp_values, address) < 0)
-		return 0;
-	for (const char *name;
-	     count + 1 < max_names && (name = take_inlined(table, &function, &address));)
-		names[count++] = name;
-	names[count++] = name_at(table, function.name);
-	return count;
-}
-
 static const char *file_at(const struct go_table *table, const struct function *function,
 			   uint64_t address)
 {

@@ -20,10 +20,7 @@ size_t go_table_size(const struct go_table *table);
 
 /* How far the function at the address has moved the stack pointer. table may be NULL. */
 enum go_frame go_table_frame(const struct go_table *table, uint64_t address, int64_t *size);
-/* The functions at an address, innermost first. Gives their number. table may be NULL. */
-size_t go_table_names(const struct go_table *table, uint64_t address, const char **names,
-		      size_t max_names);
-/* The same with their files and lines. The table must have been loaded with inlines. */
+/* The functions at an address, innermost first. Gives their number. Load it with inlines. */
 size_t go_table_frames(const struct go_table *table, uint64_t address, struct source_frame *out,
 		       size_t max);
 
