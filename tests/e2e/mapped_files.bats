@@ -129,6 +129,7 @@ is_in_fuse() {
 	kill -TERM "$started"
 	wait_until has_ended "$started"
 	is_in_fuse "$program"
+	kill -CONT "$server"
 
 	assert_between "$(query '[.waits[] | select(.reason == "remote file").ns] | add' -i during.data)" \
 		$((200 * MS)) "$(query .duration_ns -i during.data)" 'the hang'
