@@ -81,13 +81,14 @@ static bool make_symbol(const struct elf_file *file, const GElf_Sym *from, const
 	return size;
 }
 
-static bool make_variable(const GElf_Sym *from, const char *name, struct symbol *out)
+static bool make_variable(const struct elf_file *file, const GElf_Sym *from, const char *name,
+			  struct symbol *out)
 {
 	*out = (struct symbol){ .address = from->st_value,
 				.name = name,
 				.size = (uint32_t)MIN(from->st_size, UINT32_MAX),
 				.local = GELF_ST_BIND(from->st_info) == STB_LOCAL };
-	return name[0] && out->size && from->st_shndx != SHN_UNDEF &&
+	return name[0] && out->size && out->address >= file->data_start &&
 	       GELF_ST_TYPE(from->st_info) == STT_OBJECT;
 }
 
@@ -113,7 +114,7 @@ struct error *symbol_table_add(struct symbol_table *table, const struct elf_file
 		const char *name = name_of(&section, &entry);
 		struct symbol symbol;
 		bool wanted = table->of_variables
-				      ? make_variable(&entry, name, &symbol)
+				      ? make_variable(file, &entry, name, &symbol)
 				      : make_symbol(file, &entry, name, section_type == SHT_SYMTAB,
 						    &symbol);
 

@@ -17,7 +17,7 @@ static const char *const installed_sources[] = {
 };
 
 static const char *const runtime_sources[] = {
-	"*/include/c++/*",	 "/usr/include/*bits/*", "/rustc/*",
+	"*/include/c++/*",	 "/usr/include/*bits/*", "/rustc/*/library/*",
 	"/rust/deps/*",		 "*/library/std/src/*",	 "*/library/core/src/*",
 	"*/library/alloc/src/*", "*/library/test/src/*",
 };

@@ -316,14 +316,3 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, const struct locati
 		TRY(names_in_kernel(symbolizer, location, out));
 	return elf_check_memory();
 }
-
-struct error *symbolizer_names(struct symbolizer *symbolizer, const struct location *location,
-			       const char *names[SYMBOLIZER_MAX_INLINES], size_t *count)
-{
-	struct code_names found;
-
-	TRY(symbolizer_find(symbolizer, location, &found));
-	for (*count = 0; *count < found.count; ++*count)
-		names[*count] = found.frames[*count].function;
-	return NULL;
-}

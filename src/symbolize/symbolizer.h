@@ -26,9 +26,5 @@ struct location symbolizer_locate(struct symbolizer *symbolizer, struct process 
  */
 struct error *symbolizer_find(struct symbolizer *symbolizer, const struct location *location,
 			      struct code_names *out);
-/* To be replaced by symbolizer_find. */
-#define SYMBOLIZER_MAX_INLINES MAX_FRAMES_AT_ADDRESS
-struct error *symbolizer_names(struct symbolizer *symbolizer, const struct location *location,
-			       const char *names[SYMBOLIZER_MAX_INLINES], size_t *count);
 
 DEFINE_CLEANUP(struct symbolizer *, symbolizer_free)

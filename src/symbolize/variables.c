@@ -8,7 +8,7 @@
 
 struct file_variables {
 	struct elf_file *layout; /* NULL where it cannot be read */
-	struct elf_file *file, *debug_file;
+	struct buffer names;
 	struct symbol_table symbols;
 };
 
@@ -17,26 +17,41 @@ static void release_files(struct variables *variables)
 	TABLE_FOR_EACH(struct file_variables, each, &variables->files) {
 		symbol_table_release(&each->symbols);
 		elf_file_free(each->layout);
-		elf_file_free(each->file);
-		elf_file_free(each->debug_file);
+		buffer_release(&each->names);
 	}
 	table_release(&variables->files);
 }
 
+/* Nearly all of a file's names are of its functions, and need not stay in memory. */
+static struct error *copy_names(struct file_variables *known)
+{
+	ARRAY_FOR_EACH(symbol, known->symbols.symbols)
+		buffer_put(&known->names, symbol->name, strlen(symbol->name) + 1);
+	TRY(buffer_check(&known->names));
+
+	const char *name = (const char *)known->names.data;
+	ARRAY_FOR_EACH(symbol, known->symbols.symbols) {
+		symbol->name = name;
+		name += strlen(name) + 1;
+	}
+	return NULL;
+}
+
 static struct error *load_symbols(struct file_variables *known, const struct elf_source *source)
 {
-	known->symbols.of_variables = true;
-	known->file = elf_file_open(source);
-	if (!known->file)
-		return NULL;
-	if (!elf_file_section(known->file, ".symtab", NULL))
-		known->debug_file = elf_file_open_local_debug(source, known->file);
+	AUTO(elf_file_free) struct elf_file *file = elf_file_open(source);
+	AUTO(elf_file_free) struct elf_file *debug_file = NULL;
 
-	struct error *err =
-		symbol_table_add(&known->symbols, known->debug_file ?: known->file, SHT_SYMTAB)
-			?: symbol_table_add(&known->symbols, known->file, SHT_DYNSYM);
-	elf_file_detach(known->file);
-	elf_file_detach(known->debug_file);
+	known->symbols.of_variables = true;
+	if (!file)
+		return NULL;
+	if (!elf_file_section(file, ".symtab", NULL))
+		debug_file = elf_file_open_local_debug(source, file);
+
+	struct error *err = symbol_table_add(&known->symbols, debug_file ?: file, SHT_SYMTAB)
+				    ?: symbol_table_add(&known->symbols, file, SHT_DYNSYM) ?: copy_names(known);
+	if (err)
+		known->symbols.symbols.count = 0;
 	return err;
 }
 
