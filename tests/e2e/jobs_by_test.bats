@@ -66,6 +66,13 @@ judge_awaits() {
 		"test_hang.py::test_hangs $(line_of "$JOBS/test_hang.py" 'Event().wait')"
 }
 
+@test "pytest that computes: running time has its test" {
+	printf '%s\n' 'import time' 'def test_spins():' '    end = time.process_time() + 0.2' \
+		'    while time.process_time() < end: pass' >test_cpu.py
+	record --on-cpu -- "${PYTEST[@]}" test_cpu.py
+	assert_contains "$(steps 'select(.reason == "cpu").test')" test_cpu.py::test_spins
+}
+
 @test "CPython's own suite: its tests, though all frames are the standard library's" {
 	record -- "$PYTHON" -m test test_queue -m '*.PyFailingQueueTest.test_failing_queue'
 	assert_contains "$(sleeps)" 'test_queue.FailingQueueTest.test_failing_queue test_queue.py:'
