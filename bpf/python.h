@@ -137,6 +137,7 @@ __noinline int python_gather(python_handle kind)
 		return 0;
 
 	python->walk.epoch = (slot->record.time_ns >> WIRE_PYTHON_EPOCH_SHIFT) + python->losses;
+	python->walk.seed = started_ns;
 	python->walk.codes_size = 0;
 	if (python_take_stack(kind)) {
 		__u64 futex = kind == SLOT_WAIT ? futex_of(slot->task) : 0;

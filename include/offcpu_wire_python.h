@@ -46,5 +46,6 @@ struct wire_python_code {
 	__s32 first_line;
 	__u16 sizes[WIRE_PYTHON_PARTS];
 	__u8 widths[WIRE_PYTHON_PARTS]; /* bytes a character */
-	__u8 unused[3];
+	__u8 lines_cut;			/* only their beginning had room */
+	__u8 unused[2];
 };

@@ -22,7 +22,8 @@
 #define PYTHON_MAX_LINES_SIZE 16384
 #define PYTHON_CODE_ROOM \
 	(sizeof(struct wire_python_code) + WIRE_PYTHON_PARTS * (PYTHON_PART_SIZE + 8))
-#define PYTHON_LAST_CODE_AT (WIRE_PYTHON_MAX_CODES_SIZE - PYTHON_CODE_ROOM - PYTHON_MAX_LINES_SIZE)
+/* Each code object is copied to be hashed, so there is always room for one that is not kept. */
+#define PYTHON_LAST_CODE_AT (WIRE_PYTHON_MAX_CODES_SIZE - 2 * PYTHON_CODE_ROOM)
 #define PYTHON_FRAMES_A_BATCH 32
 
 /*
@@ -52,6 +53,7 @@ union python_fields {
 
 struct python_walk {
 	__u64 thread_pointer;
+	__u64 seed;  /* so that no process can foresee the keys of another's code */
 	__u64 epoch; /* when it changes, every code object is sent again */
 	__u32 layout;
 	__u32 depth, max_depth;
@@ -190,10 +192,11 @@ PYTHON_STEP int python_take_long_lines(python_handle handle, __u64 object)
 	__u64 at = walk->part_at;
 	if (rest > PYTHON_MAX_LINES_SIZE)
 		rest = PYTHON_MAX_LINES_SIZE;
+	if (at + rest > PYTHON_LAST_CODE_AT)
+		return PYTHON_PART_SIZE;
 	PYTHON_BOUND(at);
 	PYTHON_BOUND(rest);
-	if (at > WIRE_PYTHON_MAX_CODES_SIZE - PYTHON_MAX_LINES_SIZE ||
-	    rest > PYTHON_MAX_LINES_SIZE ||
+	if (at > PYTHON_LAST_CODE_AT || rest > PYTHON_MAX_LINES_SIZE ||
 	    !python_read(handle, codes + at, (__u32)rest,
 			 object + PYTHON_BYTES_AT + PYTHON_PART_SIZE))
 		return PYTHON_PART_SIZE;
@@ -218,7 +221,7 @@ PYTHON_STEP int python_take_code(python_handle handle)
 
 	struct wire_python_code *code = (struct wire_python_code *)(codes + (at & ~7ULL));
 	code->first_line = walk->of_code.ints[layout->code.first_line / 4];
-	walk->hash = python_mix(walk->layout + 1, (__u64)code->first_line << 8);
+	walk->hash = python_mix(walk->seed + walk->layout, (__u64)code->first_line << 8);
 	walk->part_at = at + sizeof(*code);
 	code->widths[WIRE_PYTHON_NAME] = (__u8)python_take_part(
 		handle, python_word(&walk->of_code, layout->code.name), WIRE_PYTHON_NAME);
@@ -240,6 +243,8 @@ PYTHON_STEP int python_take_code(python_handle handle)
 	if (walk->part_size == PYTHON_PART_SIZE)
 		code->sizes[WIRE_PYTHON_LINES] =
 			(__u16)python_take_long_lines(handle, lines + layout->head);
+	code->lines_cut =
+		code->sizes[WIRE_PYTHON_LINES] != python_word(&walk->of_part, PYTHON_LENGTH_AT);
 	walk->codes_size = walk->part_at;
 	return true;
 }

@@ -84,10 +84,11 @@ judge_awaits() {
 	judge_awaits
 }
 
-@test "node --test: the same" {
+@test "node --test: the same, and phases name the test" {
 	start_slow_server
-	record -- node --test "$JOBS/awaits.test.cjs"
+	record --phase-ends '^ok [0-9]+ - (.*)' -- node --test --test-reporter=tap "$JOBS/awaits.test.cjs"
 	judge_awaits
+	assert_equal "$(steps 'select(.object // "" | startswith("tcp ")).phase')" fetches
 }
 
 @test "GoogleTest: each test by the name that its filter takes" {

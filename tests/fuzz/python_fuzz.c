@@ -56,8 +56,8 @@ static void name_frames(const struct python_codes *codes, const struct wire_pyth
 		if (code && strlen(code->name) + strlen(code->file) > code->size)
 			abort();
 		if (code)
-			python_line_at(python_layouts[stack->layout].first_minor, code->lines,
-				       code->first_line, stack->frames[i].instruction);
+			python_line_at(python_layouts[stack->layout].first_minor, code,
+				       stack->frames[i].instruction);
 	}
 }
 

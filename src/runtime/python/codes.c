@@ -60,7 +60,8 @@ static struct error *add_code(struct python_codes *codes, const struct wire_pyth
 	*code = (struct python_code){ .name = (char *)code->bytes,
 				      .file = (char *)code->bytes + file,
 				      .lines = { code->bytes + lines, bytes->size - lines },
-				      .has_lines = sent->widths[WIRE_PYTHON_LINES],
+				      .lines_cut =
+					      sent->lines_cut || !sent->widths[WIRE_PYTHON_LINES],
 				      .first_line = sent->first_line,
 				      .epoch = codes->epoch,
 				      .size = size };

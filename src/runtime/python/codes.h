@@ -7,7 +7,7 @@
 struct python_code {
 	const char *name, *file; /* UTF-8; "" where they could not be read */
 	struct span lines;
-	bool has_lines;
+	bool lines_cut;
 	int32_t first_line;
 	uint64_t epoch; /* when it was last sent */
 	size_t size;

@@ -3,14 +3,14 @@
 #define NO_LINE 0
 
 /* Up to 3.9: pairs of steps, in bytes and in lines, to where the next line begins. */
-static int64_t line_in_lnotab(struct cursor *c, int64_t line, int32_t instruction)
+static int64_t line_in_lnotab(struct cursor *c, int64_t line, int32_t instruction, bool cut)
 {
 	for (int64_t begin = 0; cursor_left(c) >= 2; line += (int8_t)cursor_u8(c)) {
 		begin += cursor_u8(c);
 		if (begin > instruction)
-			break;
+			return line;
 	}
-	return line;
+	return cut ? NO_LINE : line;
 }
 
 /* 3.10: pairs of a range's length and the step to its line. */
@@ -69,13 +69,14 @@ static int64_t line_in_locations(struct cursor *c, int64_t line, int32_t instruc
 	return NO_LINE;
 }
 
-uint32_t python_line_at(unsigned minor, struct span table, int32_t first_line, int32_t instruction)
+uint32_t python_line_at(unsigned minor, const struct python_code *code, int32_t instruction)
 {
-	struct cursor c = cursor_over(table.data, table.size, false);
+	struct cursor c = cursor_over(code->lines.data, code->lines.size, false);
+	int32_t first_line = code->first_line;
 	int64_t line = instruction < 0 ? first_line
-		       : minor < 10    ? line_in_lnotab(&c, first_line, instruction)
-		       : minor == 10   ? line_in_ranges(&c, first_line, instruction)
-				       : line_in_locations(&c, first_line, instruction);
+		       : minor < 10  ? line_in_lnotab(&c, first_line, instruction, code->lines_cut)
+		       : minor == 10 ? line_in_ranges(&c, first_line, instruction)
+				     : line_in_locations(&c, first_line, instruction);
 
 	return line > 0 && line <= INT32_MAX ? (uint32_t)line : NO_LINE;
 }

@@ -135,9 +135,9 @@ static void add_frame(const struct python *python, const struct wire_python_fram
 				      .file = code ? code->file : "",
 				      .native_index = native_index };
 
-	if (code && code->has_lines)
-		named.line = python_line_at(python_layouts[python->stack.layout].first_minor,
-					    code->lines, code->first_line, frame->instruction);
+	if (code)
+		named.line = python_line_at(python_layouts[python->stack.layout].first_minor, code,
+					    frame->instruction);
 	if (frame->code)
 		script_stack_add(out, named);
 }

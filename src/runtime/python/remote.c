@@ -1,5 +1,6 @@
 #include "runtime/python/remote.h"
 
+#include <sys/auxv.h>
 #include <sys/uio.h>
 
 typedef struct remote *python_handle;
@@ -44,7 +45,8 @@ void python_capture_remote(uint32_t tid, uint64_t thread_pointer, struct buffer 
 	if (!remote)
 		return;
 	remote->tid = tid;
-	remote->walk = (struct python_walk){ .thread_pointer = thread_pointer };
+	remote->walk = (struct python_walk){ .thread_pointer = thread_pointer,
+					     .seed = getauxval(AT_RANDOM) };
 	if ((python_find_by_key(remote) || python_find_unmarked(remote, thread_pointer)) &&
 	    python_take_stack(remote)) {
 		buffer_put(stack, &remote->stack, python_stack_size(&remote->stack));
