@@ -88,7 +88,7 @@ judge_awaits() {
 	start_slow_server
 	record --phase-ends '^ok [0-9]+ - (.*)' -- node --test --test-reporter=tap "$JOBS/awaits.test.cjs"
 	judge_awaits
-	assert_equal "$(steps 'select(.object // "" | startswith("tcp ")).phase')" fetches
+	assert_contains "$(steps '"\(.phase): \(.object)"')" "fetches: tcp 127.0.0.1:$PORT"
 }
 
 @test "GoogleTest: each test by the name that its filter takes" {
