@@ -197,12 +197,15 @@ static struct error *name_lock(struct wait_objects *objects, struct naming *nami
 		naming->object.task = futex_owner(objects->machine, naming);
 		TRY(variables_find(&objects->variables, process, address, &variable));
 	}
-	if (variable.name && variable.size > LARGEST_LOCK_SIZE && variable.offset)
-		buffer_printf(naming->name, "lock %s+%#" PRIx64, variable.name, variable.offset);
-	else if (variable.name)
+
+	/* Runtimes sleep on some word of their own state. */
+	if (variable.name && variable.size <= LARGEST_LOCK_SIZE)
 		buffer_printf(naming->name, "lock %s", variable.name);
 	else if (timed_out(naming))
 		name_timer(naming);
+	else if (variable.name)
+		buffer_printf(naming->name, variable.offset ? "lock %s+%#" PRIx64 : "lock %s",
+			      variable.name, variable.offset);
 	else
 		buffer_printf(naming->name, "lock %#" PRIx64, address);
 	return NULL;

@@ -115,7 +115,7 @@ static enum reason reason_of_call(const struct wire_call *call, enum wire_state 
 	if (state == WIRE_SLEEP && reason_asked_for(call))
 		return reason_asked_for(call);
 	if (call->kind == CALL_NONE)
-		return by_names ?: REASON_PAGE_FAULT;
+		return by_names || !call->file.inode ? by_names : REASON_PAGE_FAULT;
 	if (is_remote(&call->file) && by_names != REASON_KERNEL_LOCK)
 		return REASON_REMOTE_FILE;
 	if (by_names)
