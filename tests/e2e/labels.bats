@@ -63,6 +63,15 @@ make_tools() {
 	run ! grep -a planted perf.data
 }
 
+@test "a process whose command line cannot be read does not hold up the recorder" {
+	start_deadlock
+	mkfifo never
+	timeout -s KILL "$PATIENCE_SECONDS" unshare --mount sh -c 'mount --bind never /proc/$1/cmdline &&
+		exec "$OFFCPU" -q -p $1 --duration 100ms' sh "$started" 5<>never
+	assert_equal "$(labels)" ''
+	assert_contains "$(query '.waits[].reason')" futex
+}
+
 @test "--args all keeps whole lines, and none only the program" {
 	make_tools
 	"$OFFCPU" -q --args all -- ./git clone 'a b' --depth=1

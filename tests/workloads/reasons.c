@@ -146,8 +146,8 @@ static void wait_for_a_child(void)
 {
 	pid_t child = fork();
 
-	while (child == 0)
-		pause();
+	if (child == 0)
+		_exit(pause());
 	in_child();
 	kill(child, SIGKILL);
 }

@@ -38,7 +38,7 @@ static void settle_futex(const struct fact_context *context, struct resolved_sam
 	} else if (marks & MARK_JOIN) {
 		object->kind = OBJECT_CHILD;
 		if (resolved->awaited)
-			buffer_printf(name, "thread %s", owner->comm);
+			buffer_printf(name, "thread %s", resolved->awaited->comm);
 		object->name = buffer_string(name);
 	}
 }

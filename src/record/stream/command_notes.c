@@ -1,13 +1,14 @@
 #include "record/stream/command_notes.h"
 
-#include <fcntl.h>
 #include <limits.h>
 
 #include "base/proc_path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "perfdata/feature.h"
-#include "record/host/proc.h"
 #include "record/stream/wire_path.h"
+
+#define PATIENCE_NS NS_PER_S
 
 static void append_whole_line(struct buffer *line, const word_list *words)
 {
@@ -86,22 +87,18 @@ struct error *command_notes_pass_exec(struct command_notes *notes, const struct 
 }
 
 /* A program that has given itself a title has one word, with spaces, where its arguments were. */
-static void read_arguments(uint32_t pid, struct buffer *args)
+static void split_arguments(struct buffer *args)
 {
-	AUTO_CLOSE int fd = open(proc_path(pid, "cmdline").text, O_RDONLY | O_CLOEXEC);
-	char *text = buffer_extend(args, WIRE_ARGS_HEAD_SIZE + 1);
-	ssize_t got = fd >= 0 && text ? read(fd, text, WIRE_ARGS_HEAD_SIZE) : 0;
-	size_t size = got > 0 ? (size_t)got : 0;
+	args->size = MIN(args->size, WIRE_ARGS_HEAD_SIZE + WIRE_ARGS_TAIL_SIZE);
+	while (args->size && !args->data[args->size - 1])
+		args->size--;
 
-	while (size && !text[size - 1])
-		size--;
-	args->size = size ? size + 1 : 0;
-	if (!size)
-		return;
-	text[size] = 0;
-	if (strlen(text) == size)
-		for (char *space = text; (space = strchr(space, ' ')); space++)
-			*space = 0;
+	bool is_title = args->size && !memchr(args->data, 0, args->size);
+	for (size_t i = 0; is_title && i < args->size; i++)
+		if (args->data[i] == ' ')
+			args->data[i] = 0;
+	if (args->size)
+		buffer_u8(args, 0);
 }
 
 static void read_directory(uint32_t pid, struct buffer *out)
@@ -124,14 +121,21 @@ struct error *command_notes_follow(struct command_notes *notes, const struct rec
 	struct task_fields task;
 	char comm[COMM_SIZE + 1];
 
+	if (rec->type == RECORD_FINISHED_ROUND)
+		proc_reader_rest(&notes->reader);
 	if (rec->type != PERF_RECORD_FORK || notes->off)
 		return NULL;
 	TRY(task_parse(rec, &task));
-	if (!task.made_up || task.tid != task.pid || !proc_read_comm(task.pid, comm))
+	/* In a program that records itself, the reader's thread would be taken for one of its own.
+	 */
+	if (!task.made_up || task.tid != task.pid || task.pid == (uint32_t)getpid() ||
+	    !proc_read_comm(task.pid, comm))
 		return NULL;
 	buffer_clear(&notes->args);
-	read_arguments(task.pid, &notes->args);
-	if (!notes->args.size) /* a kernel thread, or one that has ended */
+	notes->reader.patience_ns = PATIENCE_NS;
+	TRY(proc_read(&notes->reader, task.pid, "cmdline", &notes->args));
+	split_arguments(&notes->args);
+	if (!notes->args.size) /* a kernel thread, or one that has ended or hangs */
 		return buffer_check(&notes->args);
 	buffer_clear(&notes->directory);
 	read_directory(task.pid, &notes->directory);
@@ -140,6 +144,7 @@ struct error *command_notes_follow(struct command_notes *notes, const struct rec
 
 void command_notes_release(struct command_notes *notes)
 {
+	proc_reader_rest(&notes->reader);
 	free(notes->words.items);
 	buffer_release(&notes->label.text);
 	buffer_release(&notes->args);

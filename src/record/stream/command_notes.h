@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/command.h"
+#include "record/host/proc.h"
 #include "record/stream/command_label.h"
 #include "record/stream/live_record.h"
 
@@ -10,6 +11,7 @@ struct command_notes {
 	const struct event *event;
 	enum args_mode mode;
 	bool off;
+	struct proc_reader reader;
 	struct command_label label;
 	word_list words;
 	struct buffer args, line, directory, fields;
