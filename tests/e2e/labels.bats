@@ -63,6 +63,7 @@ make_tools() {
 	run ! grep -a planted perf.data
 }
 
+# shellcheck disable=SC2154 # start_deadlock sets started
 @test "a process whose command line cannot be read does not hold up the recorder" {
 	start_deadlock
 	mkfifo never
