@@ -145,7 +145,7 @@ static struct error *add_runs(struct builder *builder, const struct run *const *
 struct error *wait_tree_build(struct wait_tree *tree, const struct run *const *runs, size_t count,
 			      bool with_bystanders)
 {
-	const struct profile *profiles[BASELINES_MAX + 1];
+	const struct profile *profiles[BASELINES_MAX + 1] = { 0 };
 
 	*tree = (struct wait_tree){ .baseline_count = count - 1 };
 	for (size_t i = 0; i < count; i++)
