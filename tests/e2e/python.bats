@@ -64,8 +64,9 @@ hold_shapes() {
 	hold_shapes
 	"$PY_SPY" dump --json --pid "$held" >spied || skip 'py-spy cannot read this release'
 	"$OFFCPU" -q -p "$held" --duration 100ms
-	# It has no qualified names.
-	diff <(jq -r '.[].frames | reverse | map("\(.name) \(.filename):\(.line)") | join(";")' spied | sort) \
+	# It has no qualified names, and on 3.13 shows the frame under __init__ that Python hides.
+	diff <(jq -r '.[].frames | reverse | map(select(.filename != "__init__")
+		| "\(.name) \(.filename):\(.line)") | join(";")' spied | sort) \
 		<(ask '.[] | (.script_frames[].function |= sub(".*[.]"; "")) | traceback' | sort)
 }
 

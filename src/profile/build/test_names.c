@@ -192,7 +192,7 @@ static void name_go_test(const struct profile_frame *frame, bool below_runner, s
 {
 	const char *function = strchr(after_last(frame->name, '/'), '.');
 
-	if (!function++ || !starts_with(function, "Test") || islower((unsigned char)function[4]))
+	if (!function || !starts_with(++function, "Test") || islower((unsigned char)function[4]))
 		return;
 
 	size_t length = strcspn(function, ".");
