@@ -59,6 +59,7 @@ static struct error *run(struct report *report, int argc, char **argv)
 	input->options.addresses = format->addresses;
 	input->options.running = format->running;
 	input->options.max_spans = format->max_spans;
+	input->ignores_idle = format->ignores_idle;
 	TRY(input_load(input, &profile));
 	report->profile = profile;
 	return input_write(input, write_report, report);

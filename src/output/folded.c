@@ -63,5 +63,6 @@ const struct format format_folded = {
 	.name = "folded",
 	.extension = "folded",
 	.running = true,
+	.ignores_idle = true,
 	.write = write_folded,
 };

@@ -18,6 +18,7 @@ struct format {
 	bool binary;	       /* is not written to a terminal */
 	/* What it needs of the profile: see struct profile_options. */
 	bool by_thread, addresses, running;
+	bool ignores_idle;
 	size_t max_spans;
 	/* The caller checks the stream for write errors. */
 	struct error *(*write)(const struct profile *profile, const struct format_options *options,

@@ -238,8 +238,8 @@ struct error *page_answer_put(struct page_words *words, const struct profile *pr
 	return buffer_check(&reason);
 }
 
-static void put_changed_parts(struct page_words *words, const struct profile *profile,
-			      const struct path_change *change, bool after)
+static void put_changed_parts(struct page_words *words, const struct path_change *change,
+			      bool after)
 {
 	json_array(words->json, "parts");
 	for (size_t i = 0; i < change->steps.count; i++) {
@@ -252,15 +252,14 @@ static void put_changed_parts(struct page_words *words, const struct profile *pr
 
 		struct profile_wait wait =
 			step_as_wait(step, after ? both->after_ns : both->before_ns, &share);
-		if (profile->filtered) /* the path is then another profile's */
-			wait.stack = NULL;
+		wait.stack = NULL; /* with filters, the path is another profile's */
 		page_data_put_wait(words, &wait, i, true);
 	}
 	json_array_end(words->json);
 }
 
-struct error *page_answer_put_change(struct page_words *words, const struct profile *profile,
-				     const struct path_change *change, bool after)
+struct error *page_answer_put_change(struct page_words *words, const struct path_change *change,
+				     bool after)
 {
 	AUTO_BUFFER struct buffer phrase = { 0 };
 	struct json *json = words->json;
@@ -280,7 +279,7 @@ struct error *page_answer_put_change(struct page_words *words, const struct prof
 		put_text(json, "row", buffer_string(&phrase), NULL);
 	}
 	json_array_end(json);
-	put_changed_parts(words, profile, change, after);
+	put_changed_parts(words, change, after);
 	json_object_end(json);
 	return buffer_check(&phrase);
 }

@@ -7,5 +7,5 @@
 /* Writes "answer", or "noAnswer" with the reason. */
 struct error *page_answer_put(struct page_words *words, const struct profile *profile);
 /* The same for one side of a diff, whose steps are the changes. */
-struct error *page_answer_put_change(struct page_words *words, const struct profile *profile,
-				     const struct path_change *change, bool after);
+struct error *page_answer_put_change(struct page_words *words, const struct path_change *change,
+				     bool after);

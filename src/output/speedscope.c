@@ -114,5 +114,6 @@ const struct format format_speedscope = {
 	.name = "speedscope",
 	.extension = "speedscope.json",
 	.running = true,
+	.ignores_idle = true,
 	.write = write_speedscope,
 };

@@ -203,7 +203,7 @@ static void put_path(struct trace *trace, const struct profile *profile)
 	AUTO(error_free) struct error *none = whole_path_find(profile, &path);
 	struct json *json = &trace->json;
 
-	if (none)
+	if (none || !path.root)
 		return;
 
 	struct profile_thread track = begin_track(trace, path.root->source, 0, "Critical path");

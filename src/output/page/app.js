@@ -56,7 +56,7 @@ export class App {
   }
 
   get onPath() {
-    return Boolean(this.view.path) && this.profile.hasPath;
+    return Boolean(this.view.path) && this.profile.segments.length > 0;
   }
 
   /**
@@ -84,12 +84,12 @@ export class App {
   selectGroup(group) {
     this.set({
       selected: `group.${group.index}`,
-      path: group.step ? "1" : "",
+      path: group.step && !this.profile.isDiff ? "1" : "",
       zoom: "",
       closed: "",
     });
     const { node, weight } = this.tree.holding(this.marks);
-    if (weight < VISIBLE_SHARE * this.tree.root.weight)
+    if (weight && weight < VISIBLE_SHARE * this.tree.root.weight)
       this.set({ zoom: node.path.join(".") }, true);
   }
 

@@ -32,7 +32,7 @@ export function bindControls(app) {
   ];
   for (const [id, , action] of controls) if (id) byId(id).addEventListener("click", action);
   byId("bystanders").hidden = !app.profile.waits.some((wait) => wait.bystander);
-  byId("path-alone").hidden = !app.profile.hasPath;
+  byId("path-alone").hidden = !app.profile.segments.length;
 
   searchBox.addEventListener("input", () =>
     app.set({ search: searchBox.value }, Boolean(app.view.search)),

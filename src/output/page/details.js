@@ -76,6 +76,9 @@ function sumDetails(app, { title, step }, weights, isPart) {
     ? headline(formatChange(after - before, formatDuration), "", changeClass(after - before))
     : headline(formatDuration(after), filter.range ? "in this range" : "");
 
+  // A changed step has one example of its parts, which says nothing of the others.
+  if (profile.isDiff && step) return [heading, figure, factList(facts)];
+
   const heaviest = waits.reduce((a, b) => (weights[b.index] > weights[a.index] ? b : a));
   const spans = (heaviest.onPath ? profile.segments : profile.spans).filter(
     (span) => weights[span.wait.index] && isPart(span.wait) && filter.timeOf(span),

@@ -110,7 +110,10 @@ export class Flame {
   #paintBox(context, { node, x, width, crowd }, y, letter) {
     const { tree, theme, filter, zoomed, selected, marks } = this.app;
     const matched = !crowd && filter.search?.labels[node.label] === 1;
-    const picked = selected.group ? marks : filter.search && filter.sums.matched;
+    const picked =
+      selected.group && !(selected.group.step && this.app.profile.isDiff)
+        ? marks
+        : filter.search && filter.sums.matched;
     const faded =
       !matched && (picked ? !tree.markedUnder(node, picked) : node.depth < zoomed.depth);
     context.globalAlpha = faded ? 0.45 : 1;
