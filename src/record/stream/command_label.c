@@ -307,9 +307,14 @@ static void add_crate_of_build_script(struct command_label *label, const char *p
 	const char *end = strrchr(path, '/');
 	const char *slash = end ? memrchr(path, '/', (size_t)(end - path)) : NULL;
 	size_t length = slash ? (size_t)(end - slash - 1) : 0;
+	char crate[MAX_NAME_LENGTH + 1];
 
-	if (slash && length <= MAX_NAME_LENGTH && length_without_hash(slash + 1, length) < length)
-		add_word(label, slash + 1, length_without_hash(slash + 1, length), false);
+	if (!slash || length_without_hash(slash + 1, length) == length)
+		return;
+	snprintf(crate, sizeof(crate), "%.*s", (int)length_without_hash(slash + 1, length),
+		 slash + 1);
+	if (file_name(crate))
+		add_subject(label, crate);
 }
 
 static void add_command(struct command_label *label, const char *program, struct arguments args)
