@@ -28,6 +28,12 @@ function add_option(text, listed,    spelling) {
 	sub(/^ /, "", value[count])
 }
 
+# For the shells, which get it between quotes and brackets.
+function unquoted(text) {
+	gsub(/[]['$`]/, "", text)
+	return text
+}
+
 function take(line,    part, words) {
 	if (line ~ /^#include /) {
 		part = FILENAME
@@ -46,7 +52,7 @@ function take(line,    part, words) {
 			add_option(line, 1)
 		else if (line ~ /^        / && heading != "")
 			about[count] = (about[count] == "" ? "" : about[count] " ") substr(line, match(line, /[^ ]/))
-		else if (line ~ /^  / && heading == "Subcommands" && split(line, words, /  +/))
+		else if (line ~ /^  / && heading == "Subcommands" && split(unquoted(line), words, /  +/))
 			subcommands = subcommands words[2] " | " words[3] "\n"
 		else if (line ~ /^  / && heading == "Examples")
 			examples = examples substr(line, 3) "\n"
@@ -98,9 +104,8 @@ function print_completion(i,    kind, brief) {
 		kind ~ /^(file|dir|pid|user)$/ ? kind : "text"
 	brief = about[i]
 	sub(/(;| \(|, such as).*/, "", brief)
-	gsub(/[]['$`]/, "", brief)
 	printf "%s | %s--%s | %s%s | %s\n", command_of[i], letter[i] != "" ? "-" letter[i] " " : "",
-		name[i], is_optional[i] ? "=" : "", kind, brief
+		name[i], is_optional[i] ? "=" : "", kind, unquoted(brief)
 }
 
 function scdoc(text) {
