@@ -119,6 +119,7 @@ static struct failure weigh(const struct judge *judge, const struct wait_node *n
 			   .limit_ns = limit_ns + error_ns,
 			   .error_ns = error_ns,
 			   .step = step,
+			   .mixed = node->mixed,
 			   .baseline_ns = before(judge, node, measure, 1).median,
 			   .culprit = step && step->span ? step->span->wait : node->wait },
 	};

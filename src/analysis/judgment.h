@@ -28,6 +28,7 @@ struct check {
 	uint64_t error_ns;		    /* how far sampling may have put ns off */
 	const struct profile_wait *culprit; /* what did most to fail it; else NULL */
 	const struct path_step *step;	    /* the same on the critical path, or NULL */
+	unsigned mixed;
 };
 
 /* Zeroed is empty. It borrows the profiles that were judged. */

@@ -27,7 +27,7 @@ struct match_basis match_basis_of(const struct profile *const *profiles, size_t 
 		scripted += has_scripts(profiles[i]);
 	}
 	return (struct match_basis){ .labels = labelled == count,
-				     .scripts = scripted == count,
+				     .scripts = scripted == count || labelled == count,
 				     .same_reasons = !labelled || labelled == count };
 }
 

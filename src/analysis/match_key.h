@@ -7,7 +7,8 @@
 
 /* What all the runs have, and so can be matched by. */
 struct match_basis {
-	bool labels, scripts;
+	bool labels;
+	bool scripts;	   /* or could have: a recorder that gives labels gives script frames too */
 	bool same_reasons; /* a reason that was recorded may differ from one that is guessed */
 };
 

@@ -45,6 +45,7 @@ static struct error *add_run(struct table *table, struct match_basis basis, cons
 			table_intern(table, key.data, key.size, sizeof(*change), NULL);
 		if (!change)
 			return error_no_memory();
+		change->mixed |= steps_mixed(after ? change->after : change->before, step);
 		if (after)
 			add_side(&change->after_ns, &change->after, step->ns, step);
 		else
@@ -83,6 +84,7 @@ static struct error *join_like_commands(struct path_change *change, struct match
 		TRY(find_group(&change->by_names, basis, step, &group));
 		add_side(&group->sum.before_ns, &group->sum.before, step->before_ns, step->before);
 		add_side(&group->sum.after_ns, &group->sum.after, step->after_ns, step->after);
+		group->sum.mixed = MIXED_LINES | MIXED_OBJECTS | MIXED_PHASES;
 		group->sum.command_count++;
 		group->largest_ns = MAX(group->largest_ns, llabs(step_change_ns(step)));
 	}

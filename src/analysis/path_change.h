@@ -6,6 +6,7 @@
 struct step_change {
 	uint64_t before_ns, after_ns;
 	const struct path_step *before, *after; /* the largest of each run, or NULL */
+	unsigned mixed;
 	size_t command_count; /* of a step that stands for many like commands; else 0 */
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/run.h"
 
+#define FAR_SMALLER_DIVISOR 10
+
 bool run_can_have_path(const struct profile *profile)
 {
 	const struct profile_source *source = profile->sources.items[0];
@@ -64,4 +66,33 @@ const struct profile_process *run_failed_command(const struct run *run)
 			return command;
 	}
 	return NULL;
+}
+
+static const char *source_of(const struct path_step *step)
+{
+	return step->what.stack ? step->what.stack->source : NULL;
+}
+
+unsigned steps_mixed(const struct path_step *a, const struct path_step *b)
+{
+	if (!a || !b || MIN(a->ns, b->ns) < MAX(a->ns, b->ns) / FAR_SMALLER_DIVISOR)
+		return 0;
+	return (source_of(a) != source_of(b) ? MIXED_LINES : 0) |
+	       (a->what.object != b->what.object ? MIXED_OBJECTS : 0) |
+	       (a->what.phase != b->what.phase ? MIXED_PHASES : 0);
+}
+
+struct activity step_unmixed(const struct path_step *step, unsigned mixed,
+			     struct profile_stack *scratch)
+{
+	struct activity what = step->what;
+
+	if (mixed & MIXED_LINES && what.stack) {
+		*scratch = *what.stack;
+		scratch->source = NULL;
+		what.stack = scratch;
+	}
+	what.object = mixed & MIXED_OBJECTS ? NULL : what.object;
+	what.phase = mixed & MIXED_PHASES ? NULL : what.phase;
+	return what;
 }

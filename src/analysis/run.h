@@ -27,3 +27,16 @@ static inline const char *run_name(const struct run *run)
 {
 	return run->profile->sources.items[0]->path;
 }
+
+/* In what the steps of one sum differ, so that the largest cannot speak for all. */
+enum {
+	MIXED_LINES = 1 << 0,
+	MIXED_OBJECTS = 1 << 1,
+	MIXED_PHASES = 1 << 2,
+};
+
+/* Either may be NULL. One that is far smaller than the other does not count. */
+unsigned steps_mixed(const struct path_step *a, const struct path_step *b);
+/* The step's activity without what is mixed. It may point to the scratch. */
+struct activity step_unmixed(const struct path_step *step, unsigned mixed,
+			     struct profile_stack *scratch);

@@ -116,6 +116,7 @@ static struct error *add_step(struct builder *builder, size_t run, const struct 
 		ns[ON_PATH] += step_ns;
 		ns[UNCAUSED] = MAX(ns[UNCAUSED], ns[ON_PATH]);
 		node->variance += node->level == MATCH_STEP ? step->variance : 0;
+		node->mixed |= steps_mixed(node->step, step);
 		if (run == builder->tree->baseline_count &&
 		    (!node->step || step->ns > node->step->ns))
 			node->step = step;

@@ -25,6 +25,7 @@ struct wait_node {
 	/* The largest in the run that is judged; or NULL. */
 	const struct profile_wait *wait;
 	const struct path_step *step;
+	unsigned mixed;
 	double variance; /* from sampling, over all the runs */
 	/* For the judge. */
 	const struct wait_node *most_grown;

@@ -8,9 +8,10 @@
 /* A change under this part of the wall time needs no explaining. */
 #define NEGLIGIBLE_DIVISOR 100
 
-void phrase_step(struct buffer *out, const struct path_step *step)
+void phrase_step(struct buffer *out, const struct path_step *step, unsigned mixed)
 {
-	struct activity what = step->what;
+	struct profile_stack stack;
+	struct activity what = step_unmixed(step, mixed, &stack);
 
 	for (size_t i = 0; i < step->via_count; i++) {
 		struct activity client = activity_blocked(step->via[i]);
@@ -29,7 +30,8 @@ void phrase_step(struct buffer *out, const struct path_step *step)
 void phrase_step_change(struct buffer *out, const struct step_change *change)
 {
 	const struct path_step *step = step_change_example(change);
-	struct activity what = step->what;
+	struct profile_stack stack;
+	struct activity what = step_unmixed(step, change->mixed, &stack);
 	struct profile_command group;
 	char label[128];
 
@@ -40,11 +42,9 @@ void phrase_step_change(struct buffer *out, const struct step_change *change)
 			 what.command->group);
 		group = (struct profile_command){ .label = label, .group = what.command->group };
 		what.command = &group;
-		what.object = NULL;
-		what.phase = NULL;
 		phrase_activity(out, &what);
 	} else {
-		phrase_step(out, step);
+		phrase_step(out, step, change->mixed);
 	}
 }
 

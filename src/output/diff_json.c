@@ -40,7 +40,10 @@ static void put_change(struct json *json, const struct change *change)
 
 static void put_step(struct json *json, const struct step_change *change, const char *text)
 {
-	const struct activity *what = &step_change_example(change)->what;
+	struct profile_stack stack;
+	const struct activity unmixed = step_unmixed(step_change_example(change), change->mixed,
+						     &stack),
+			      *what = &unmixed;
 	const struct profile_frame *site = activity_site(what);
 
 	json_object(json, NULL);

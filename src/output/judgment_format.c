@@ -109,7 +109,7 @@ static const char *message_of(struct buffer *out, const struct check *check)
 	buffer_printf(out, "%s", check->message);
 	if (check->step) {
 		buffer_printf(out, "; on the path, ");
-		phrase_step(out, check->step);
+		phrase_step(out, check->step, check->mixed);
 	}
 	return buffer_string(out);
 }
