@@ -78,3 +78,15 @@ const struct profile_frame *activity_caller(const struct activity *what)
 	}
 	return NULL;
 }
+
+const char *activity_object_name(const struct activity *what)
+{
+	const struct profile_object *object = what->object;
+	bool surely_lock = what->stack && what->stack->clues.marks & MARK_LOCK;
+
+	/* Nor do the lengths that one line sleeps for. */
+	if (!object || object->kind == OBJECT_PIPE || what->reason == REASON_SLEEP ||
+	    (object->kind == OBJECT_LOCK && strstr(object->name, surely_lock ? " 0x" : "0x")))
+		return NULL;
+	return object->name;
+}

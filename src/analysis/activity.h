@@ -32,6 +32,9 @@ static inline const char *activity_label(const struct activity *what)
 	return what->command ? what->command->label : what->comm;
 }
 
+/* Its object's name, if that tells a reader anything: an address, or "pipe", does not. Or NULL. */
+const char *activity_object_name(const struct activity *what);
+
 /*
  * A server does all its waiting in one function of its own. If the site is such a one, gives the
  * first caller that is not about waiting, such as "ProcSleep"; else NULL.

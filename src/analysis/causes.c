@@ -53,13 +53,11 @@ static struct cause_key key_of(struct causes *causes, const struct activity *wha
 	struct cause_key key = {
 		.reason = what->reason,
 		.who = (uintptr_t)what->command,
+		.object = (uintptr_t)activity_object_name(what),
 		.test = (uintptr_t)what->test,
 		.phase = (uintptr_t)what->phase,
 	};
 
-	/* The lengths that one line sleeps for make no difference to who reads. */
-	if (what->object && what->reason != REASON_SLEEP)
-		key.object = (uintptr_t)what->object->name;
 	if (causes->grain == CAUSES_BY_PROCESS) {
 		key.pool = (uintptr_t)pool_of(causes, what->comm);
 		key.process = what->thread->process->index;

@@ -10,8 +10,14 @@ static bool was_cut_off(const struct critical_path *path, const struct profile_p
 static struct stuck_thread describe(const struct critical_path *path,
 				    const struct profile_thread *thread, uint64_t at_ns)
 {
-	const struct profile_span *span = lane_wait_at(lane_of(&path->graph, thread), at_ns);
+	const struct lane *lane = lane_of(&path->graph, thread);
+	const struct profile_span *span = lane_wait_at(lane, at_ns);
 
+	/* Its last wait was too short to be written, and most likely as the last one that was. */
+	if (!span && thread->last_wait.begin_ns < at_ns && at_ns <= thread->last_wait.end_ns &&
+	    (span = lane_sleep_before(lane, lane->end)))
+		return (struct stuck_thread){ activity_blocked(span),
+					      at_ns - thread->last_wait.begin_ns, .alike = 1 };
 	if (!span || !span_is_blocked(span))
 		return (struct stuck_thread){ activity_running(thread, at_ns), .alike = 1 };
 

@@ -41,20 +41,6 @@ static bool has_named_site(const struct profile_stack *stack)
 	return stack && stack->site && stack->site->named && !stack->site->runtime;
 }
 
-/* A lock without a name says less than "a futex" does. */
-static bool is_worth_naming(const struct activity *what)
-{
-	const struct profile_object *object = what->object;
-	enum reason reason = what->reason;
-
-	if (!object || (doings[reason].alone && !doings[reason].on))
-		return false;
-	if (object->kind == OBJECT_LOCK)
-		return !strstr(object->name,
-			       what->stack && what->stack->clues.marks & MARK_LOCK ? " 0x" : "0x");
-	return object->kind != OBJECT_PIPE;
-}
-
 static void phrase_call_site(struct buffer *out, const struct profile_stack *stack, size_t callers)
 {
 	if (callers) {
@@ -70,7 +56,7 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 {
 	const struct profile_object *object = what->object;
 	const char *alone = doings[what->reason].alone, *on = doings[what->reason].on;
-	bool named = is_worth_naming(what);
+	bool named = activity_object_name(what) && (on || !alone);
 
 	if (named && (object->kind == OBJECT_CHILD || object->kind == OBJECT_TIMER))
 		on = "waiting for";
@@ -159,11 +145,6 @@ enum likeness {
 	SAME_PHASE = 1 << 3,
 };
 
-static const char *object_name(const struct activity *what)
-{
-	return what->object && what->reason != REASON_SLEEP ? what->object->name : NULL;
-}
-
 /* What all its members share. */
 static unsigned likeness_of(const struct cause *family)
 {
@@ -174,7 +155,8 @@ static unsigned likeness_of(const struct cause *family)
 		const struct activity *what = &(*member)->step->what;
 
 		same &= (what->command == one->command ? SAME_COMMAND : 0) |
-			(object_name(what) == object_name(one) ? SAME_OBJECT : 0) |
+			(activity_object_name(what) == activity_object_name(one) ? SAME_OBJECT
+										 : 0) |
 			(what->test == one->test ? SAME_TEST : 0) |
 			(what->phase == one->phase ? SAME_PHASE : 0);
 	}
@@ -202,7 +184,7 @@ void phrase_member(struct buffer *out, const struct cause *member)
 	const char *const parts[] = {
 		same & SAME_TEST ? NULL : what->test,
 		same & SAME_COMMAND ? NULL : activity_label(what),
-		same & SAME_OBJECT ? NULL : object_name(what),
+		same & SAME_OBJECT ? NULL : activity_object_name(what),
 		same & SAME_PHASE ? NULL : what->phase,
 	};
 	size_t start = out->size;

@@ -13,12 +13,13 @@ static const struct profile_span *telling_link(const struct critical_path *path,
 		const struct profile_span *link = step->via[i];
 		const struct profile_thread *next =
 			i + 1 < step->via_count ? step->via[i + 1]->thread : step->what.thread;
-		const struct profile_object *object = link->detail->object;
+		struct activity what = activity_blocked(link);
+		const struct profile_object *object =
+			activity_object_name(&what) ? what.object : NULL;
 
 		if (object && object != step->what.object &&
 		    (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
-		     (object->kind == OBJECT_LOCK && span_is_lock_wait(link) &&
-		      !strstr(object->name, " 0x")) ||
+		     (object->kind == OBJECT_LOCK && span_is_lock_wait(link)) ||
 		     (object->kind == OBJECT_SOCKET &&
 		      !node_of(&path->graph, next->process)->insider)))
 			return link;
