@@ -55,6 +55,7 @@ void *activity_intern(struct table *table, const struct activity *what, size_t s
 		(uintptr_t)what->object,
 		(uintptr_t)what->test,
 		(uintptr_t)what->phase,
+		(uintptr_t)what->behind,
 	};
 
 	return table_intern(table, key, sizeof(key), size, added);

@@ -11,10 +11,11 @@ struct activity {
 	enum reason reason;		       /* REASON_CPU: running */
 	const struct profile_stack *stack;     /* NULL for running and for the run queue */
 	const struct profile_object *object;   /* or NULL */
-	bool after_wake;   /* of the run queue, in a replay: it was not preempted */
-	const char *call;  /* of the library, or NULL; it follows from the stack */
-	const char *test;  /* its own, or that of who waited for it; or NULL */
-	const char *phase; /* or NULL */
+	bool after_wake;    /* of the run queue, in a replay: it was not preempted */
+	const char *call;   /* of the library, or NULL; it follows from the stack */
+	const char *test;   /* its own, or that of who waited for it; or NULL */
+	const char *behind; /* in a replay: the object of a wait that came down to it, or NULL */
+	const char *phase;  /* or NULL */
 };
 
 /* These leave the phase out. */

@@ -267,7 +267,7 @@ static struct error *infer(struct wait_graph *graph, const struct profile_span *
 	if (wait_graph_inferred(graph, span))
 		return NULL;
 	/* Until it is known, a search that comes back here ends here. */
-	TRY(wait_graph_infer(graph, span, (struct edge){ EDGE_NONE }));
+	TRY(wait_graph_infer(graph, span, (struct edge){ .kind = EDGE_NONE }));
 	TRY(search_for(&search, span, &least));
 	if (search.best.suspicion < least)
 		return NULL;

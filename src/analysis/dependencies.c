@@ -44,7 +44,7 @@ struct edge dependency_of(const struct critical_path *path, const struct profile
 
 	if (!edge.kind || edge.kind == EDGE_AWAITED || span_is_sampled(span) ||
 	    !path_owns_thread(path, edge.to))
-		return (struct edge){ EDGE_NONE };
+		return (struct edge){ .kind = EDGE_NONE };
 
 	/* What a victim did until it was cleared away held nobody up. */
 	const struct process_node *node = node_of(&path->graph, edge.to->process);
@@ -94,13 +94,13 @@ static struct edge end_of(const struct critical_path *path, const struct profile
 
 	if (!last->exited || node->killed || !path_owns_thread(path, last) ||
 	    last->end_ns >= child->parent->end_ns)
-		return (struct edge){ EDGE_NONE };
+		return (struct edge){ .kind = EDGE_NONE };
 	const struct profile_span *join =
 		lane_wait_at(lane_of(&path->graph, child->parent), last->end_ns);
 	if (thread_was_taken_along(&path->graph, last) ||
 	    (join && span_is_blocked(join) &&
 	     thread_napped_until_told(&path->graph, last, join->begin_ns)))
-		return (struct edge){ EDGE_NONE };
+		return (struct edge){ .kind = EDGE_NONE };
 	return (struct edge){ EDGE_EXIT, last, .at_ns = last->end_ns };
 }
 

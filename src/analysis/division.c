@@ -5,20 +5,6 @@
 
 const char *const divider_names[DIVIDER_COUNT + 1] = { "command", "test", "phase", "object", NULL };
 
-/* A step that is on nothing itself may still be what a wait on something came down to. */
-static const char *object_of(const struct path_step *step)
-{
-	const struct profile_object *object = step->what.object;
-
-	for (size_t i = step->via_count; i > 0 && (!object || object->kind == OBJECT_TIMER); i--) {
-		const struct profile_object *outer = step->via[i - 1]->detail->object;
-
-		if (outer && outer->kind != OBJECT_CHILD && outer->kind != OBJECT_PIPE)
-			object = outer;
-	}
-	return object ? object->name : NULL;
-}
-
 static const char *name_under(enum divider by, const struct path_step *step)
 {
 	switch (by) {
@@ -29,7 +15,7 @@ static const char *name_under(enum divider by, const struct path_step *step)
 	case BY_PHASE:
 		return step->what.phase;
 	default:
-		return object_of(step);
+		return path_step_object(step);
 	}
 }
 

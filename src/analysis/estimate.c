@@ -199,7 +199,7 @@ static bool matches_activity(struct matcher *matcher, const struct activity *wha
 		.stack = what->stack ?: &no_stack,
 	};
 
-	return matches_wait(matcher, &wait) ||
+	return matches_wait(matcher, &wait) || matches_name(matcher, what->behind) ||
 	       (what->object && matches_name(matcher, what->object->name));
 }
 

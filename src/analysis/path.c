@@ -57,6 +57,15 @@ static const struct profile_span *bound_of(const struct tracer *at)
 	return last_link(at).bound ? at->waits.items[last_link(at).bound - 1] : NULL;
 }
 
+/* The thread's wait among those that led here, or NULL. */
+static const struct profile_span *wait_on_the_way(const struct tracer *at,
+						  const struct profile_thread *thread)
+{
+	size_t depth = at->visits[thread->index].depth;
+
+	return depth && depth <= at->waits.count ? at->waits.items[depth - 1] : NULL;
+}
+
 /* The wait for a lock that the thread at hand is taken to hold, or NULL. */
 static const struct profile_span *lock_at_hand(const struct tracer *at)
 {
@@ -71,7 +80,7 @@ static void move_to(struct tracer *at, const struct profile_thread *thread)
 {
 	at->thread = thread;
 	at->moves_in_no_time++;
-	while (at->visits[thread->index].depth) {
+	while (at->waits.count && at->visits[thread->index].depth) {
 		at->visits[at->waits.items[--at->waits.count]->thread->index].depth = 0;
 		at->links.count--;
 	}
@@ -297,7 +306,7 @@ static const struct profile_span *handover_during(const struct tracer *at,
 static bool can_move_to(const struct tracer *at, const struct profile_thread *thread)
 {
 	return thread != at->thread && thread_is_alive(thread, at->now) &&
-	       !at->visits[thread->index].depth && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME;
+	       !wait_on_the_way(at, thread) && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME;
 }
 
 /* The thread took the lock past its queue. Before that, the last hand-over shows who had it. */
@@ -335,15 +344,14 @@ static struct error *cross_wait(struct tracer *at, const struct profile_span *sp
 
 	const struct profile_span *bound = bound_of(at);
 	struct edge edge = wait_graph_edge(at->graph, span, at->now);
-	const struct visit *known = edge.kind ? &at->visits[edge.to->index] : NULL;
-	bool circle = known && known->depth && edge.kind != EDGE_KILL &&
-		      at->waits.items[known->depth - 1]->begin_ns < at->now;
+	const struct profile_span *own = edge.kind ? wait_on_the_way(at, edge.to) : NULL;
+	bool circle = own && edge.kind != EDGE_KILL && own->begin_ns < at->now;
 
 	if (edge.kind && !circle && edge.at_ns > from &&
 	    at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
 		TRY(charge_back_to(at, edge.at_ns, span, activity_blocked(span)));
 		/* A wait for one who will in turn wait for this thread is a wait for work. */
-		if (edge.kind != EDGE_KILL && (!known->depth || edge.kind == EDGE_LOCK))
+		if (edge.kind != EDGE_KILL && (!own || edge.kind == EDGE_LOCK))
 			set_role(at, span, PATH_THROUGH);
 		return follow(at, span, edge);
 	}
@@ -395,9 +403,7 @@ static struct error *step_back(struct tracer *at)
 		return NULL;
 	if (before && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
 		/* A wait can be for a thread that somebody else started during it. */
-		const struct visit *known = &at->visits[before->index];
-		const struct profile_span *own =
-			known->depth ? at->waits.items[known->depth - 1] : NULL;
+		const struct profile_span *own = wait_on_the_way(at, before);
 
 		move_to(at, before);
 		if (own && own->begin_ns < at->now)
@@ -531,4 +537,17 @@ const char *path_step_directory(const struct critical_path *path, const struct p
 	if (!own || !top || own == top)
 		return NULL;
 	return starts_with(own, top) && own[strlen(top)] == '/' ? own + strlen(top) + 1 : own;
+}
+
+const char *path_step_object(const struct path_step *step)
+{
+	const struct profile_object *object = step->what.object;
+
+	for (size_t i = step->via_count; i > 0 && (!object || object->kind == OBJECT_TIMER); i--) {
+		const struct profile_object *outer = step->via[i - 1]->detail->object;
+
+		if (outer && outer->kind != OBJECT_CHILD && outer->kind != OBJECT_PIPE)
+			object = outer;
+	}
+	return object ? object->name : NULL;
 }

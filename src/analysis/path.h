@@ -92,6 +92,8 @@ static inline enum path_role path_role_of(const struct critical_path *path,
 
 /* What the process began as, or NULL. */
 const struct profile_command *path_command(const struct critical_path *path);
+/* What it waited on; else the connection, lock or file whose wait came down to it. Or NULL. */
+const char *path_step_object(const struct path_step *step);
 /* Where its process worked, if the root did not: relative to the root's, if it is below. Or NULL.
  */
 const char *path_step_directory(const struct critical_path *path, const struct path_step *step);

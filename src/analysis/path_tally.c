@@ -48,14 +48,14 @@ static struct error *add_segment(struct path_tally *tally, struct path_step *ste
 				 const struct stretch *stretch)
 {
 	struct critical_path *path = tally->path;
-	struct path_segment *last =
-		step->last_segment ? &path->segments.items[step->last_segment - 1] : NULL;
+	size_t last = step->last_segment - 1;
 	uint64_t begin_ns = stretch->end_ns - stretch->ns;
 
 	/* Until the tally is finished, a segment's begin_ns is where its first stretch began. */
-	if (last && (step->last_segment == path->segments.count ||
-		     last->begin_ns - begin_ns < tally->resolution_ns)) {
-		last->ns += stretch->ns;
+	if (step->last_segment &&
+	    (step->last_segment == path->segments.count ||
+	     path->segments.items[last].begin_ns - begin_ns < tally->resolution_ns)) {
+		path->segments.items[last].ns += stretch->ns;
 		return NULL;
 	}
 	if (!ARRAY_PUSH(path->segments, (struct path_segment){ step, begin_ns, stretch->ns }))

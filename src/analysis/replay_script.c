@@ -31,31 +31,35 @@ static struct error *pass_points(struct writer *w, uint64_t until_ns)
 	return NULL;
 }
 
-/* The path has carried tests to the threads that they waited for. */
-static const char *carried_test(const struct writer *w, const struct activity *what, uint64_t at_ns)
+/* The path knows for which test, and behind which object, a thread was working. */
+static struct activity with_purpose(const struct writer *w, struct activity what, uint64_t at_ns)
 {
 	size_t past = COUNT_UP_TO(w->path->segments, begin_ns, at_ns);
-	const struct activity *there = past ? &w->path->segments.items[past - 1].step->what : NULL;
+	const struct path_step *step = past ? w->path->segments.items[past - 1].step : NULL;
 
-	return there && there->thread == what->thread ? there->test : NULL;
+	if (step && step->what.thread == what.thread) {
+		what.test = what.test ?: step->what.test;
+		what.behind = what.behind ?: step->via_count ? path_step_object(step) : NULL;
+	}
+	return what;
 }
 
 static struct error *add_timed(struct writer *w, enum op_kind kind, uint64_t ns,
-			       const struct activity *what)
+			       struct activity what)
 {
 	struct replay_script *script = w->script;
 	bool added;
-	uint32_t *index = activity_intern(&w->activities, what, sizeof(*index), &added);
+	uint32_t *index = activity_intern(&w->activities, &what, sizeof(*index), &added);
 
-	if (!index || (added && !ARRAY_PUSH(script->activities, *what)))
+	if (!index || (added && !ARRAY_PUSH(script->activities, what)))
 		return error_no_memory();
 	if (added)
 		*index = (uint32_t)script->activities.count - 1;
 
-	struct op *last =
-		script->ops.count > w->first_op ? &script->ops.items[script->ops.count - 1] : NULL;
-	if (last && last->kind == kind && last->subject == *index)
-		last->amount += ns;
+	size_t last = script->ops.count - 1;
+	if (script->ops.count > w->first_op && script->ops.items[last].kind == kind &&
+	    script->ops.items[last].subject == *index)
+		script->ops.items[last].amount += ns;
 	else if (!ARRAY_PUSH(script->ops, (struct op){ ns, *index, kind, EVERY_READING }))
 		return error_no_memory();
 	return NULL;
@@ -66,7 +70,6 @@ static struct error *spend(struct writer *w, uint64_t until_ns, enum op_kind kin
 			   struct activity what)
 {
 	const struct profile_source *source = w->thread->source;
-	const char *own_test = what.test;
 
 	while (w->now < until_ns) {
 		const struct profile_phase *phase = profile_phase_at(source, w->now);
@@ -82,9 +85,9 @@ static struct error *spend(struct writer *w, uint64_t until_ns, enum op_kind kin
 
 		uint64_t ns = share_of(end_ns - w->now, (uint64_t)(share * 1e9), 1000000000);
 		what.phase = phase ? phase->name : NULL;
-		what.test = own_test ?: carried_test(w, &what, w->now + (end_ns - w->now) / 2);
 		if (ns)
-			TRY(add_timed(w, kind, ns, &what));
+			TRY(add_timed(w, kind, ns,
+				      with_purpose(w, what, w->now + (end_ns - w->now) / 2)));
 		w->now = end_ns;
 	}
 	return NULL;
@@ -129,6 +132,7 @@ static struct error *block_until(struct writer *w, uint64_t until_ns,
 	for (uint64_t draws = MIN((until_ns - w->now) / finest + 1, MAX_DRAWS_A_WAIT); draws;
 	     draws--) {
 		apportion_draw(graph, &w->drawer, span, &draw);
+		draw.what.behind = span->detail->object ? span->detail->object->name : NULL;
 		TRY(spend(w, w->now + (until_ns - w->now) / draws,
 			  sampled_edge ? OP_SAMPLED_DELAY : OP_DELAY, 1, draw.what));
 	}

@@ -238,7 +238,7 @@ static struct edge edge_of_timer(const struct wait_graph *graph, const struct pr
 	if (!holder && span_is_futex_wait(span) && lane_of(graph, span->thread)->takes_turns)
 		holder = turns_holder(graph, span);
 	if (!holder || !thread_is_alive(holder, span->woken_ns))
-		return (struct edge){ EDGE_NONE };
+		return (struct edge){ .kind = EDGE_NONE };
 	return (struct edge){ EDGE_LOCK, holder, .at_ns = span->woken_ns };
 }
 
@@ -247,7 +247,7 @@ static struct edge edge_of_wake(const struct wait_graph *graph, const struct pro
 	if (span_timed_out(span))
 		return edge_of_timer(graph, span);
 	if (!is_wakers_doing(graph, span))
-		return (struct edge){ EDGE_NONE };
+		return (struct edge){ .kind = EDGE_NONE };
 
 	const struct profile_process *from = span->thread->process, *to = span->waker->process;
 	struct edge edge = { EDGE_WAKE, span->waker, .at_ns = span->woken_ns };

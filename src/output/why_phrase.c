@@ -11,14 +11,14 @@ static const struct {
 	const char *alone, *on;
 } doings[REASON_COUNT] = {
 	[REASON_OTHER] = { "waiting in the kernel", "waiting on" },
-	[REASON_CPU] = { "running" },
-	[REASON_RUN_QUEUE] = { "waiting for a CPU" },
+	[REASON_CPU] = { "running", NULL },
+	[REASON_RUN_QUEUE] = { "waiting for a CPU", NULL },
 	[REASON_THROTTLED] = { "throttled by its cgroup", "throttled by" },
-	[REASON_STOPPED] = { "stopped" },
+	[REASON_STOPPED] = { "stopped", NULL },
 	[REASON_FUTEX] = { "on a futex", "on" },
-	[REASON_SLEEP] = { "asleep" },
-	[REASON_CHILD] = { "waiting for a child" },
-	[REASON_SIGNAL] = { "waiting for a signal" },
+	[REASON_SLEEP] = { "asleep", NULL },
+	[REASON_CHILD] = { "waiting for a child", NULL },
+	[REASON_SIGNAL] = { "waiting for a signal", NULL },
 	[REASON_POLL] = { NULL, "waiting for" },
 	[REASON_PIPE] = { "on a pipe", "on the pipe" },
 	[REASON_SOCKET] = { "on a socket", "waiting for" },
@@ -31,9 +31,9 @@ static const struct {
 	[REASON_JOURNAL] = { "waiting for the journal", "waiting for the journal on" },
 	[REASON_REMOTE_FILE] = { "on a remote file", "on the remote file" },
 	[REASON_PAGE_FAULT] = { "in page faults", "in page faults on" },
-	[REASON_MEMORY] = { "waiting for memory" },
+	[REASON_MEMORY] = { "waiting for memory", NULL },
 	[REASON_KERNEL_LOCK] = { "on a kernel lock", "on a kernel lock of" },
-	[REASON_UNEXPLAINED] = { "unexplained" },
+	[REASON_UNEXPLAINED] = { "unexplained", NULL },
 };
 
 static bool has_named_site(const struct profile_stack *stack)
@@ -56,7 +56,7 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 {
 	const struct profile_object *object = what->object;
 	const char *alone = doings[what->reason].alone, *on = doings[what->reason].on;
-	bool named = activity_object_name(what) && (on || !alone);
+	bool named = object && activity_object_name(what) && (on || !alone);
 
 	if (named && (object->kind == OBJECT_CHILD || object->kind == OBJECT_TIMER))
 		on = "waiting for";

@@ -108,6 +108,7 @@ load why
 	assert_equal "$(ask "$step.via[:5] | map(.comm) | join(\" \")")" 'python3 psql postgres postgres psql'
 	assert_equal "$(ask "$step.via[1].object")" "unix $PGHOST/.s.PGSQL.5432"
 	assert_equal "$(ask "$step.via[2].stack | any(. == \"ProcSleep\")")" true
+	assert_equal "$(ask '.wall_ns - .estimate.wall_ns > 650e6 or (.no_estimate // "" | test("unchanged"))' --faster PGSQL)" true
 	run -0 "$OFFCPU" why
 	[[ $output == *'(sleep 0.7)'*test_reserve*PGSQL*ProcSleep* ]] || fail "$output"
 }

@@ -53,8 +53,9 @@ static struct profile_thread *start(struct maker *m, struct profile_thread *pare
 	uint32_t tid = (uint32_t)job->profile.threads.count + 1;
 	struct profile_thread *thread =
 		NEW(job, struct profile_thread, .source = &job->source, .tid = tid, .comm = "job",
-		    .begin_ns = now, .forked = true, .exited = true, .parent = parent,
-		    .index = tid - 1, .ending = as_process ? ENDING_PROCESS : ENDING_ALONE);
+		    .begin_ns = now, .forked = true, .exact.known = true, .exited = true,
+		    .parent = parent, .index = tid - 1,
+		    .ending = as_process ? ENDING_PROCESS : ENDING_ALONE);
 
 	thread->process = !as_process
 				  ? parent->process
@@ -266,6 +267,7 @@ void made_up_job_run(struct made_up_job *job, struct job_recipe recipe)
 	m.asking = new_wait(job, "ask", REASON_SOCKET, 0);
 	m.serving = new_wait(job, "serve", REASON_POLL, MARK_EVENT_LOOP);
 	m.napping = new_wait(job, "nap", REASON_SLEEP, 0);
+	job->lock_wait = new_wait(job, "lock", REASON_FUTEX, MARK_LOCK);
 	m.by_timer = NEW(job, struct span_detail, .waker_kind = WAKER_TIMER);
 	m.by_task = NEW(job, struct span_detail, .waker_kind = WAKER_TASK);
 	m.by_exit =

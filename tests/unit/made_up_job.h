@@ -22,6 +22,7 @@ struct made_up_job {
 	struct profile profile;
 	struct profile_source source;
 	uint64_t wall_ns, work_ns;
+	const struct profile_wait *lock_wait; /* that none of its spans is */
 	ARRAY(void *) memory;
 };
 

@@ -99,6 +99,37 @@ static void a_lock_is_laid_on_its_holder(UNUSED void **state)
 			assert_ptr_equal(step_kept_waiting(&path, step), step->via[0]);
 }
 
+static void a_sleeper_did_not_hold_a_lock_that_changed_hands(UNUSED void **state)
+{
+	story_start(&story, SH, A, "sleeper", 0);
+	story_start(&story, SH, B, "first", 0);
+	story_start(&story, SH, C, "second", 0);
+	WAIT(&story, C, 10, 0, 400, "flock", .waker = B);
+	WAIT(&story, A, 10, 0, 800, "nanosleep");
+	WAIT(&story, SH, 20, 0, 900, "flock", .waker = A);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(A, REASON_SLEEP), 0);
+	assert_int_equal(spent(A, REASON_CPU), 100);
+	assert_int_equal(spent(C, REASON_CPU), 400);
+	assert_int_equal(spent(B, REASON_CPU), 380);
+}
+
+static void timed_waits_in_a_row_are_one_wait(UNUSED void **state)
+{
+	story_start(&story, 0, A, "daemon", 0);
+	WAIT(&story, SH, 0, 0, 400, "pthread_cond_timedwait");
+	WAIT(&story, SH, 400, 0, 800, "pthread_cond_timedwait");
+	WAIT(&story, A, 0, 0, 850, "fsync");
+	WAIT(&story, SH, 800, 0, 900, "pthread_cond_timedwait", .waker = A);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent(SH, REASON_FUTEX), 0);
+	assert_int_equal(spent(A, REASON_FSYNC), 850);
+}
+
 static void a_brief_clash_is_not_laid_on_the_other_threads_past(void **state)
 {
 	static const char *const locks[] = { "pthread_mutex_lock", "flock", "recv" };
@@ -260,6 +291,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(parallel_work_is_left_out),
 		TEST(a_lock_is_laid_on_its_holder),
+		TEST(a_sleeper_did_not_hold_a_lock_that_changed_hands),
+		TEST(timed_waits_in_a_row_are_one_wait),
 		TEST(a_brief_clash_is_not_laid_on_the_other_threads_past),
 		TEST(a_late_wait_for_a_child_is_laid_on_all_its_work),
 		TEST(an_outsider_explains_only_the_wait_for_it),

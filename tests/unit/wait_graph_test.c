@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "analysis/estimate.h"
 #include "analysis/idle.h"
 #include "base/units.h"
+#include "output/why.h"
 
 #define SEEDS 200
 
@@ -214,6 +214,72 @@ static void sampled_waits_are_divided_as_the_full_record_would(UNUSED void **sta
 	}
 }
 
+#define ANY(array, seed) ((array).items[(size_t)rand_r(seed) % (array).count])
+
+/* Keeps only what the profile's builder promises: spans in the order of their ends. */
+static void scramble(struct made_up_job *job, unsigned *seed, struct span_detail *details,
+		     size_t count)
+{
+	struct profile *profile = &job->profile;
+
+	for (size_t i = 0; i < count; i++) {
+		struct profile_span *span = &ANY(profile->spans, seed);
+		struct profile_thread *thread = ANY(profile->threads, seed);
+		struct profile_process *process = thread->process;
+		uint64_t at_ns = (uint64_t)rand_r(seed) % (job->wall_ns + 1);
+
+		details[i] =
+			(struct span_detail){ .flags = (unsigned)rand_r(seed) &
+						       (unsigned)rand_r(seed),
+					      .waker_kind = (enum waker_kind)(rand_r(seed) % 5),
+					      .awaited = i % 3 ? NULL : thread };
+		span->detail = &details[i];
+		span->wait = rand_r(seed) % 3 ? ANY(profile->spans, seed).wait : job->lock_wait;
+		span->waker = i % 5 ? ANY(profile->threads, seed) : NULL;
+		span->begin_ns = MIN(span->begin_ns, i % 4 ? span->begin_ns : at_ns);
+		span->woken_ns = span->begin_ns + at_ns % (span->end_ns - span->begin_ns + 1);
+		if (i % 16)
+			continue;
+		thread->ending = (enum thread_ending)(rand_r(seed) % 4);
+		thread->exited = process->exited = rand_r(seed) % 4;
+		process->exit.signal = rand_r(seed) % 2 * 9;
+		process->exit.killer = ANY(profile->threads, seed);
+		process->exit.killed_ns = rand_r(seed) % 2 ? at_ns : 0;
+	}
+}
+
+static void any_damage_leaves_a_path_that_adds_up(UNUSED void **state)
+{
+	AUTO(fclose) FILE *out = fopen("/dev/null", "w");
+
+	for (unsigned round = 0; round < 2 * SEEDS; round++) {
+		struct span_detail details[256];
+		AUTO_JOB struct made_up_job job;
+		AUTO_CRITICAL_PATH struct critical_path path;
+		AUTO_EXPLANATION struct explanation why;
+		struct question question = { .in_order = round & 1,
+					     .by_process = round & 2,
+					     .change.cpus = 2 };
+		unsigned seed = round;
+		uint64_t steps_ns = 0;
+
+		made_up_job_run(&job, (struct job_recipe){ .seed = seed, .bystanders = true });
+		scramble(&job, &seed, details, 1 + round % COUNT_OF(details));
+		story_must(critical_path_find(&job.profile, 0, &path));
+		TABLE_FOR_EACH(struct path_step, step, &path.steps)
+			steps_ns += step->ns;
+		EXPECT(steps_ns == path.wall_ns, round);
+
+		AUTO_FREE bool *idle = calloc(job.profile.spans.count, sizeof(*idle));
+		story_must(idle_judge(&job.profile, idle));
+		story_must(explanation_make(&path, &question, &why));
+		story_must(question.by_process
+				   ? why_write_json(&why, out)
+				   : why_write_text(&why, &(struct format_options){ .columns = 40 },
+						    out));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +289,7 @@ int main(void)
 		cmocka_unit_test(what_nothing_waits_for_is_idle_and_no_step_is),
 		cmocka_unit_test(no_estimate_is_under_the_path_or_the_work),
 		cmocka_unit_test(estimates_come_true),
+		cmocka_unit_test(any_damage_leaves_a_path_that_adds_up),
 		cmocka_unit_test(sampled_waits_are_divided_as_the_full_record_would),
 	};
 
