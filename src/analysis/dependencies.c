@@ -160,7 +160,7 @@ static struct job_slots count_slots(const struct milestone *first, const struct 
 {
 	struct job_slots found = { 0 };
 	const struct profile_thread *youngest = NULL;
-	size_t alive = 0, turns = 0;
+	size_t alive = 0;
 	uint64_t since_ns = 0, full_ns = 0, full_until_ns = 0;
 	bool elder_ended = false;
 
@@ -181,11 +181,11 @@ static struct job_slots count_slots(const struct milestone *first, const struct 
 		youngest = at->child;
 		if (++alive > found.slots) {
 			found.slots = alive;
-			found.refills = turns = found.full_ns = 0;
+			found.refills = found.turns = found.full_ns = 0;
 		} else if (alive == found.slots) {
 			found.refills++;
 			found.full_ns += full_ns;
-			turns += elder_ended;
+			found.turns += elder_ended;
 		}
 		/* Two jobs that end together leave two slots to fill, a moment apart. */
 		if (alive == found.slots || at->at_ns - full_until_ns > full_ns / 4)
@@ -193,7 +193,7 @@ static struct job_slots count_slots(const struct milestone *first, const struct 
 		elder_ended = false;
 	}
 	found.sure = found.slots > 1 && found.refills >= SURE_REFILLS &&
-		     (turns >= SURE_REFILLS || is_known_job_runner(first->parent));
+		     (found.turns >= SURE_REFILLS || is_known_job_runner(first->parent));
 	return found;
 }
 

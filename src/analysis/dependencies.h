@@ -31,8 +31,9 @@ bool is_interim_wait(const struct critical_path *path, const struct profile_span
 /* How a thread ran the commands that it started. */
 struct job_slots {
 	size_t jobs;
-	size_t slots;	  /* the most at once */
-	size_t refills;	  /* jobs that began in the only free slot, which another had left */
+	size_t slots;	/* the most at once */
+	size_t refills; /* jobs that began in the only free slot, which another had left */
+	size_t turns; /* of those, the ones that did not just follow the youngest, as in a chain */
 	uint64_t full_ns; /* for which every slot was taken, until the last refill */
 	bool sure;	  /* it is a job runner, and the slots are its limit */
 };

@@ -123,10 +123,10 @@ static struct error *find_jobs(struct finder *finder)
 	} else if (slots.slots == 1) {
 		found.kind = FINDING_ONE_JOB;
 		found.count = slots.jobs;
-	} else if (slots.sure && slots.full_ns > life_ns / 3 * 2 &&
+	} else if (slots.sure && slots.turns && slots.full_ns > life_ns / 2 &&
 		   finder->use->demand < 0.75 * finder->use->cpus) {
 		found.kind = FINDING_MORE_JOBS_HELP;
-	} else if (slots.full_ns < life_ns / 2) {
+	} else if (slots.full_ns < life_ns / 3) {
 		found.kind = FINDING_CHAIN;
 		found.ns = life_ns - slots.full_ns;
 	} else {

@@ -84,7 +84,7 @@ static struct error *find_cycle(const struct critical_path *path, uint64_t at_ns
 			locked |= span_is_lock_wait(
 				lane_wait_at(lane_of(&path->graph, thread), at_ns));
 			thread = stuck.awaited;
-		} while (thread != start);
+		} while (thread && thread != start);
 		/* Without a lock in it, the circle is one of guesses. */
 		if (!locked)
 			hang->cycle.count = 0;

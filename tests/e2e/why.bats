@@ -168,6 +168,16 @@ load why
 	assert_equal "$(ask '(.findings | any(.kind == "too few jobs")) or spent(.reason == "run queue") > .wall_ns / 4')" true
 }
 
+@test "who had the CPU is told apart: another tenant, and the job itself" {
+	cp /bin/sh tenant
+	background taskset -c "$(first_cpu)" ./tenant -c 'while :; do :; done'
+	"$OFFCPU" -q -- taskset -c "$(first_cpu)" sh -c 'for i in 1 2; do perl -e "1 while (times)[0] < 0.15" & done; wait'
+	assert_equal "$(ask '[.cpu_taken_by[] | select(.comm == "tenant" or .comm == "perl") | "\(.comm) \(.of_command)"] | sort | join(", ")')" \
+		'perl true, tenant false'
+	assert_equal "$(ask '([.cpu_taken_by[].ns] | add) <= spent(.reason == "run queue") and .parallelism < 1')" true
+	assert_equal "$(ask '.findings | any(.kind == "cpus taken")')" true
+}
+
 @test "csv and markdown keep names as text" {
 	cp /bin/sleep '=1+"<b>|'
 	"$OFFCPU" -q -- './=1+"<b>|' 0.1

@@ -229,8 +229,7 @@ static void scramble(struct made_up_job *job, unsigned *seed, struct span_detail
 		uint64_t at_ns = (uint64_t)rand_r(seed) % (job->wall_ns + 1);
 
 		details[i] =
-			(struct span_detail){ .flags = (unsigned)rand_r(seed) &
-						       (unsigned)rand_r(seed),
+			(struct span_detail){ .flags = (unsigned)(rand_r(seed) & (int)at_ns),
 					      .waker_kind = (enum waker_kind)(rand_r(seed) % 5),
 					      .awaited = i % 3 ? NULL : thread };
 		span->detail = &details[i];
