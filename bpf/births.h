@@ -10,13 +10,14 @@ static __always_inline void on_new_task(bool typed, struct task_struct *task)
 		      (settings.adopt_at_switch && task_is_target(parent));
 
 	/* Of an earlier task at this address, whose last switch went unseen. */
-	if (thread_find(typed, task))
-		thread_forget(typed, task);
+	struct thread *thread = thread_find(typed, task);
+	if (thread)
+		thread_forget(typed, thread, task);
 	if (!wanted || stopped_ns)
 		return;
 
 	/* Its first wake skips sched_waking. */
-	struct thread *thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
+	thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
 	if (thread)
 		waker_note(typed, parent, &thread->waker);
 }

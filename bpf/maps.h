@@ -21,7 +21,7 @@ struct thread {
 	__u8 timed_out; /* its last blocked wait was a long one that a timer ended */
 	__u8 state, flags;
 	__u8 running;
-	__u8 totals_sent;
+	__u8 totals_sent, is_forgotten;
 	struct wire_waker waker;
 	struct wire_last_wait last_wait;
 	__u64 usual_blocked_ns;

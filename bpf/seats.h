@@ -22,9 +22,11 @@ static __always_inline struct thread *thread_find(bool typed, struct task_struct
 		return NULL;
 	if (seat->owner == (__u64)task)
 		return bpf_map_lookup_elem(&seated, &index);
-	if (typed)
-		return bpf_task_storage_get(&thread_storage, task, NULL, 0);
-	return bpf_map_lookup_elem(&thread_hash, &(__u64){ (__u64)task });
+	if (!typed)
+		return bpf_map_lookup_elem(&thread_hash, &(__u64){ (__u64)task });
+
+	struct thread *stored = bpf_task_storage_get(&thread_storage, task, NULL, 0);
+	return stored && !stored->is_forgotten ? stored : NULL;
 }
 
 /* Older kernels have no compare-and-swap, but additions give the same result in any order. */
@@ -54,16 +56,17 @@ static __always_inline struct thread *thread_keep(bool typed, struct task_struct
 	return thread;
 }
 
-/* For a task that is followed. */
-static __always_inline void thread_forget(bool typed, struct task_struct *task)
+static __always_inline void thread_forget(bool typed, struct thread *thread,
+					  struct task_struct *task)
 {
 	struct wire_seat *seat = &seats[seat_index(task)];
 	__u64 address = (__u64)task;
 
+	/* Task storage goes with its task, and is not safe to free under the scheduler's locks. */
+	thread->is_forgotten = true;
 	if (seat->owner == address)
 		__sync_fetch_and_add(&seat->owner, -*(volatile __u64 *)&seat->owner);
 	__sync_fetch_and_add(&seat->tasks, -1);
-	/* Task storage goes with its task, and is not safe to free under the scheduler's locks. */
 	if (!typed)
 		bpf_map_delete_elem(&thread_hash, &address);
 	if (settings.stacks_at_switch_out)

@@ -22,7 +22,7 @@ static __always_inline void wait_begin(bool typed, bool saves_frames, void *ctx,
 	/* Its parent may reap it, and the recording end, before a preempted zombie runs again. */
 	if (bits & TASK_DEAD || (!bits && task_has_exited(typed, task))) {
 		exit_write(ctx, thread, task, now);
-		thread_forget(typed, task);
+		thread_forget(typed, thread, task);
 		return;
 	}
 

@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	boot 6.12 --cpus 4/8 -- doctor waits deadlock hotplug
+	boot 6.12 --cpus 4/8 -- doctor waits deadlock tenant hotplug
 }
 
 @test "6.12: doctor names the rungs" {
@@ -27,4 +27,11 @@ setup_file() {
 	((lost > 0)) || assert_site second_site
 	assert_between $(($(recorded_at second_site) + lost)) $(($(measured second_site) * 95 / 100)) \
 		"$(query .duration_ns)" 'recorded and lost time on the new CPU'
+}
+
+@test "6.12: a wait for the CPU names who had it, in the job or outside" {
+	enter tenant
+	assert_equal "$("$OFFCPU" why -f json |
+		jq -r '[.cpu_taken_by[:2][] | "\(.comm) \(.of_command)"] | sort | join(", ")')" \
+		'spinner true, tenant false'
 }

@@ -4,30 +4,51 @@
 
 load recording
 
-@test "each site's time is within 2%, with a whole stack and the program's build id" {
+# record_with_switches THRESHOLD COMMAND...: leaves the kernel's own account in the file `switches`,
+# as lines of TID, nanoseconds, and OUT or IN.
+record_with_switches() {
+	record --off-cpu-thresh "$1" -- perf record -q -N -B --no-bpf-event -e dummy --switch-events \
+		-k CLOCK_MONOTONIC -m 512 -o switches.data -- "${@:2}"
+	perf script -i switches.data --show-switch-events --ns -F tid,time |
+		awk '$3 ~ /SWITCH/ { gsub(/[.:]/, "", $2); print $1, $2, $4 }' >switches
+}
+
+@test "each site's time is what was slept, with a whole stack and the program's build id" {
 	record -- "$WORKLOADS/sleeps" 40 10000 0 700000
-	assert_site first_site 2
-	assert_site last_site 2
+	assert_slept first_site 40 10
+	assert_slept last_site 1 700
 	judge_whole_stack
 	assert_contains "$(perf buildid-list)" "$(build_id_of "$WORKLOADS/sleeps")"
 	assert_contains "$(perf buildid-list)" '[kernel.kallsyms]'
 	assert_nothing_lost
 }
 
-# A virtual machine can bill a sleep for tens of microseconds, some of them off CPU. So the total
-# is known only to lie between the kernel's own switch records and the workload's wall time.
+@test "at threshold 0 the waits are the kernel's own switches, one for one" {
+	record_with_switches 0 "$WORKLOADS/sleeps" 500 200
+	waits_of_thread "$(measured_tid first_site)" |
+		awk '{ sub(/[.]/, "", $5); printf "%s %.0f BEGIN %s\n", $3, $5 - $6, $6 }' >waits
+	# Our hook runs just before the kernel writes its record.
+	sort -k2,2n waits switches | awk '
+		$3 == "BEGIN" { begins++; length_ns = $4 }
+		$3 == "OUT" { if (left && begins != 1) print "unmatched"; left = $2; begins = 0 }
+		$3 == "IN" && left { error = length_ns - ($2 - left); print error < 0 ? -error : error }' |
+		sort -n >errors
+	refute_contains "$(<errors)" unmatched
+	(($(wc -l <errors) > 250))
+	[[ ${GUEST:-} ]] ||
+		assert_between "$(awk '{ ns[NR] = $1 } END { print ns[int(NR / 2)] }' errors)" 0 20000 'the median error'
+}
+
 @test "waits under the threshold are sampled without favouring a site" {
-	record -- perf record -q -N -B --no-bpf-event -e dummy --switch-events -m 512 -o switches -- \
-		"$WORKLOADS/sleeps" 8000 100 300
-	total=$(perf script -i switches --show-switch-events --ns -F comm,time |
-		awk '$4 == "OUT" { left = $2 + 0 } $4 == "IN" && left { sum += $2 - left }
-			END { printf "%.0f", sum * 1e9 }')
-	assert_between "$(recorded_at 'first_site|second_site')" $((total * 98 / 100)) \
-		"$(measured 'first_site|second_site' 5)" 'the total'
-	for site in first_site second_site; do
-		assert_near "$(recorded_at $site)" $((($(measured $site) + $(measured $site 5)) / 2)) 10 $site
-	done
-	assert_between "$(waits_at 'first_site|second_site' | wc -l)" 500 12000 samples
+	record_with_switches 1ms "$WORKLOADS/sleeps" 8000 100 300
+	total=$(awk '$3 == "OUT" { left = $2 } $3 == "IN" && left { sum += $2 - left }
+		END { printf "%.0f", sum }' switches)
+	assert_within "$(recorded_at 'first_site|second_site')" "$total" \
+		"$(measured 'first_site|second_site' 5)" 2 'the total'
+	# Six standard deviations, of about 1,300 samples.
+	assert_site first_site 15
+	assert_site second_site 15
+	assert_equal "$(waits_at 'first_site|second_site' | awk '$6 < 1e6' | wc -l)" 0 'samples of under 1 ms'
 }
 
 @test "old and new perf read the file, the pipe and the zstd form without a warning" {
@@ -46,7 +67,7 @@ load recording
 			else
 				read_samples - < <(cat $form)
 			fi
-			assert_site first_site 2
+			assert_slept first_site 10 30
 			run -0 --separate-stderr "$PERF" report -i $form --stdio --no-inline
 			assert_contains "$output" first_site
 			assert_equal "$stderr" ''
@@ -58,8 +79,8 @@ load recording
 @test "a sleeper that is moved between CPUs keeps every wait" {
 	(($(nproc) >= 2)) || skip 'this machine has one CPU'
 	record -- "$WORKLOADS/migrate" 200
-	assert_site moved_sleep
-	assert_equal "$(query '[at("moved_sleep") | select(.state == "sleep").count] | add')" 200
+	assert_slept moved_sleep 200 10
+	assert_equal "$(waits_at moved_sleep | cut -f4 | sort -u | wc -l)" 2 CPUs
 	assert_equal "$(awk -v most="$(query .duration_ns)" '$6 <= 0 || $6 > most' samples)" ''
 }
 
@@ -81,31 +102,38 @@ load recording
 	assert_site spin
 	assert_equal "$(query '[at("spin").woken_by[]] | length')" 0
 	assert_equal "$(query '[.waits[].state] | unique[]')" preempted
-	assert_near_busy "$(query '[.threads[] | select(.comm == "spinner").runqueue_ns] | add')" \
-		"$(measured spin)" 10 'time on the run queue'
+	assert_equal "$(query '[at("spin") | .runqueue_ns == .ns] | all')" true
 }
 
-@test "one long wait stays exact among a million short ones, and the sample rate is capped" {
-	record -- "$WORKLOADS/pingpong" 5000 500000 "$(first_cpu)"
-	assert_equal "$(waits_at one_long_sleep | awk '$6 >= 499e6' | wc -l)" 1
-	assert_site one_long_sleep
+@test "one long wait stays exact among a great many short ones" {
+	record -- "$WORKLOADS/pingpong" 1500 500000 "$(first_cpu)"
+	assert_slept one_long_sleep 1 500
+	assert_equal "$(query '[at("one_long_sleep") | select(.reason == "sleep").count] | add')" 1
 	assert_site ping
 	assert_site pong
-	assert_thread ping
-	assert_between "$(waits_at 'ping|pong' | wc -l)" 200 7500 'samples in 5 s on one CPU'
 	assert_nothing_lost
 }
 
-@test "--off-cpu-thresh 0 keeps every wait, and a given threshold is fixed" {
-	record --off-cpu-thresh 0 -- "$WORKLOADS/sleeps" 500 200
-	assert_between "$(waits_at 'first_site;.*do_nanosleep' | wc -l)" 490 520 samples
+@test "under load the rate is capped, the threshold is stored, and a stall stays exact" {
+	record -- taskset -c "$(first_cpu)" "$WORKLOADS/crowd" 20 2000 1100 15000
+	assert_site crowd_sleep
+	# Of 40,000 waits: 1,000 a second, and 250 a thread, whose threshold may rise only with its time.
+	assert_between "$(waits_at crowd_sleep | wc -l)" 1 $(($(query .duration_ns) / MS + 5000)) samples
+	(($("$OFFCPU" check --max crowd_sleep=1000s -f json | jq '[.. | .threshold_ns? | numbers] | max') > MS))
+	assert_between "$(query '[at("stall") | select(.reason == "sleep").ns] | add')" \
+		$((15 * MS - $(stolen_in_test))) "$(measured stall 5)" 'the stall'
+}
+
+@test "a given threshold is fixed" {
 	for threshold in 50 50ms 0.05s; do
 		record --off-cpu-thresh $threshold -- "$WORKLOADS/sleeps" 100 2000 0 60000
 		# A short preemption beside the sleep may stand for a whole 50 ms, so it is left out.
-		assert_between "$(recorded_at 'last_site;.*do_nanosleep')" $((57 * MS)) "$(measured last_site 5)"
-		assert_between "$(recorded_at first_site)" $(($(measured first_site) - 110 * MS)) \
-			$(($(measured first_site) + 110 * MS))
-		assert_equal "$(waits_at first_site | awk '$6 < 50e6')" ''
+		assert_within "$(recorded_at 'last_site;.*do_nanosleep')" $((60 * MS)) "$(measured last_site 5)" 1 \
+			'the long sleep'
+		# A site's first and last 50 ms may go to its neighbours.
+		assert_within "$(recorded_at first_site)" $((100 * MS)) $(($(measured first_site 5) + 100 * MS)) 1 \
+			'the short sleeps'
+		assert_between "$(waits_at first_site | wc -l)" 1 $(($(measured first_site 5) / (25 * MS) + 2)) samples
 	done
 }
 
@@ -118,14 +146,26 @@ load recording
 		record --call-graph $mode -- "$WORKLOADS/sleeps" 0 0 0 50000
 		assert_site last_site 5 2>/dev/null && [[ ${GUEST:-} != *-arm64 ]] &&
 			fail "$mode found a frame that it cannot know"
-		# The workload's figure includes preemptions beside the sleep.
-		assert_between "$(recorded_at do_nanosleep)" $((45 * MS)) $(($(measured last_site) * 110 / 100))
+		assert_within "$(recorded_at do_nanosleep)" $((50 * MS)) "$(measured last_site 5)" 1 'the sleep'
 	done
 }
 
 @test "the file holds none of the program's memory" {
-	SECRET=hunter2-on-the-stack record -- "$WORKLOADS/sleeps" 3 10000
-	run -1 grep -c hunter2 perf.data
+	export SECRET=hunter2-on-the-stack
+	# perf keeps the stack that it copies, and so shows that the secret is within reach.
+	perf record -q -N -e context-switches -c 1 --call-graph dwarf -o control -- \
+		"$WORKLOADS/stack_secret" </dev/null
+	grep -qa hunter2 control
+
+	record -- "$WORKLOADS/stack_secret" </dev/null
+	(($(recorded_at keep_secret) > 0))
+	mkfifo input
+	background "$WORKLOADS/stack_secret" <>input >said
+	wait_until test -s said
+	wait_until is_asleep "$started"
+	"$OFFCPU" -q -o open.data -p "$started" --duration 10ms
+	assert_contains "$("$OFFCPU" report -i open.data -f folded)" keep_secret
+	run -1 grep -ra hunter2 perf.data open.data
 	refute_contains "$(perf evlist -v)" STACK_USER
 }
 
@@ -146,8 +186,7 @@ load recording
 
 @test "a timer that ends a wait is named, not the task that it interrupted" {
 	record -- sh -c "'$WORKLOADS/spinners' $(nproc) 400 & '$WORKLOADS/sleeps' 20 10000; wait"
-	assert_equal "$(query '[at("first_site") | select(.state == "sleep").woken_by[].comm] | unique[]')" \
-		'[timer]'
+	judge_timer_wakers
 }
 
 @test "an interrupt that ends a wait is named" {
@@ -167,9 +206,8 @@ load recording
 @test "a waker outside the target is named, with kernel frames only" {
 	mkfifo gate
 	exec {gate}<>gate
-	start_recorder -- "$WORKLOADS/wakes" input <gate
-	wait_until tid_of "$command" waiter
-	sleep 0.3
+	start_recorder --off-cpu-thresh 0 -- "$WORKLOADS/wakes" input <gate
+	wait_until grep -q pipe "/proc/$command/wchan"
 	echo >&"$gate"
 	wait_for_status "$recorder" 0
 	assert_equal "$(main_waker wait_for_input pid)" "$BASHPID"
@@ -177,4 +215,41 @@ load recording
 	assert_contains "$(main_waker wait_for_input stack)" pipe_write
 	refute_contains "$(main_waker wait_for_input stack)" execute_command
 	refute_contains "$(perf script --show-mmap-events -F pid)" " $BASHPID/$BASHPID: ["
+}
+
+@test "a stack whose pages leave memory during the wait stays whole" {
+	mkfifo gate
+	exec {gate}<>gate
+	start_recorder -- "$WORKLOADS/paged_out" <gate
+	wait_until grep -qa wait_on_absent_stack perf.data
+	echo >&"$gate"
+	wait_for_status "$recorder" 0
+	read_samples
+	tid=$(waits_at wait_on_absent_stack | cut -f3 | sort -u)
+	waits_of_thread "$tid" | grep futex_wait >parts
+	(($(wc -l <parts) >= 2))
+	assert_equal "$(grep -v wait_on_absent_stack parts)" '' 'parts with a cut stack'
+}
+
+@test "each process has its exit status, or its signal and who sent that" {
+	record -- bash -c 'sh -c "exit 3"
+		tail -f /dev/null & until [[ $(</proc/$!/comm) == tail ]]; do sleep 0.01; done
+		env kill -USR1 $!; wait'
+	ending='.processes[] | select(.comm | IN("sh", "tail", "bash"))
+		| "\(.comm) \(.exit_status) \(.signal) \(.killed_by)"'
+	assert_equal "$(query "$ending" | xargs -d'\n' printf '%s; ')" \
+		"bash 0 null null; sh 3 null null; tail null $(kill -l USR1) kill; "
+}
+
+@test "a wait that a child's exit ends is written, whatever the threshold" {
+	record --off-cpu-thresh 10s -- sh -c 'for i in 1 2 3 4 5; do sleep 0.05; done; true'
+	assert_equal "$(query '[.waits[] | select(.reason == "child").woken_by[]
+		| select(.comm == "sleep").count] | add')" 5
+}
+
+@test "the CPUs that a job may use are those of the threads that did its work" {
+	record -- "$WORKLOADS/crowd" 2 1 1000
+	assert_equal "$(query '.sources[0].cpus | "\(.allowed) \(.online)"')" "$(nproc) $(getconf _NPROCESSORS_ONLN)"
+	record -- "$WORKLOADS/spinners" 2 100
+	assert_equal "$(query '.sources[0].cpus.allowed')" 1
 }

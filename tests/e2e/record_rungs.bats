@@ -66,12 +66,12 @@ check_rung() {
 
 @test "events opened on several threads record the same" {
 	OFFCPU_OPEN_THREADS=4 record -- "$WORKLOADS/sleeps" 20 10000
-	assert_site first_site 2
+	assert_slept first_site 20 10
 }
 
 @test "--btf takes a copy of the type information, and refuses another file" {
 	cp /sys/kernel/btf/vmlinux types
 	record --btf types -- "$WORKLOADS/sleeps" 20 10000
-	assert_site first_site 2
+	assert_slept first_site 20 10
 	assert_refusal 125 truth "$OFFCPU" --btf truth -- touch ran
 }

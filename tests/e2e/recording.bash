@@ -301,7 +301,8 @@ judge_mixed_waits() {
 	if [[ $1 == switch-out* ]]; then
 		judge_without_unwinding
 	else
-		assert_site 'first_site|last_site' 2
+		assert_slept first_site 20 10
+		assert_slept last_site 1 200
 		judge_whole_stack
 		judge_states
 		judge_mutex_waker

@@ -371,8 +371,15 @@ static void tasks_that_want_one_seat_are_kept_apart(UNUSED void **state)
 	assert_int_equal(last_wait_of(latecomer)->flags, WIRE_FIRST_RUN);
 	assert_int_equal(last_wait_of(latecomer)->waker.tid, alice->pid);
 	assert_null(thread_find(typed, sitter));
+
+	/* A preempted zombie leaves the CPU twice, but gives up its place only once. */
+	fork_task(sitter->pid, "heir");
+	latecomer->exit_state = 1;
+	yield_to(alice);
+	yield_to(latecomer);
 	exit_for(alice, 0);
-	assert_int_equal(seats[seat_index(sitter)].tasks, 0);
+	assert_int_equal(seats[seat_index(sitter)].tasks, 1);
+	assert_non_null(thread_find(typed, sitter));
 }
 
 static void a_task_at_a_dead_ones_address_is_not_taken_for_it(UNUSED void **state)

@@ -1,14 +1,23 @@
-/* crowd THREADS ROUNDS SLEEP_US: every thread sleeps ROUNDS times, and prints its own line. */
+/*
+ * crowd THREADS ROUNDS SLEEP_US [STALL_US]
+ * Every thread sleeps ROUNDS times, and prints its own line. At its end the first also stalls.
+ */
 #include "measure.h"
 
-static long rounds, sleep_us;
+static long rounds, sleep_us, stall_us;
 
 static SITE void crowd_sleep(struct site *site)
 {
 	sleep_at(site, sleep_us);
 }
 
-static void *member(void *unused)
+static SITE void stall(struct site *site)
+{
+	sleep_at(site, stall_us);
+	site_print(site, "stall");
+}
+
+static void *member(void *stalls)
 {
 	struct site site = { 0 };
 
@@ -16,7 +25,9 @@ static void *member(void *unused)
 	for (long round = 0; round < rounds; round++)
 		crowd_sleep(&site);
 	site_print(&site, "crowd_sleep");
-	return unused;
+	if (stalls)
+		stall(&(struct site){ 0 });
+	return NULL;
 }
 
 int main(int argc, char **argv)
@@ -27,8 +38,9 @@ int main(int argc, char **argv)
 	MUST(threads);
 	rounds = number_argument(argc, argv, 2, 1);
 	sleep_us = number_argument(argc, argv, 3, 200000);
+	stall_us = number_argument(argc, argv, 4, 0);
 	for (long i = 0; i < count; i++)
-		threads[i] = start_thread(member, NULL);
+		threads[i] = start_thread(member, stall_us && i == 0 ? &stall_us : NULL);
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 	free(threads);
