@@ -122,7 +122,7 @@ is_in_fuse() {
 	wait_until is_running "$program" app
 
 	background "${inside[@]}" "$OFFCPU" -N -o before.data -p "$program" 2>messages
-	wait_until grep -qa main before.data
+	wait_until grep -qa clock_nanosleep before.data
 	kill -STOP "$server" && touch go
 	wait_until is_in_fuse "$program"
 	"${inside[@]}" timeout -s KILL "$PATIENCE_SECONDS" "$OFFCPU" -N -o during.data -p "$program" --duration 200ms
