@@ -26,8 +26,7 @@ struct debug_info {
 	Dwarf *dwarf;
 	struct elf_file *shared_file; /* what dwz moved out of several debug files */
 	Dwarf *shared;
-	ARRAY(struct span) strings; /* the sections that may hold names */
-	bool broken;		    /* libdw was left in the middle of a call */
+	bool broken; /* libdw was left in the middle of a call */
 	struct ranges units;
 	struct table functions; /* struct ranges, by the unit's offset */
 	struct buffer scratch;
@@ -72,34 +71,38 @@ static bool find_entry(const struct debug_info *info, const struct ranges *range
 	       dwarf_offdie(info->dwarf, ranges->list.items[past - 1].entry, out);
 }
 
-static void add_string_sections(struct debug_info *info, const struct elf_file *file)
+static bool holds_strings(const char *section_name)
 {
-	static const char *const names[] = { "str", "line_str", "info" };
+	const char *kind = section_name ? strstr(section_name, "debug_") : NULL;
 
-	for (size_t i = 0; file && i < COUNT_OF(names); i++) {
-		Elf_Scn *section = elf_file_debug_section(file, names[i]);
-		const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	return kind && !starts_with(kind, "debug_str_") &&
+	       (starts_with(kind, "debug_str") || starts_with(kind, "debug_line_str") ||
+		starts_with(kind, "debug_info") || starts_with(kind, "debug_types"));
+}
 
-		if (data && data->d_buf &&
-		    !ARRAY_PUSH(info->strings, (struct span){ data->d_buf, data->d_size }))
-			return;
+/* libdw uses a string without checking that it ends before its section does. The bytes are ours. */
+static void terminate_strings(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (!file || elf_getshdrstrndx(file->elf, &names) != 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		bool wanted = gelf_getshdr(section, &header) &&
+			      holds_strings(elf_strptr(file->elf, names, header.sh_name));
+		const Elf_Data *data = wanted ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
 	}
 }
 
-/* libdw hands out a string without checking that it ends before its section does. */
-static const char *string_of(const struct debug_info *info, Dwarf_Die *entry, unsigned name)
+static const char *string_of(Dwarf_Die *entry, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	const char *text = dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 
-	for (size_t i = 0; text && i < info->strings.count; i++) {
-		struct span section = info->strings.items[i];
-		uintptr_t at = (uintptr_t)text - (uintptr_t)section.data;
-
-		if (at < section.size && memchr(text, 0, section.size - at))
-			return text;
-	}
-	return "";
+	return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute)) ?: "";
 }
 
 /* libdw would open the path that the file names, whatever is there. */
@@ -185,8 +188,8 @@ struct debug_info *debug_info_load(struct elf_file *file, struct elf_file *share
 		return NULL;
 	}
 	dwarf_new_oom_handler(info->dwarf, escape);
-	add_string_sections(info, file);
-	add_string_sections(info, info->shared_file);
+	terminate_strings(file);
+	terminate_strings(info->shared_file);
 	index_units(info);
 	return info;
 }
@@ -201,7 +204,6 @@ void debug_info_free(struct debug_info *info)
 	table_release(&info->texts);
 	buffer_release(&info->scratch);
 	free(info->units.list.items);
-	free(info->strings.items);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
 	free(info);
@@ -310,7 +312,7 @@ static const char *qualified_name_of(struct debug_info *info, Dwarf_Die entry, c
 	     depth < MAX_NESTING && step_towards(&scope, dwarf_dieoffset(&entry)) &&
 	     scope.addr != entry.addr;
 	     depth++) {
-		const char *part = string_of(info, &scope, DW_AT_name);
+		const char *part = string_of(&scope, DW_AT_name);
 		int tag = dwarf_tag(&scope);
 
 		if (tag != DW_TAG_lexical_block)
@@ -325,8 +327,8 @@ static const char *qualified_name_of(struct debug_info *info, Dwarf_Die entry, c
 
 static const char *name_of(struct debug_info *info, Dwarf_Die *entry, enum language language)
 {
-	const char *linked = string_of(info, entry, DW_AT_linkage_name);
-	const char *name = string_of(info, entry, DW_AT_name);
+	const char *linked = string_of(entry, DW_AT_linkage_name);
+	const char *name = string_of(entry, DW_AT_name);
 
 	/* In C it is an alias for the linker's sake, such as __GI_read. */
 	if (starts_with(linked, "_Z") || starts_with(linked, "_R"))
@@ -365,7 +367,7 @@ static enum language language_of(Dwarf_Die *unit)
 static void set_source(struct debug_info *info, Dwarf_Die *unit, const char *file, uint64_t line,
 		       struct source_frame *out)
 {
-	const char *directory = string_of(info, unit, DW_AT_comp_dir);
+	const char *directory = string_of(unit, DW_AT_comp_dir);
 	char path[PATH_MAX];
 
 	if (!file || !file[0])
