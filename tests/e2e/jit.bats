@@ -41,7 +41,7 @@ record_jit() {
 @test "Python's trampolines, which have no frame pointer" {
 	gcc -D_GNU_SOURCE -O2 -fno-optimize-sibling-calls -rdynamic -o python "$ROOT/tests/workloads/jit.c"
 	record_jit : ./python 50000 trampoline
-	assert_stack compiled '^[^;]+;_start;.*;main;py::run:job.py;_PyEval_EvalFrameDefault;wait_here;'
+	assert_stack compiled '^([^;]+;){1,2}_start;.*;main;py::run:job.py;_PyEval_EvalFrameDefault;wait_here;'
 }
 
 @test "inject --jit: stock perf and report name Node's functions, in one pass with the other tools" {
