@@ -217,9 +217,14 @@ void digest_allot(struct digest *digest, size_t rows)
 		rows -= MIN(rows, digest->sections[i].shown);
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		struct digest_section *section = &digest->sections[i];
+		struct digest_section *sleeps = &digest->sections[SECTION_SLEEPS];
 
+		/* Sleeps were set apart so as to hide no wait, and not to be hidden themselves. */
 		for (; rows && next_row_ns(section) > section->ns / SLIGHT_PART; rows--)
-			section->shown++;
+			if (i == SECTION_WAITS && next_row_ns(sleeps) > next_row_ns(section))
+				sleeps->shown++;
+			else
+				section->shown++;
 		if (section->shown + 1 == section->rows.count) /* as short as "1 more" */
 			section->shown++;
 	}

@@ -95,11 +95,16 @@ static const char *short_name(const struct cause *cause)
 
 	if (reason_is_shared(what->reason))
 		return reason_name(what->reason);
+	if (what->test && !cause->members.count) {
+		const char *own = what->test + strlen(what->test);
+
+		while (own > what->test && !strchr(".:", own[-1]))
+			own--;
+		return *own ? own : what->test;
+	}
 	if (cause->members.count && what->command)
 		return what->command->group;
-	return what->test
-		       ?: site && site->named && !site->runtime ? site->name
-								: activity_label(what);
+	return site && site->named && !site->runtime ? site->name : activity_label(what);
 }
 
 static void put_step(struct answer *answer, const struct cause *cause)

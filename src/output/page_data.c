@@ -173,6 +173,8 @@ static struct error *put_rows_and_waits(struct page_words *words, const struct p
 		grouping_key(&phrase, grouped_wait(row->wait));
 		page_put_key(words, &phrase);
 		phrase_row_name(&phrase, &digest, row);
+		if (row->wait->test)
+			buffer_printf(&phrase, ", for %s", row->wait->test);
 		page_put_phrase(words, &phrase);
 		phrase_row_place(&phrase, row, 0);
 		page_put_phrase(words, &phrase);

@@ -101,13 +101,17 @@ export class Outline {
       else groups.set(key, [thread]);
     }
     const branches = Array.from(groups, ([group, members]) => {
-      const [{ index, label }] = members.sort((a, b) => a.begin - b.begin);
+      const [{ index, label, first, tid }] = members.sort((a, b) => a.begin - b.begin);
       const packed = members.length > 1;
       const length = members.reduce((sum, { begin, until }) => sum + until - begin, 0);
       const key = packed ? `${packKey}/${group}` : String(index);
       return {
         key,
-        label: packed ? `${members.length} ${group === SLIGHT ? "" : "× "}${group}` : label,
+        label: packed
+          ? `${members.length} ${group === SLIGHT ? "" : "× "}${group}`
+          : first
+            ? label
+            : `${label} ${tid}`,
         members,
         packed,
         length,
