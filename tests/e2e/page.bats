@@ -5,7 +5,7 @@ load views
 
 setup_file() {
 	shared_setup
-	record_as perf.data -- "$WORKLOADS/shop" 12 100
+	record_as perf.data --off-cpu-thresh 0 -- "$WORKLOADS/shop" 12 100
 }
 
 @test "the page works in Chromium, by mouse and by keyboard" {

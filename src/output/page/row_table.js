@@ -33,7 +33,8 @@ export class RowTable {
     const host = byId(this.id);
     const focused = [...this.#rows].find(([, row]) => row === document.activeElement)?.[0];
     // A saving is of the whole step, in the whole run.
-    const isWhole = !filter.bySpans && !filter.onlyMatches;
+    const hasChoice = Object.values(filter.chosen).some(({ size }) => size);
+    const isWhole = !filter.bySpans && !filter.onlyMatches && !hasChoice;
     const hasSavings = isWhole && !profile.isDiff && totals.some(({ group }) => group.step?.saves);
     const name = this.onPath ? "Step of the critical path" : "Largest waits, over all threads";
     const heads = profile.isDiff
@@ -65,7 +66,7 @@ export class RowTable {
       } else {
         const mark = group.step?.duration.startsWith("~") ? "~" : "";
         row.append(
-          element("strong", "", mark + formatDuration(after)),
+          element("strong", "", (isWhole && group.step?.duration) || mark + formatDuration(after)),
           element("span", "muted", formatShare(after, whole)),
         );
         row.append(
