@@ -207,7 +207,7 @@ record_with_switches() {
 	mkfifo gate
 	exec {gate}<>gate
 	start_recorder --off-cpu-thresh 0 -- "$WORKLOADS/wakes" input <gate
-	wait_until grep -q pipe "/proc/$command/wchan"
+	wait_until grep -q pipe "/proc/$command/stack"
 	echo >&"$gate"
 	wait_for_status "$recorder" 0
 	assert_equal "$(main_waker wait_for_input pid)" "$BASHPID"

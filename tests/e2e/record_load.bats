@@ -30,7 +30,7 @@ assert_every_process() {
 
 # threads_in_nanosleep PID COUNT
 threads_in_nanosleep() {
-	(($(grep -l nanosleep "/proc/$1"/task/*/wchan | wc -l) == $2))
+	(($(grep -l nanosleep "/proc/$1"/task/*/stack | wc -l) == $2))
 }
 
 @test "2,000 threads are recorded with 1,024 descriptors" {

@@ -69,7 +69,7 @@ is_asleep() {
 }
 
 is_in_nanosleep() {
-	grep -q nanosleep "/proc/$1/wchan"
+	grep -q nanosleep "/proc/$1/stack"
 }
 
 # Sets $started to a process whose threads "forward" and "backward" are deadlocked.
