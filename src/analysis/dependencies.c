@@ -228,6 +228,19 @@ static struct error *add_slots(struct finder *finder, const struct milestone *fi
 	return NULL;
 }
 
+/* It idled or napped to the last, and found at a wake of its own that it was no longer wanted. */
+static bool looks_like_daemon(const struct wait_graph *graph, const struct profile_thread *thread)
+{
+	const struct lane *lane = lane_of(graph, thread);
+	const struct profile_span *last = lane_sleep_before(lane, lane->end);
+	uint64_t end_ns = thread->process->end_ns;
+
+	while (last && span_is_lock_wait(last))
+		last = lane_sleep_before(lane, last);
+	return last && span_timed_out(last) && (span_looks_idle(last) || lane->last_beat) &&
+	       end_ns - MIN(end_ns, last->end_ns) < span_blocked_ns(last);
+}
+
 /*
  * A child that had already ended when it was asked for woke nobody. It was needed by the end of the
  * next wait for an exit, or else by its parent's end.
@@ -245,9 +258,19 @@ static struct error *add_reapings(struct finder *finder, const struct milestone 
 		while (span < lane->end && (span->woken_ns < at->at_ns || !span_is_blocked(span) ||
 					    !(span_awaits_exit(span) || span_ended_by_exit(span))))
 			span++;
-		TRY(depend(finder, parent, span < lane->end ? span->woken_ns : parent->end_ns,
-			   end_of(finder->path, at->child),
-			   is_process(at) ? finder->strict[parent->index] : EVERY_READING));
+
+		struct edge exit = end_of(finder->path, at->child);
+		uint8_t readings = is_process(at) ? finder->strict[parent->index] : EVERY_READING;
+
+		/* Nothing shows that such a thread was joined at all. */
+		if (span == lane->end && !is_process(at)) {
+			readings = looks_like_daemon(&finder->path->graph, at->child)
+					   ? 0
+					   : READ_AS_RECORDED | READ_SURE_SLOTS;
+			finder->out->has_doubts = true;
+		}
+		TRY(depend(finder, parent, span < lane->end ? span->woken_ns : parent->end_ns, exit,
+			   readings));
 	}
 	return NULL;
 }
@@ -261,7 +284,7 @@ static struct error *add_family(struct finder *finder, const struct milestone *f
 	if (slots.slots > 1 && slots.refills && is_known_job_runner(first->parent))
 		loose |= READ_LOOSELY;
 	finder->strict[first->parent->index] &= (uint8_t)~loose;
-	finder->out->has_slots |= loose;
+	finder->out->has_doubts |= loose;
 	for (const struct milestone *at = first; at < end; at++)
 		if (at->birth)
 			TRY(depend(finder, at->child, at->at_ns,

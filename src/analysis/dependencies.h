@@ -12,7 +12,7 @@ struct dependency_point {
 struct dependencies {
 	ARRAY(struct dependency_point) points; /* by thread, then time */
 	size_t event_count;
-	bool has_slots;
+	bool has_doubts; /* the readings differ */
 };
 
 /* The caller frees the points, after a failure too. */

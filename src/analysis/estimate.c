@@ -49,8 +49,7 @@ static struct error *replay_all(const struct estimator *estimator, double cpus, 
 	const struct replay_script *script = &estimator->script;
 
 	for (size_t i = 0; i < COUNT_OF(readings); i++) {
-		if (!i || script->has_slots ||
-		    (readings[i] == READ_LOOSELY && script->has_sampled_edges))
+		if (!i || script->has_doubts)
 			TRY(replay_run(script,
 				       (struct replay){ estimator->factors, cpus, readings[i] },
 				       &wall_ns[i]));

@@ -22,7 +22,7 @@ enum op_kind {
 enum reading {
 	READ_AS_RECORDED = 1 << 0,
 	READ_SURE_SLOTS = 1 << 1, /* a job runner starts the next job when any one ends */
-	READ_LOOSELY = 1 << 2,	  /* so does whatever looks like one; sampled waits have slack */
+	READ_LOOSELY = 1 << 2,	  /* so does what looks like one; nothing unseen was waited for */
 };
 
 #define EVERY_READING (READ_AS_RECORDED | READ_SURE_SLOTS | READ_LOOSELY)
@@ -46,7 +46,7 @@ struct replay_script {
 	size_t event_count;
 	size_t last_task; /* whose end is the process's */
 	double cpus;	  /* that the job had; a quota makes a fraction */
-	bool has_slots, has_sampled_edges;
+	bool has_doubts;  /* the readings differ */
 };
 
 /* Needs the path of a whole process that ended. Release the script after a failure too. */

@@ -128,7 +128,7 @@ static struct error *block_until(struct writer *w, uint64_t until_ns,
 	uint64_t finest = w->path->wall_ns / DRAWS_IN_WALL_TIME + 1;
 	struct draw draw;
 
-	w->script->has_sampled_edges |= sampled_edge;
+	w->script->has_doubts |= sampled_edge;
 	for (uint64_t draws = MIN((until_ns - w->now) / finest + 1, MAX_DRAWS_A_WAIT); draws;
 	     draws--) {
 		apportion_draw(graph, &w->drawer, span, &draw);
@@ -236,7 +236,7 @@ struct error *replay_script_write(const struct critical_path *path, struct repla
 	TRY(dependencies_find(path, &w.dependencies));
 	out->cpus = w.use.cpus;
 	out->event_count = w.dependencies.event_count;
-	out->has_slots = w.dependencies.has_slots;
+	out->has_doubts = w.dependencies.has_doubts;
 	w.point = w.dependencies.points.items;
 	ARRAY_FOR_EACH(thread, path->profile->threads)
 		if (path_owns_thread(path, *thread))
