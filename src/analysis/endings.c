@@ -44,8 +44,13 @@ static struct vigil vigil_before(const struct wait_graph *graph,
 
 	for (int i = 0; span && i < MAX_ERRANDS; i++) {
 		if (span_timed_out(span)) {
+			const struct profile_span *next = lane_sleep_after(lane, span);
 			struct vigil vigil = vigil_ending_in(lane, span);
 
+			/* That was only a tick: it went back to waiting, until somebody woke it. */
+			if (next && next->end_ns <= at_ns && next->waker &&
+			    spans_share_place(next, span) && !span_is_lock_wait(next))
+				break;
 			if (span->woken_ns - vigil.first->begin_ns > at_ns - span->end_ns)
 				return vigil;
 			span = vigil.first;
@@ -245,8 +250,7 @@ static const struct profile_span *wait_for_end(const struct wait_graph *graph,
 											  : NULL;
 }
 
-/* Somebody was waiting for it, and its killer is an outsider, or did nothing but watch the clock.
- */
+/* Its killer is an outsider; or only watched the clock, while somebody waited for its end. */
 static bool has_hung(const struct wait_graph *graph, const struct profile_process *process,
 		     struct suspect victim)
 {
@@ -308,6 +312,15 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 	return lead_vigil_to(graph, vigil, victim.thread);
 }
 
+static bool is_parked(const struct wait_graph *graph, const struct profile_thread *thread,
+		      uint64_t at_ns)
+{
+	const struct profile_span *span = lane_wait_at(lane_of(graph, thread), at_ns);
+
+	return span && span->wait->reason == REASON_FUTEX && span_looks_idle(span) &&
+	       !span->wait->test;
+}
+
 /* A thread that waits for a timer and then makes the process fail, while another is stuck. */
 static struct error *find_watchdog(struct wait_graph *graph, const struct profile_process *process)
 {
@@ -316,22 +329,51 @@ static struct error *find_watchdog(struct wait_graph *graph, const struct profil
 	struct vigil vigil = vigil_before(graph, ender, ender->end_ns);
 	struct suspect victim;
 
-	if (!vigil.count)
+	/* An event loop's timers, and a test's own, are the program's work. */
+	if (!vigil.count || vigil.last->wait->reason == REASON_POLL || vigil.last->wait->test)
 		return NULL;
 	node->killed_ns = vigil.last->woken_ns;
-	if (ender != process->first_thread)
-		TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
-	else
+	if (ender == process->first_thread) {
 		TRY(awaited_sibling(graph, ender, node->killed_ns, &victim));
-	if (ender == process->first_thread)
 		node->killed = vigil.last->wait->reason == REASON_FUTEX &&
 			       victim.suspicion >= SUSPECT_ASLEEP && victim.culprit != ender &&
 			       thread_was_taken_along(graph, victim.thread);
-	else
-		node->killed = is_deadline(graph, vigil, victim);
+	} else {
+		TRY(awaited_in_process(graph, process, node->killed_ns, &victim));
+		node->killed = is_deadline(graph, vigil, victim) &&
+			       !is_parked(graph, victim.culprit, node->killed_ns);
+	}
 	node->hung = node->killed;
 	node->killer = node->killed ? ender : NULL;
 	return node->killed ? lead_vigil_to(graph, vigil, victim.thread) : NULL;
+}
+
+/* A loop whose naps grow begins again with short ones, for the next child. */
+static const struct profile_span *next_poll(const struct lane *lane, const struct profile_span *nap)
+{
+	const struct profile_span *next = lane_sleep_after(lane, nap);
+
+	return next && spans_share_place(next, nap) &&
+			       span_blocked_ns(next) > span_blocked_ns(nap) / 2 &&
+			       next->begin_ns - MIN(next->begin_ns, nap->end_ns) <
+				       span_blocked_ns(nap)
+		       ? next
+		       : NULL;
+}
+
+/* The nap with which a loop ended right after that moment, or NULL. A child takes time to go. */
+static const struct profile_span *last_poll(const struct lane *lane, uint64_t at_ns)
+{
+	const struct profile_span *nap = lane_wait_at(lane, at_ns), *next;
+
+	if (!nap || nap->wait->state != WAIT_SLEEP)
+		nap = lane_sleep_before(lane, lane_after(lane, at_ns));
+	if (!nap || nap->wait->reason != REASON_SLEEP || !span_timed_out(nap))
+		return NULL;
+	for (int more = 0; (next = next_poll(lane, nap)); nap = next)
+		if (++more == POLLS)
+			return NULL;
+	return nap->end_ns >= at_ns ? nap : NULL;
 }
 
 /* A parent that sleeps and looks again until the child has gone, as Python's wait(timeout) does. */
@@ -340,14 +382,9 @@ static struct error *find_poll_for_exit(struct wait_graph *graph,
 {
 	const struct profile_thread *parent = child->first_thread->parent;
 	const struct lane *lane = parent ? lane_of(graph, parent) : NULL;
-	const struct profile_span *last = lane ? lane_wait_at(lane, child->end_ns) : NULL;
+	const struct profile_span *last = lane ? last_poll(lane, child->end_ns) : NULL;
 
-	if (!last || last->wait->reason != REASON_SLEEP || !span_timed_out(last))
-		return NULL;
-
-	const struct profile_span *next = lane_sleep_after(lane, last);
-	if (next && spans_share_place(next, last) &&
-	    next->begin_ns - last->end_ns < span_blocked_ns(last))
+	if (!last)
 		return NULL;
 
 	struct vigil vigil = vigil_ending_in(lane, last);

@@ -1,6 +1,7 @@
 #include "analysis/estimate.h"
 
 #include "analysis/cpu_use.h"
+#include "analysis/hang.h"
 #include "analysis/pools.h"
 #include "base/units.h"
 #include "profile/matcher.h"
@@ -22,19 +23,6 @@ static const enum reading readings[] = { READ_AS_RECORDED, READ_SURE_SLOTS, READ
 static double percent_of_wall(const struct critical_path *path, double ns)
 {
 	return 100 * ns / (double)MAX(path->wall_ns, 1);
-}
-
-static bool job_timed_out(const struct critical_path *path)
-{
-	const struct process_node *root = node_of(&path->graph, path->root->process);
-
-	ARRAY_FOR_EACH(process, path->profile->processes) {
-		const struct process_node *node = node_of(&path->graph, *process);
-
-		if (node->insider && (node->timed_out || node->hung))
-			return true;
-	}
-	return root->killed;
 }
 
 static void reset_factors(struct estimator *estimator)
@@ -74,13 +62,15 @@ static bool is_faithful(const struct estimator *estimator, size_t reading)
 struct error *estimator_start(const struct critical_path *path, bool asked, struct estimator *out)
 {
 	double unknown_ns = (double)path_time_in(path, REASON_UNEXPLAINED);
+	const struct profile_process *victim;
 
 	*out = (struct estimator){ .path = path };
 	if (!path->whole)
 		return REFUSE(out, "--time chose only a part of the run");
 	if (!path->finished)
 		return REFUSE(out, "the process had not ended when the recording did");
-	if (job_timed_out(path))
+	TRY(hang_victim(path, &victim));
+	if (victim || node_of(&path->graph, path->root->process)->killed)
 		return REFUSE(
 			out, "the job was cut off by a kill, so what it had left to do is unknown");
 	if (percent_of_wall(path, unknown_ns) > 100 * MAX_ERROR)

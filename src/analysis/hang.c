@@ -1,5 +1,8 @@
 #include "analysis/hang.h"
 
+/* A time limit that costs less than a tenth of the wall time is only a part of the job. */
+#define LEAST_IN_WALL_TIME 10
+
 static bool was_cut_off(const struct critical_path *path, const struct profile_process *process)
 {
 	const struct process_node *node = node_of(&path->graph, process);
@@ -124,25 +127,40 @@ static struct error *find_standstill(const struct critical_path *path,
 	return NULL;
 }
 
-static void find_victim(const struct critical_path *path, struct hang *hang)
+struct error *hang_victim(const struct critical_path *path, const struct profile_process **out)
 {
-	const struct process_node *first = NULL;
+	const struct profile *profile = path->profile;
+	AUTO_FREE uint64_t *path_ns = calloc(profile->processes.count, sizeof(*path_ns));
+	uint64_t most_ns = path->wall_ns / LEAST_IN_WALL_TIME;
 
-	ARRAY_FOR_EACH(process, path->profile->processes) {
-		const struct process_node *node = node_of(&path->graph, *process);
+	*out = NULL;
+	if (!path_ns)
+		return error_no_memory();
+	TABLE_FOR_EACH(struct path_step, step, &path->steps)
+		path_ns[step->what.thread->process->index] += step->ns;
+	/* Children come after their parents, so each sum is whole when it is reached. */
+	for (size_t i = profile->processes.count; i-- > 0;) {
+		const struct profile_process *process = profile->processes.items[i];
+		uint64_t killed_ns = node_of(&path->graph, process)->killed_ns;
 
-		if (was_cut_off(path, *process) && node->killed_ns >= path->from_ns &&
-		    node->killed_ns <= path->from_ns + path->wall_ns &&
-		    (!first || node->killed_ns < first->killed_ns)) {
-			first = node;
-			hang->victim = *process;
+		if (process->parent)
+			path_ns[process->parent->index] += path_ns[i];
+		if (was_cut_off(path, process) && path_ns[i] >= most_ns &&
+		    killed_ns >= path->from_ns && killed_ns <= path->from_ns + path->wall_ns) {
+			most_ns = path_ns[i];
+			*out = process;
 		}
 	}
-	if (!first)
-		return;
-	hang->killed_at_ns = first->killed_ns - path->begin_ns;
-	hang->killer = first->killer ? profile_thread_name(first->killer, first->killed_ns, NULL)
-				     : hang->victim->exit.killer_comm;
+	return NULL;
+}
+
+static void describe_kill(const struct critical_path *path, struct hang *hang)
+{
+	const struct process_node *node = node_of(&path->graph, hang->victim);
+
+	hang->killed_at_ns = node->killed_ns - path->begin_ns;
+	hang->killer = node->killer ? profile_thread_name(node->killer, node->killed_ns, NULL)
+				    : hang->victim->exit.killer_comm;
 }
 
 struct error *hang_find(const struct critical_path *path, struct hang *out)
@@ -150,7 +168,9 @@ struct error *hang_find(const struct critical_path *path, struct hang *out)
 	AUTO_TABLE struct table places = { 0 };
 
 	*out = (struct hang){ 0 };
-	find_victim(path, out);
+	TRY(hang_victim(path, &out->victim));
+	if (out->victim)
+		describe_kill(path, out);
 	if (!out->victim && (path->finished || !path->whole))
 		return NULL;
 

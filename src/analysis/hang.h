@@ -12,10 +12,9 @@ struct stuck_thread {
 };
 
 struct hang {
-	/* The first process that was killed for not ending, or NULL. */
-	const struct profile_process *victim;
-	const char *killer;    /* its label, or NULL */
-	uint64_t killed_at_ns; /* from the path's beginning */
+	const struct profile_process *victim; /* see hang_victim */
+	const char *killer;		      /* its label, or NULL */
+	uint64_t killed_at_ns;		      /* from the path's beginning */
 	ARRAY(struct stuck_thread)
 	threads; /* those on the path first, idle ones last; empty if nothing hung */
 	/*
@@ -27,6 +26,9 @@ struct hang {
 
 /* Of a Go process among its threads', whose goroutines say more than they do; or NULL. */
 const struct profile_process *hang_parked_process(const struct hang *hang);
+
+/* Of the processes that were killed for not ending, the one with most of the path; or NULL. */
+struct error *hang_victim(const struct critical_path *path, const struct profile_process **out);
 
 /* Release it after a failure too. */
 struct error *hang_find(const struct critical_path *path, struct hang *out);

@@ -103,6 +103,9 @@ struct error *why_sentence(const struct critical_path *path, struct buffer *out)
 	if (hang.cycle.count)
 		buffer_printf(out, " It is a deadlock.");
 	else if (hang.victim)
-		buffer_printf(out, " It was killed before it ended.");
+		buffer_printf(out, " %s was killed before it ended.",
+			      hang.victim == path->root->process
+				      ? "It"
+				      : profile_process_label(hang.victim));
 	return buffer_check(out);
 }

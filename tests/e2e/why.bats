@@ -82,8 +82,9 @@ load why
 }
 
 @test "a parent that polls for a child's end is waiting for the child" {
-	"$OFFCPU" -q -- /usr/bin/python3 -c 'import subprocess; subprocess.run(["sleep", "0.5"], timeout=60)'
-	assert_equal "$(ask worst.command)" 'sleep 0.5'
+	"$OFFCPU" -q -- /usr/bin/python3 -c 'import subprocess
+for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
+	assert_spent '.command == "sleep 0.3" and .reason == "sleep"' 600
 }
 
 @test "a process outside the command explains the wait for it, and no more" {

@@ -73,6 +73,19 @@ load why
 	assert_equal "$(ask '"\(worst.command) \(.killed)"')" 'sleep 0.3 null'
 }
 
+@test "a program that fails after its own timers has not hung" {
+	cat >fail.py <<-'EOF'
+		import os, selectors, threading
+		def work():
+		    selectors.DefaultSelector().select(0.3)
+		    os._exit(1)
+		threading.Thread(target=work).start()
+		threading.Event().wait()
+	EOF
+	run -1 "$OFFCPU" -q -- /usr/bin/python3 -S fail.py
+	assert_equal "$(ask '"\(worst.source) \(.killed)"')" 'fail.py:3 null'
+}
+
 @test "a row lock is followed from the test to what its holder did" {
 	PATH=$(find /usr/lib/postgresql -maxdepth 2 -name bin | sort -V | tail -n 1):$PATH
 	# The server will not run as root, and nobody else can enter the test's folder.
