@@ -1,4 +1,4 @@
-/* The edges that come from how processes end: exits, kills, deadlines, and waits left open. */
+/* The edges that come from how processes end: deadlines, polls for an exit, and waits left open. */
 #pragma once
 
 #include "analysis/wait_graph.h"

@@ -1,0 +1,444 @@
+/*
+ * Follows the graph back in time from what ended the process: through a thread's running time,
+ * along the edge of each wait that it meets, and at a thread's birth into its parent. A bounded
+ * edge gives the path back to its waiter where the wait began. Time only falls.
+ */
+#include "analysis/path_trace.h"
+
+#include "analysis/apportion.h"
+#include "analysis/path_tally.h"
+
+/* Edges can form a circle in a damaged recording. */
+#define MAX_MOVES_IN_NO_TIME 4096
+/* A sampled wait is divided into draws no longer than the wall time over this. */
+#define DRAWS_IN_WALL_TIME 4096
+#define MAX_DRAWS_A_SAMPLE 64
+
+/* An edge that was followed. All but the wait itself also tell of those before it. */
+struct link {
+	size_t bound;	   /* the depth of the bounded one that began last, or 0 */
+	uint64_t since_ns; /* when that one did */
+	const char *test;
+	bool guessed;
+};
+
+struct visit {
+	const struct profile_span *ahead; /* the thread's spans before this one are still to come */
+	size_t depth;			  /* of its wait among the links, from 1; or 0 */
+	/* Weight of a sampled wait that its own gap had no room for. */
+	const struct profile_span *owed;
+	uint64_t owed_ns;
+};
+
+struct tracer {
+	const struct wait_graph *graph;
+	struct critical_path *path;
+	struct path_tally tally;
+	struct drawer drawer;
+	struct visit *visits; /* by thread */
+	ARRAY(const struct profile_span *) waits;
+	ARRAY(struct link) links; /* one for each of those */
+	const struct profile_thread *thread;
+	uint64_t now;
+	unsigned moves_in_no_time;
+};
+
+static struct link last_link(const struct tracer *at)
+{
+	return at->links.count ? at->links.items[at->links.count - 1] : (struct link){ 0 };
+}
+
+/* The wait at whose beginning the path must return to its thread, or NULL. */
+static const struct profile_span *bound_of(const struct tracer *at)
+{
+	return last_link(at).bound ? at->waits.items[last_link(at).bound - 1] : NULL;
+}
+
+/* The thread's wait among those that led here, or NULL. */
+static const struct profile_span *wait_on_the_way(const struct tracer *at,
+						  const struct profile_thread *thread)
+{
+	size_t depth = at->visits[thread->index].depth;
+
+	return depth && depth <= at->waits.count ? at->waits.items[depth - 1] : NULL;
+}
+
+/* The wait for a lock that the thread at hand is taken to hold, or NULL. */
+static const struct profile_span *lock_at_hand(const struct tracer *at)
+{
+	const struct profile_span *wait =
+		at->waits.count ? at->waits.items[at->waits.count - 1] : NULL;
+
+	return wait && wait->waker && lock_index_has(&at->graph->locks, wait) ? wait : NULL;
+}
+
+/* Coming back to a thread that waits forgets its wait, and all that followed from it. */
+static void move_to(struct tracer *at, const struct profile_thread *thread)
+{
+	at->thread = thread;
+	at->moves_in_no_time++;
+	while (at->waits.count && at->visits[thread->index].depth) {
+		at->visits[at->waits.items[--at->waits.count]->thread->index].depth = 0;
+		at->links.count--;
+	}
+}
+
+static struct error *follow(struct tracer *at, const struct profile_span *span, struct edge edge)
+{
+	struct link link = last_link(at);
+
+	if (edge_is_bounded(edge)) {
+		uint64_t since_ns = span_waiting_since(at->graph, span);
+
+		if (!link.bound || since_ns > link.since_ns) {
+			link.bound = at->links.count + 1;
+			link.since_ns = since_ns;
+		}
+	}
+	link.test = span->wait->test ?: link.test;
+	link.guessed |= edge.guessed;
+	/* Nobody waits for a victim's kill. */
+	if (edge.kind != EDGE_KILL) {
+		if (!ARRAY_PUSH(at->waits, span) || !ARRAY_PUSH(at->links, link))
+			return error_no_memory();
+		at->visits[span->thread->index].depth = at->links.count;
+	}
+	move_to(at, edge.to);
+	return NULL;
+}
+
+static void set_role(struct tracer *at, const struct profile_span *span, enum path_role role)
+{
+	uint8_t *known = &at->path->roles[span - at->path->profile->spans.items];
+
+	*known = MAX(*known, role);
+}
+
+/* Lays the last stretch.ns before now on the activity. draw may be NULL. */
+static struct error *charge(struct tracer *at, struct stretch stretch, const struct draw *draw)
+{
+	struct chain chain = { at->waits.items, draw ? draw->via : NULL, at->waits.count,
+			       draw ? draw->via_count : 0, last_link(at).guessed };
+
+	if (!stretch.ns)
+		return NULL;
+	stretch.end_ns = at->now;
+	stretch.what.test = stretch.what.test ?: last_link(at).test;
+	at->now -= stretch.ns;
+	at->moves_in_no_time = 0;
+	/* The last moment of a long wait says nothing of the rest. */
+	if (stretch.span && stretch.what.reason == stretch.span->wait->reason &&
+	    (stretch.sample_ns ||
+	     stretch.ns >= MIN(span_blocked_ns(stretch.span) / 10, at->path->wall_ns / 100)))
+		set_role(at, stretch.span, PATH_STEP);
+	return path_tally_add(&at->tally, stretch, &chain);
+}
+
+static struct error *charge_back_to(struct tracer *at, uint64_t from,
+				    const struct profile_span *span, struct activity what)
+{
+	return charge(at, (struct stretch){ what, span, .ns = at->now - MIN(at->now, from) }, NULL);
+}
+
+/* Of time in which the thread seems to run, the part that is really waits that were lost. */
+static uint64_t lost_part(const struct tracer *at, uint64_t ns)
+{
+	const struct profile_thread *thread = at->thread;
+	const struct profile *profile = at->path->profile;
+	uint64_t life = thread->end_ns - thread->begin_ns;
+
+	if (profile->cut_short && !thread->exited && at->now == thread->end_ns)
+		return ns;
+	if (!profile->lost.samples || thread->exact.off_cpu_ns <= thread->off_cpu_ns)
+		return 0;
+	return share_of(ns, thread->exact.off_cpu_ns - thread->off_cpu_ns,
+			life - MIN(life, thread->off_cpu_ns));
+}
+
+/* And the part that the hypervisor took. */
+static uint64_t stolen_part(const struct profile_thread *thread, uint64_t ns)
+{
+	uint64_t stolen_ns = thread->exact.stolen_ns;
+
+	return stolen_ns > thread->exact.cpu_ns / 50
+		       ? share_of(ns, stolen_ns, stolen_ns + thread->exact.cpu_ns)
+		       : 0;
+}
+
+/* next is the span that follows. Time beside a sampled wait is only what the samples leave over. */
+static struct error *charge_running(struct tracer *at, uint64_t from,
+				    const struct profile_span *next, uint64_t sample_ns)
+{
+	const struct profile_thread *thread = at->thread;
+
+	while (at->now > from) {
+		struct stretch stretch = { .what = activity_running(thread, at->now - 1) };
+		uint64_t since;
+
+		profile_thread_name(thread, at->now - 1, &since);
+		since = since < at->now ? MAX(since, from) : from;
+		stretch.what.test = lane_test_before(lane_of(at->graph, thread), next);
+		stretch.what.reason = REASON_UNEXPLAINED;
+		stretch.ns = lost_part(at, at->now - since);
+		TRY(charge(at, stretch, NULL));
+		stretch.what.reason = REASON_RUN_QUEUE;
+		stretch.ns = stolen_part(thread, at->now - since);
+		TRY(charge(at, stretch, NULL));
+		stretch.what.reason = REASON_CPU;
+		stretch.ns = at->now - since;
+		stretch.sample_ns = stretch.ns < 4 * sample_ns ? sample_ns : 0;
+		TRY(charge(at, stretch, NULL));
+	}
+	return NULL;
+}
+
+/* Divides the last ns among what waits like this one were waiting for. */
+static struct error *charge_drawn(struct tracer *at, const struct profile_span *span, uint64_t ns,
+				  uint64_t sample_ns)
+{
+	uint64_t finest = at->path->wall_ns / DRAWS_IN_WALL_TIME + 1;
+	struct draw draw;
+
+	for (uint64_t draws = MIN(ns / finest + 1, MAX_DRAWS_A_SAMPLE); ns && draws; draws--) {
+		apportion_draw(at->graph, &at->drawer, span, &draw);
+		for (size_t i = 0; i < draw.via_count; i++)
+			set_role(at, draw.via[i], PATH_THROUGH);
+
+		uint64_t part_ns = draw.via_count ? ns / draws : ns;
+		TRY(charge(at, (struct stretch){ draw.what, draw.span, 0, part_ns, sample_ns },
+			   &draw));
+		ns -= part_ns;
+	}
+	return NULL;
+}
+
+static struct error *charge_sample(struct tracer *at, const struct profile_span *span, uint64_t ns)
+{
+	const struct profile_span *lock = lock_at_hand(at);
+	uint64_t runnable = share_of(ns, span_runnable_weight(span), span->weight_ns);
+
+	if (lock && lock_rules_out(&at->graph->locks, span))
+		return charge_drawn(at, lock, ns, span->weight_ns);
+	TRY(charge(at,
+		   (struct stretch){ activity_runnable(span), span, 0, runnable, span->weight_ns },
+		   NULL));
+	return charge_drawn(at, span, ns - runnable, span->weight_ns);
+}
+
+/* What finds no room above the floor is carried on to the thread's next gap, so none is lost. */
+static struct error *pay(struct tracer *at, struct visit *visit, uint64_t floor)
+{
+	uint64_t ns = MIN(visit->owed_ns, at->now - MIN(at->now, floor));
+
+	visit->owed_ns -= ns;
+	return ns ? charge_sample(at, visit->owed, ns) : NULL;
+}
+
+/* The thread's latest exact wait that began before now and ended after the floor, or NULL. */
+static const struct profile_span *find_wait(const struct tracer *at, uint64_t floor)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+
+	for (const struct profile_span *span = at->visits[at->thread->index].ahead;
+	     span > lane->first && span[-1].end_ns > floor; span--)
+		if (span_is_exact_wait(span - 1) && span[-1].begin_ns < at->now)
+			return span - 1;
+	return NULL;
+}
+
+static bool is_in_gap(const struct profile_span *span, uint64_t from, uint64_t end)
+{
+	return span->end_ns > from && span->end_ns <= end && !span_is_exact_wait(span);
+}
+
+/* The time back to `from` has no exact wait: it is running time, and waits that were sampled. */
+static struct error *cross_gap(struct tracer *at, uint64_t from, const struct profile_span *wait)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+	struct visit *visit = &at->visits[at->thread->index];
+	uint64_t end = at->now, sample_ns = 0, needed_ns = 0;
+
+	for (const struct profile_span *span = visit->ahead;
+	     span > lane->first && span[-1].end_ns > from; span--)
+		if (is_in_gap(span - 1, from, end) && !span_is_running(span - 1))
+			needed_ns += MIN(span[-1].weight_ns, end - from);
+	TRY(pay(at, visit, from));
+	for (; visit->ahead > lane->first && visit->ahead - 1 != wait; visit->ahead--) {
+		const struct profile_span *span = visit->ahead - 1;
+
+		if (span->end_ns <= from && !wait)
+			break;
+		if (!is_in_gap(span, from, end))
+			continue;
+		if (!span_is_running(span))
+			sample_ns = span->weight_ns;
+		TRY(charge_running(at, MAX(span->end_ns, from + MIN(needed_ns, end - from)),
+				   visit->ahead, sample_ns));
+		if (span_is_running(span)) {
+			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
+			continue;
+		}
+		needed_ns -= MIN(span->weight_ns, end - from);
+		visit->owed = span;
+		visit->owed_ns = MIN(visit->owed_ns, span->weight_ns) + span->weight_ns;
+		TRY(pay(at, visit, from));
+	}
+	return charge_running(at, from, visit->ahead, sample_ns);
+}
+
+/* A hand-over of that lock during a wait of the thread that is taken to hold it, or NULL. */
+static const struct profile_span *handover_during(const struct tracer *at,
+						  const struct profile_span *lock,
+						  const struct profile_span *span)
+{
+	const struct profile_span *handover =
+		lock_handover_before(&at->graph->locks, lock, at->now);
+
+	return handover && handover->woken_ns > span->begin_ns && handover->waker != span->thread &&
+			       handover->thread != lock->thread
+		       ? handover
+		       : NULL;
+}
+
+static bool can_move_to(const struct tracer *at, const struct profile_thread *thread)
+{
+	return thread != at->thread && thread_is_alive(thread, at->now) &&
+	       !wait_on_the_way(at, thread) && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME;
+}
+
+/* The thread took the lock past its queue. Before that, the last hand-over shows who had it. */
+static struct error *find_holder(struct tracer *at, const struct profile_span *lock,
+				 const struct profile_span *handover, uint64_t from)
+{
+	const struct profile_thread *receiver = handover ? handover->thread : NULL;
+
+	if (receiver && can_move_to(at, receiver) &&
+	    !lane_wait_at(lane_of(at->graph, receiver), at->now)) {
+		move_to(at, receiver);
+		return NULL;
+	}
+	from = MAX(from, handover ? handover->woken_ns : 0);
+	TRY(charge_drawn(at, lock, at->now - from, at->now - from));
+	if (handover && can_move_to(at, handover->waker))
+		move_to(at, handover->waker);
+	return NULL;
+}
+
+static struct error *cross_wait(struct tracer *at, const struct profile_span *span, uint64_t floor)
+{
+	const struct profile_span *lock = lock_at_hand(at);
+	uint64_t from = MAX(span->begin_ns, floor);
+
+	if (lock && !spans_share_lock(lock, span)) {
+		const struct profile_span *handover = handover_during(at, lock, span);
+
+		if (handover || lock_rules_out(&at->graph->locks, span))
+			return find_holder(at, lock, handover, from);
+	}
+	TRY(charge_back_to(at, MAX(span->woken_ns, floor), span, activity_runnable(span)));
+	if (at->now <= from)
+		return NULL;
+
+	const struct profile_span *bound = bound_of(at);
+	struct edge edge = wait_graph_edge(at->graph, span, at->now);
+	const struct profile_span *own = edge.kind ? wait_on_the_way(at, edge.to) : NULL;
+	bool circle = own && edge.kind != EDGE_KILL && own->begin_ns < at->now;
+
+	if (edge.kind && !circle && edge.at_ns > from &&
+	    at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
+		TRY(charge_back_to(at, edge.at_ns, span, activity_blocked(span)));
+		/* A wait for one who will in turn wait for this thread is a wait for work. */
+		if (edge.kind != EDGE_KILL && (!own || edge.kind == EDGE_LOCK))
+			set_role(at, span, PATH_THROUGH);
+		return follow(at, span, edge);
+	}
+	/* A lock's holder most likely had it through all of a wait that mostly kept the waiter. */
+	if (!edge.kind && bound && span_is_lock_wait(bound) &&
+	    !wait_graph_inferred(at->graph, bound) && from - span->begin_ns < at->now - from)
+		from = MAX(span->begin_ns, at->path->begin_ns);
+	return charge_back_to(at, from, span, activity_blocked(span));
+}
+
+/* Where the thread's own past stops mattering because another's takes over, if it does. */
+static const struct profile_thread *predecessor(const struct tracer *at, uint64_t *at_ns)
+{
+	const struct process_node *node = node_of(at->graph, at->thread->process);
+
+	/* It was running, or the wait that the kill ended would have led to the killer. */
+	if (node->killer && !node->hung && at->thread->process->exit.signal &&
+	    node->killed_ns > at->thread->begin_ns && at->now > node->killed_ns) {
+		*at_ns = node->killed_ns;
+		return node->killer;
+	}
+	*at_ns = at->thread->begin_ns;
+	return at->thread->parent;
+}
+
+static struct error *step_back(struct tracer *at)
+{
+	const struct profile_span *bound = bound_of(at);
+	uint64_t limit = MAX(at->path->begin_ns, last_link(at).since_ns), since;
+
+	if (bound && at->now <= limit) {
+		move_to(at, bound->thread);
+		return NULL;
+	}
+
+	const struct profile_thread *before = predecessor(at, &since);
+	uint64_t floor = MIN(MAX(limit, since), at->now);
+	const struct profile_span *wait = find_wait(at, floor);
+
+	TRY(cross_gap(at, wait ? MIN(wait->end_ns, at->now) : floor, wait));
+	if (wait && at->now > floor) {
+		const struct profile_thread *thread = at->thread;
+
+		TRY(cross_wait(at, wait, floor));
+		if (at->thread != thread || at->now != floor || since != floor)
+			return NULL;
+	}
+	if (at->now <= limit)
+		return NULL;
+	if (before && at->moves_in_no_time < MAX_MOVES_IN_NO_TIME) {
+		/* A wait can be for a thread that somebody else started during it. */
+		const struct profile_span *own = wait_on_the_way(at, before);
+
+		move_to(at, before);
+		if (own && own->begin_ns < at->now)
+			return charge_back_to(at, MAX(own->begin_ns, limit), own,
+					      activity_blocked(own));
+		return NULL;
+	}
+
+	struct activity unknown = activity_running(at->thread, at->now - 1);
+	unknown.reason = REASON_UNEXPLAINED;
+	return charge_back_to(at, limit, NULL, unknown);
+}
+
+static void tracer_release(struct tracer *at)
+{
+	path_tally_release(&at->tally);
+	free(at->visits);
+	free(at->waits.items);
+	free(at->links.items);
+}
+
+struct error *path_trace(struct critical_path *path, uint64_t end_ns)
+{
+	const struct profile *profile = path->profile;
+	__attribute__((cleanup(tracer_release))) struct tracer at = {
+		.graph = &path->graph,
+		.path = path,
+		.tally = path_tally_begin(path),
+		.visits = calloc(profile->threads.count, sizeof(*at.visits)),
+		.thread = node_of(&path->graph, path->root->process)->ender,
+		.now = end_ns,
+	};
+
+	if (!at.visits || !path->roles)
+		return error_no_memory();
+	for (size_t i = 0; i < profile->threads.count; i++)
+		at.visits[i].ahead = path->graph.lanes[i].end;
+	while (at.now > path->from_ns)
+		TRY(step_back(&at));
+	return path_tally_finish(&at.tally);
+}
