@@ -11,9 +11,9 @@ typedef __u32 python_handle; /* an enum slot_kind */
 
 #define PYTHON_THREADS_A_BATCH 16
 
-_Static_assert(sizeof(struct wire_python_stack) <= WIRE_MAX_SECTION_SIZE &&
-		       WIRE_PYTHON_MAX_CODES_SIZE <= WIRE_MAX_FACT_SIZE,
-	       "they are built in the slot");
+_Static_assert(sizeof(struct wire_python_stack) <= WIRE_MAX_SECTION_SIZE, "a stack is one section");
+_Static_assert(WIRE_PYTHON_MAX_CODES_SIZE <= sizeof(((struct fact *)0)->bytes),
+	       "codes are one fact");
 
 struct python_slot {
 	struct python_walk walk;
