@@ -113,7 +113,7 @@ static struct error *keep_chain(struct deferred *self, const struct record *rec)
 						sizeof(*chain) + user.callchain.size, &added);
 	if (!chain)
 		return error_no_memory();
-	if (added) {
+	if (added && user.callchain.data) {
 		chain->size = user.callchain.size;
 		memcpy(chain->frames, user.callchain.data, chain->size);
 		self->chain_bytes += CHAIN_OVERHEAD + chain->size;

@@ -61,8 +61,9 @@ uint32_t metadata_attr_size(const struct metadata *meta)
 {
 	uint32_t size = PERF_ATTR_SIZE_VER0;
 
-	for (size_t i = 0; i < meta->events.count; i++)
-		size = MAX(size, event_size_in_file(meta->events.items[i]));
+	ARRAY_FOR_EACH(event, meta->events)
+		size = MAX(size,
+			   meta->pipe_mode ? (*event)->attr.size : event_size_in_file(*event));
 	return size;
 }
 

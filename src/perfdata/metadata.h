@@ -10,7 +10,7 @@
 
 /* Zeroed is empty. */
 struct metadata {
-	bool swap;
+	bool swap, pipe_mode;
 	ARRAY(struct event *) events;
 	bool has_feature[FEATURE_COUNT];
 	struct buffer features[FEATURE_COUNT];
