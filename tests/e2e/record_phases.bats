@@ -68,6 +68,9 @@ phase_with_most_sleep() {
 	assert_equal "$(phase_of first_site)" first
 	assert_equal "$(phase_of second_site)" second
 	assert_equal "$(phase_of last_site)" '[after second]'
+
+	record --phase-ends '^ok - (.*)' -- sh -c '"$0" 1 50000; printf "ok - unended"' "$WORKLOADS/sleeps"
+	assert_equal "$(phase_of first_site)" unended
 }
 
 @test "the output is the same bytes in the same order, and a reader that leaves is felt" {

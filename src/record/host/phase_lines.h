@@ -47,5 +47,5 @@ static inline bool phase_lines_are_untried(const struct phase_lines *lines)
 	return lines->has_news && !lines->pattern->ends;
 }
 
-/* For when the output pauses or ends: tries that line. */
+/* For when the output pauses: tries that line. */
 void phase_lines_pause(struct phase_lines *lines);

@@ -62,7 +62,7 @@ static size_t pass_chunk(struct stream *stream)
 		phase_lines_take(&stream->lines, chunk, (size_t)size, now_ns);
 		return (size_t)size;
 	}
-	phase_lines_pause(&stream->lines);
+	phase_lines_take(&stream->lines, "\n", 1, now_ns);
 	fd_close(&stream->from);
 	fd_close(&stream->to);
 	return 0;
