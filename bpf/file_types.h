@@ -101,8 +101,8 @@ struct tcp_sock___files {
 			__u32 lrcvtime;
 		} RELOCATED icsk_ack;
 	} RELOCATED inet_conn;
-	__u64 bytes_received, bytes_sent;
-	__u32 lsndtime;
+	__u64 bytes_received, bytes_sent, bytes_retrans, bytes_acked;
+	__u32 snd_nxt, snd_una, lsndtime;
 } RELOCATED;
 
 struct socket___files {
@@ -115,6 +115,11 @@ struct sockaddr_un___files {
 } RELOCATED;
 
 struct unix_address___files {
+	struct {
+		struct {
+			int counter;
+		} RELOCATED refs;
+	} RELOCATED refcnt;
 	int len;
 	struct sockaddr_un___files name[0];
 } RELOCATED;

@@ -8,6 +8,8 @@
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
+#define P_PID 1
+#define P_PIDFD 3
 #define MAX_CHILDREN 64
 #define MAX_QUOTA_LEVELS 8
 #define NO_QUOTA (~0ULL)
@@ -29,7 +31,7 @@ static __always_inline void describe_inode(struct inode___files *inode, struct w
 	out->fs_device = BPF_CORE_READ(inode, i_sb, s_dev);
 }
 
-/* A socket that was accepted has its listener's address, and a client's peer has that too. */
+/* A socket that was accepted shares its listener's address. A client may have one to itself. */
 static __always_inline void describe_unix_socket(struct unix_sock___files *sock,
 						 struct wire_call *call)
 {
@@ -37,9 +39,11 @@ static __always_inline void describe_unix_socket(struct unix_sock___files *sock,
 		return;
 
 	struct unix_address___files *address = BPF_CORE_READ(sock, addr);
-	if (!address) {
-		address = BPF_CORE_READ(sock, peer, addr);
-		call->socket.outgoing = address != NULL;
+	struct unix_address___files *of_peer = BPF_CORE_READ(sock, peer, addr);
+
+	if (of_peer && BPF_CORE_READ(address, refcnt.refs.counter) <= 1) {
+		address = of_peer;
+		call->socket.outgoing = true;
 	}
 
 	__u64 size = (__u64)BPF_CORE_READ(address, len) - sizeof(short);
@@ -66,9 +70,8 @@ __noinline int describe_socket(__u32 kind)
 		return 0;
 	}
 
-	/* One that was accepted has inherited its listener's backlog. */
 	__u16 remote_port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
-	bool outgoing = remote_port && !BPF_CORE_READ(sock, sk_max_ack_backlog);
+	bool outgoing = socket_is_outgoing((__u64)sock);
 
 	out->outgoing = outgoing;
 	out->port = outgoing ? remote_port : BPF_CORE_READ(common, skc_num);
@@ -268,8 +271,8 @@ static __always_inline void find_object(__u32 kind, int call, const __u64 *args)
 		find_faulted_file(kind);
 	else if (call == CALL_WAIT4 || call == CALL_FORK)
 		find_child(kind, (int)args[0]);
-	else if (call == CALL_WAITID) /* 1 is P_PID */
-		find_child(kind, args[0] == 1 ? (int)args[1] : 0);
+	else if (call == CALL_WAITID && args[0] != P_PIDFD)
+		find_child(kind, args[0] == P_PID ? (int)args[1] : 0);
 }
 
 __noinline int describe_wait(__u32 kind, __u64 began_ns)

@@ -34,6 +34,31 @@ static __always_inline bool has_input(struct file___files *file)
 	       BPF_CORE_READ_BITFIELD_PROBED(sock, sk_shutdown) & RCV_SHUTDOWN;
 }
 
+static __always_inline bool is_tcp(struct sock___files *sock)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(sock, sk_protocol) == IPPROTO_TCP;
+}
+
+/*
+ * One that was accepted has its listener's backlog. Where that is 0, the byte counts tell: only the
+ * end that connects counts its SYN.
+ */
+__noinline int socket_is_outgoing(__u64 address)
+{
+	struct sock___files *sock = (void *)address;
+	struct tcp_sock___files *tcp = (void *)address;
+
+	if (!BPF_CORE_READ(sock, __sk_common.skc_dport) || BPF_CORE_READ(sock, sk_max_ack_backlog))
+		return false;
+	if (!is_tcp(sock))
+		return true;
+
+	__u32 numbered = BPF_CORE_READ(tcp, bytes_acked) + BPF_CORE_READ(tcp, snd_nxt) -
+			 BPF_CORE_READ(tcp, snd_una);
+	return numbered !=
+	       (__u32)(BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans));
+}
+
 /* A connection that the task made, and on which it was the last to speak. */
 static __always_inline bool awaits_reply(struct file___files *file)
 {
@@ -44,8 +69,7 @@ static __always_inline bool awaits_reply(struct file___files *file)
 	struct sock___files *sock = BPF_CORE_READ(socket, sk);
 	struct tcp_sock___files *tcp = (void *)sock;
 
-	if (BPF_CORE_READ_BITFIELD_PROBED(sock, sk_protocol) != IPPROTO_TCP ||
-	    BPF_CORE_READ(sock, sk_max_ack_backlog) || !BPF_CORE_READ(tcp, bytes_sent))
+	if (!is_tcp(sock) || !socket_is_outgoing((__u64)sock) || !BPF_CORE_READ(tcp, bytes_sent))
 		return false;
 	return !BPF_CORE_READ(tcp, bytes_received) ||
 	       (int)(BPF_CORE_READ(tcp, lsndtime) -

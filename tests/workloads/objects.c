@@ -133,7 +133,7 @@ static void connect_over_tcp(void)
 	tcp_listener = socket(AF_INET, SOCK_STREAM, 0);
 	tcp_client = socket(AF_INET, SOCK_STREAM, 0);
 	MUST(bind(tcp_listener, (void *)&server_address, size) == 0 &&
-	     listen(tcp_listener, 1) == 0);
+	     listen(tcp_listener, 0) == 0);
 	MUST(getsockname(tcp_listener, (void *)&server_address, &size) == 0);
 	MUST(connect(tcp_client, (void *)&server_address, size) == 0);
 	tcp_server = accept(tcp_listener, NULL, NULL);
@@ -155,6 +155,8 @@ static void wait_on_sockets(void)
 	on_server(tcp_server);
 
 	MUST(bind(listener, (void *)&address, sizeof(address)) == 0 && listen(listener, 1) == 0);
+	MUST(bind(client, (void *)&address, sizeof(address.sun_family)) ==
+	     0); /* a name of its own */
 	MUST(connect(client, (void *)&address, sizeof(address)) == 0);
 	feed_later(accept(listener, NULL, NULL));
 	on_unix_client(client);

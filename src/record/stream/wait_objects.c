@@ -12,6 +12,7 @@
 #include "record/stream/wire_call.h"
 #include "record/stream/wire_path.h"
 
+#define PIDFS_MAGIC 0x50494446
 /* A condition variable or a mutex, which has several words that threads wait on. */
 #define LARGEST_LOCK_SIZE 64
 /* A glibc mutex for which somebody waits. Its third int is then its owner. */
@@ -128,6 +129,9 @@ static void name_file(struct naming *naming)
 	} else if (call->file.fs_magic == PIPEFS_MAGIC) {
 		naming->object.kind = OBJECT_PIPE;
 		buffer_printf(naming->name, "pipe");
+	} else if (call->file.fs_magic == PIDFS_MAGIC) {
+		naming->object.kind = OBJECT_EVENT;
+		buffer_printf(naming->name, "pidfd");
 	} else if (call->file.fs_magic == ANON_INODE_FS_MAGIC) {
 		name_event(naming);
 	} else {
@@ -214,11 +218,18 @@ static struct error *name_lock(struct wait_objects *objects, struct naming *nami
 /* A reader has the label of one that is recorded. */
 static void name_child(struct machine *machine, struct naming *naming)
 {
+	const struct wait_payload *wait = naming->wait;
 	uint32_t pid = naming->call->child_pid;
 	char comm[COMM_SIZE + 1];
+
+	/* Another thread may have started it, or the call may name it by a descriptor. */
+	if (!pid && wait->flags & WAIT_WAKER_EXITING && wait->waker_pid != naming->wire->pid)
+		pid = wait->waker_pid;
+	if (!pid)
+		return;
+
 	bool is_stranger =
 		!(machine && machine_find_process(machine, pid)) && proc_read_comm(pid, comm);
-
 	naming->object.kind = OBJECT_CHILD;
 	naming->object.task = pid;
 	buffer_printf(naming->name, "%s", is_stranger ? comm : "a child");
@@ -253,8 +264,7 @@ static struct error *name_object(struct wait_objects *objects, struct naming *na
 	case REASON_FUTEX:
 		return call->kind == CALL_FUTEX ? name_lock(objects, naming) : NULL;
 	case REASON_CHILD:
-		if (call->child_pid)
-			name_child(objects->machine, naming);
+		name_child(objects->machine, naming);
 		break;
 	case REASON_POLL:
 		/* A peer that never answered says more than the time that it was given. */
@@ -272,6 +282,7 @@ static struct error *name_object(struct wait_objects *objects, struct naming *na
 			name_file(naming);
 		break;
 	case REASON_MEMORY:
+	case REASON_THROTTLED:
 		break;
 	default:
 		name_file(naming);
