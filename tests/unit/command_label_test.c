@@ -54,6 +54,7 @@ static void tools_are_named_by_their_subcommand(UNUSED void **state)
 			"git clone");
 	assert_label("git --no-pager rev-parse HEAD", "git rev-parse");
 	assert_label("npm run build:prod -- --watch", "npm run build:prod");
+	assert_label("npm --prefix web run -s lint", "npm run lint");
 	assert_label("cargo +nightly --offline test", "cargo test");
 	assert_label("make -j2 CC=clang docs", "make docs");
 	assert_label("make -j 2 check", "make check");

@@ -15,7 +15,10 @@ static const struct program_rule rules[] = {
 	{ "rustc rustdoc clippy-driver", OPERAND_FILE, .naming = "--crate-name" },
 	{ "compile asm", OPERAND_FILE, .naming = "-p" }, /* Go's */
 	{ "git", OPERAND_SUBCOMMAND, .flags = "--no-pager --bare -P", .valued = "-C -c --git-dir" },
-	{ "npm yarn pnpm bun deno cargo rustup go pip pip[0-9]* uv poetry conda mamba micromamba "
+	{ "npm yarn pnpm bun", OPERAND_SUBCOMMAND,
+	  .flags = "-[sqry] --silent --quiet --offline --if-present --no-*",
+	  .valued = "--prefix --cwd --workspace" },
+	{ "deno cargo rustup go pip pip[0-9]* uv poetry conda mamba micromamba "
 	  "gem bundle composer dotnet docker podman buildah kubectl helm terraform apt apt-get "
 	  "apk dnf yum systemctl bazel meson svn hg gh",
 	  OPERAND_SUBCOMMAND, .flags = "-q -qq -y --quiet --silent --yes --offline --locked" },
@@ -43,7 +46,7 @@ static const struct program_rule rules[] = {
 	  .final = "-s -[!-]*s* -s?*" },
 	{ "java", OPERAND_CLASS, .flags = "-[DX]?* -ea -da -server -verbose* -agent* -javaagent:*",
 	  .valued = "-cp -classpath --class-path -p --module-path --add-*", .naming = "-jar" },
-	{ "env timeout time nice nohup setsid sudo xargs ccache sccache exec command",
+	{ "env timeout time nice nohup setsid sudo xargs ccache sccache busybox exec command",
 	  .operand = OPERAND_COMMAND },
 };
 
