@@ -20,7 +20,7 @@ line() {
 ask() {
 	"$OFFCPU" report -q -f json | jq -r '
 		def own: [.script_frames[]? | select(.file == "Shop.java") | "\(.function[5:]):\(.line)"] | join(";");
-		def within(frame): select(.state == "sleep" and any(.stack[]; test(frame)));
+		def within(frame): select(.state == "sleep" and .comm != "Common-Cleaner" and any(.stack[]; test(frame)));
 		.waits | '"$1"
 }
 
@@ -61,6 +61,14 @@ assert_named() {
 	assert_named 'JVM_Sleep' "audit:$(line audit)\$"
 	assert_equal "$(perf script -F comm | grep -o 'bookkeeping-worker-[0-9]*' | sort -u | xargs)" \
 		"$(echo bookkeeping-worker-{1..4})"
+}
+
+@test "JUnit: two tests that share a slow helper are two steps" {
+	local jars=/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar
+	"${BIN}javac" -cp "$jars" -d . "$ROOT/tests/workloads/CartTest.java"
+	record -- "${BIN}java" -cp "$jars:." org.junit.runner.JUnitCore CartTest
+	assert_equal "$("$OFFCPU" why -f json | jq -r '[.path[] | select(.site == "CartTest.settle").test] | sort | join(" ")')" \
+		'CartTest.empty CartTest.total'
 }
 
 # Prints a line for each of Shop's threads: its name, and its frames from the leaf on.

@@ -118,17 +118,27 @@ static const struct goroutine *receiver_of(struct go_process *process,
 	return NULL;
 }
 
-/* A context's timer runs a closure that holds only the context, which holds its channel. */
+static const struct goroutine *
+waiter_of_context(struct go_process *process, const struct goroutines *goroutines, uint64_t context)
+{
+	const struct goroutine *found = NULL;
+
+	for (uint64_t i = 0; !found && i < CONTEXT_WORDS; i++)
+		found = receiver_of(process, goroutines,
+				    target_u64(&process->memory, context + i * GO_WORD));
+	return found;
+}
+
+/* A context's timer runs a closure that holds only the context. In 1.20 that begins with another.
+ */
 static const struct goroutine *
 waiter_of_closure(struct go_process *process, const struct goroutines *goroutines, uint64_t closure)
 {
 	uint64_t held = target_u64(&process->memory, closure + GO_WORD);
 	const struct goroutine *found = receiver_of(process, goroutines, held);
 
-	for (uint64_t i = 0; !found && i < CONTEXT_WORDS; i++)
-		found = receiver_of(process, goroutines,
-				    target_u64(&process->memory, held + i * GO_WORD));
-	return found;
+	found = found ?: waiter_of_context(process, goroutines, held);
+	return found ?: waiter_of_context(process, goroutines, target_u64(&process->memory, held));
 }
 
 /* The argument is the sleeper itself, a pointer to a descriptor, a channel or a function. */
