@@ -156,7 +156,8 @@ bool stored_names_find(struct stored_names *stored, const struct location *locat
 		       struct code_names *out)
 {
 	struct place_key key = { find_file(stored, location->file), location->offset };
-	const struct place *place = table_find(&stored->places, &key, sizeof(key));
+	const struct place *place =
+		key.file ? table_find(&stored->places, &key, sizeof(key)) : NULL;
 
 	if (!place)
 		return false;
