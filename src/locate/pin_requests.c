@@ -11,7 +11,7 @@
 
 /* After the header, pid, tid, address, size, offset, device and inode. */
 #define MMAP2_GENERATION_OFFSET 56
-#define LOCAL_PATIENCE_NS (5 * NS_PER_S)
+#define LOCAL_PATIENCE_NS (20 * NS_PER_S)
 #define REMOTE_PATIENCE_NS (1500 * NS_PER_MS)
 /* A JIT may map code thousands of times a second, and what /proc says of it seldom changes. */
 #define JIT_NOTE_INTERVAL_NS NS_PER_S
@@ -96,6 +96,7 @@ static void find_copy(struct request *request)
 	request->errand.patience_ns = REMOTE_PATIENCE_NS;
 	if (copied_code_find(&mmap, path) && (mmap.path = request->copied_path = strdup(path)))
 		request->attempt.mmap = mmap;
+	request->errand.patience_ns = LOCAL_PATIENCE_NS;
 }
 
 static void run_request(struct errand *errand)

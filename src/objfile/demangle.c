@@ -1,6 +1,5 @@
 #include "objfile/demangle.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define XXH_INLINE_ALL
@@ -71,21 +70,19 @@ static bool follows(const char *start, const char *at, const char *word)
 }
 
 /*
- * The demangler keeps the parameters of a lambda, and of a function that encloses a name:
- * "run(int) const::{lambda(char)#1}::operator()". Gives the new length.
+ * The demangler keeps the parameters of a lambda, of a thunk, and of a function that encloses a
+ * name: "run(int) const::{lambda(char)#1}::operator()". Gives the new length.
  */
 static size_t drop_parameters(char *name)
 {
 	char *to = name;
 
 	for (const char *from = name; *from;) {
-		bool after_name =
-			to > name && (isalnum((unsigned char)to[-1]) || strchr("_>)]", to[-1]));
-		const char *rest = *from == '(' && after_name && !follows(name, to, "operator")
-					   ? skip_parameters(from)
-					   : NULL;
+		bool opens_list = *from == '(' && !follows(name, to, "operator") &&
+				  !starts_with(from, "(anonymous");
+		const char *rest = opens_list ? skip_parameters(from) : NULL;
 
-		if (rest && (starts_with(rest, "::") || follows(name, to, "{lambda")))
+		if (rest && (!*rest || starts_with(rest, "::") || follows(name, to, "{lambda")))
 			from = rest;
 		else
 			*to++ = *from++;

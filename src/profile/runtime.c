@@ -133,11 +133,15 @@ static bool is_runtime_function(const struct source_frame *frame, const char *pa
 	}
 }
 
-enum code_owner native_owner_of(const struct source_frame *frame, const char *path, bool is_static)
+enum code_owner native_owner_of(const struct source_frame *frame, const char *path,
+				struct file_traits traits)
 {
 	if (frame->standard || is_runtime_library(path) || MATCHES(frame->file, runtime_sources) ||
-	    (frame->function && is_runtime_function(frame, path, is_static)))
+	    (frame->function && is_runtime_function(frame, path, traits.is_static)))
 		return CODE_OF_RUNTIME;
+	/* What was linked into a program with lines, and has none, came ready built. */
+	if (traits.is_static && traits.detail == DETAIL_LINES && !frame->file)
+		return CODE_OF_LIBRARY;
 	return MATCHES(path, installed_files) || MATCHES(frame->file, installed_sources)
 		       ? CODE_OF_LIBRARY
 		       : CODE_OF_USER;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The site of a wait is the user's own call, with its line.
+# shellcheck disable=SC2154 # background sets started
 
 load programs
 
@@ -68,4 +69,18 @@ write_names() {
 	strip caller
 	"$OFFCPU" -q --buildid-dir other -- ./caller
 	assert_equal "$(query '.waits[] | select(.reason == "sleep").site' --buildid-dir other)" slow
+}
+
+@test "in a static program with lines, the C library's functions are no sites, listed or not" {
+	printf '#include <stdio.h>\nint main(void) { char line[9]; return !!fgets(line, 9, stdin); }\n' >reader.c
+	gcc -O1 -g -static reader.c -o reader
+	mkfifo input
+	background "$OFFCPU" -q -- sh -c 'echo $$ >pid; exec ./reader <input'
+	exec 5>input
+	wait_until grep -q pipe_read "/proc/$(<pid)/wchan"
+	sleep 0.02
+	exec 5>&-
+	wait_for_status "$started" 0
+	assert_equal "$(query '[.waits[] | select(.comm == "reader" and .reason == "pipe") | "\(.site) \(.source)"] | unique[]')" \
+		'main reader.c:2'
 }

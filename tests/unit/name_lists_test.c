@@ -128,6 +128,8 @@ static void names_have_no_parameters_whatever_encloses_them(UNUSED void **state)
 	assert_demangled("_ZN12_GLOBAL__N_14Pool4parkEv", "(anonymous namespace)::Pool::park");
 	assert_demangled("_ZN2ns12_GLOBAL__N_14parkEv", "ns::(anonymous namespace)::park");
 	assert_demangled("_ZNKSt8functionIFviEEclEi", "std::function<void (int)>::operator()");
+	assert_demangled("_ZThn8_NK3Job3runEi", "non-virtual thunk to Job::run");
+	assert_demangled("_ZZN3JobplEiENKUlvE_clEv", "Job::operator+::{lambda#1}::operator()");
 	assert_demangled("_Z4callIZ3runiEUllE_EvT_", "call<run::{lambda#1}>");
 }
 

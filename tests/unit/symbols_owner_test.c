@@ -51,7 +51,9 @@ static void the_file_and_the_language_come_before_the_name(UNUSED void **state)
 					      .file = cases[i].source,
 					      .language = cases[i].language };
 
-		if (native_owner_of(&frame, cases[i].path, cases[i].is_static) != cases[i].owner)
+		if (native_owner_of(&frame, cases[i].path,
+				    (struct file_traits){ DETAIL_SYMBOLS, cases[i].is_static }) !=
+		    cases[i].owner)
 			fail_msg("case %zu, %s, has another owner", i,
 				 cases[i].function ?: "with no name");
 	}

@@ -128,8 +128,7 @@ static enum code_owner owner_of(const struct location *location, bool kernel,
 		return CODE_OF_USER;
 	if (location->file->kind == FILE_ANONYMOUS)
 		return jit_owner_of(names->frames[index].function);
-	return native_owner_of(&names->frames[index], location->file->path,
-			       names->traits.is_static);
+	return native_owner_of(&names->frames[index], location->file->path, names->traits);
 }
 
 /*
