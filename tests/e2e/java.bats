@@ -104,3 +104,18 @@ all_are_held() {
 	assert_equal "$(grep -c 'methods of Java 99 are not named' messages)" 1
 	assert_equal "$(ask '[.[] | within("usleep") | .stack | index("main") != null] | unique[]')" true
 }
+
+@test "a JVM whose memory hangs does not hold up the recording" {
+	gcc -D_GNU_SOURCE -rdynamic -o libjvm.so "$ROOT/tests/workloads/fake_jvm.c"
+	mkdir root mount && echo one >root/first && echo two >root/tables
+	mksquashfs root image -quiet -no-progress
+	# The server stays stopped until the recording is whole. Its first close teaches it not to ask.
+	# shellcheck disable=SC2016 # for that shell
+	unshare -m bash -ec 'squashfuse -f image mount & server=$!
+		trap "kill -CONT $server; kill $server; wait" EXIT
+		until cat mount/first >/dev/null 2>&1; do sleep 0.02; done
+		exec 5<mount/tables
+		kill -STOP $server
+		timeout -s KILL 60 "$0" -q -- ./libjvm.so 300000 5' "$OFFCPU"
+	assert_between "$(ask '[.[] | within("usleep").ns] | add')" $((290 * MS)) $((60000 * MS)) 'the sleep'
+}

@@ -1,7 +1,10 @@
 /*
- * Usage: fake_jvm MICROSECONDS
- * Built as libjvm.so, with its tables exported, it claims to be a Java that nobody knows.
+ * Usage: fake_jvm MICROSECONDS [DESCRIPTOR]
+ * Built as libjvm.so, with its tables exported, it claims to be a Java that nobody knows. Or it
+ * says that its tables are in the open file, which it never reads itself.
  */
+#include <sys/mman.h>
+
 #include "measure.h"
 
 struct field {
@@ -19,11 +22,14 @@ static const struct field fields[] = {
 	{ 0 },
 };
 
-const void *gHotSpotVMStructs = fields, *gHotSpotVMTypes = &fields[2],
-	   *gHotSpotVMIntConstants = &fields[2];
+const void *gHotSpotVMStructs, *gHotSpotVMTypes = &fields[2], *gHotSpotVMIntConstants = &fields[2];
 
 int main(int argc, char **argv)
 {
+	int fd = (int)number_argument(argc, argv, 2, 0);
+
+	gHotSpotVMStructs = fd ? mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0) : fields;
+	MUST(gHotSpotVMStructs != MAP_FAILED);
 	for (int i = 0; i < 5; i++)
 		usleep(number_argument(argc, argv, 1, 0) / 5);
 	return 0;
