@@ -62,7 +62,7 @@ int disk_search_debug_file(const struct disk_search *disk, const struct file *fi
 	int fd =
 		id->size ? try_path(disk, id, DEBUG_ROOT "/%s", cache_link(id, ".debug").text) : -1;
 
-	return fd < 0 && debug_link && disk_search_can_reach(disk, file)
+	return fd < 0 && debug_link && pins_can_reach(disk->prober, 0, file)
 		       ? open_by_link(disk, file, id, debug_link)
 		       : fd;
 }

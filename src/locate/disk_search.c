@@ -45,11 +45,6 @@ int disk_search_root_of(const struct disk_search *disk, uint32_t pid)
 	return disk->pins ? pins_open_root(disk->pins, pid) : roots_open(&(struct roots){ 0 }, pid);
 }
 
-bool disk_search_can_reach(const struct disk_search *disk, const struct file *file)
-{
-	return !disk->pins || pins_can_reach(disk->pins, &file->inode, file->path);
-}
-
 static bool was_rewritten(const struct search *search, const struct stat *status)
 {
 	const struct disk_search *disk = search->disk;
@@ -184,7 +179,7 @@ struct error *disk_search_find(struct disk_search *disk, const struct process *p
 	/* Beside --symfs, a file of this machine must prove itself. */
 	bool provable = file->id.size || (search.host == HOST_SAME && file->inode.number);
 
-	if (!disk_search_can_reach(disk, file))
+	if (!pins_can_reach(disk->prober, process ? process->pid : 0, file))
 		return error_new("its file system does not answer");
 	if (disk->symfs >= 0 &&
 	    consider(&search, open_regular_in(disk->symfs, file->path), ROUTE_SYMFS))

@@ -10,7 +10,8 @@
 struct disk_search {
 	int symfs; /* or -1 */
 	struct utsname host;
-	struct pins *pins;	    /* borrowed; NULL unless the stream is live */
+	struct pins *pins;   /* borrowed; NULL unless the stream is live */
+	struct pins *prober; /* the same, or else ones that only ask whether a server answers */
 	uint64_t recorded_until_ns; /* wall clock; 0 where unknown */
 	struct {
 		uint64_t image;
@@ -42,8 +43,6 @@ enum host_relation {
 enum host_relation disk_search_host_of(const struct disk_search *disk, const struct file *file);
 /* An O_PATH descriptor of the root of a live or noted process, or -1. */
 int disk_search_root_of(const struct disk_search *disk, uint32_t pid);
-/* False where a look at the file or beside it might wait for ever. */
-bool disk_search_can_reach(const struct disk_search *disk, const struct file *file);
 /* process may be NULL. */
 struct error *disk_search_find(struct disk_search *disk, const struct process *process,
 			       const struct file *file, struct found *out);

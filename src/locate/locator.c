@@ -27,9 +27,8 @@ struct error *locator_new(const struct locator_options *options, struct locator 
 					options->symfs);
 	}
 	TRY(cache_new(options->cache_dir, &locator->store.cache));
-	if (options->live)
-		TRY(pins_new(locator->store.cache, &locator->pins));
-	locator->disk.pins = locator->pins;
+	TRY(pins_new(locator->store.cache, &locator->disk.prober));
+	locator->pins = locator->disk.pins = options->live ? locator->disk.prober : NULL;
 	*out = TAKE(locator);
 	return NULL;
 }
@@ -41,7 +40,7 @@ void locator_free(struct locator *locator)
 	debuginfod_release(&locator->debuginfod);
 	fd_close(&locator->disk.symfs);
 	running_kernel_release(&locator->kernel);
-	pins_free(locator->pins);
+	pins_free(locator->disk.prober);
 	file_store_release(&locator->store);
 	free(locator);
 }

@@ -290,14 +290,19 @@ struct error *pins_await_record(struct pins *pins, struct record *rec, struct bu
 	return err;
 }
 
-bool pins_can_reach(struct pins *pins, const struct inode_id *inode, const char *path)
+bool pins_can_reach(struct pins *pins, uint32_t pid, const struct file *file)
 {
-	const struct device *device = find_device(pins, inode);
-	if (!pins->errands || !device || !(device->remote || device->busy))
+	struct mmap_fields mmap = { .pid = pid, .inode = file->inode, .path = file->path };
+	const struct device *device = file->inode.number ? intern_device(pins, &mmap) : NULL;
+
+	if (!device || !(device->remote || device->busy))
+		return true;
+	if (!pins->errands)
+		error_free(pins_defer(pins));
+	if (!pins->errands)
 		return true;
 
-	struct request *request =
-		request_new(pins, &(struct mmap_fields){ .inode = *inode, .path = path }, 0);
+	struct request *request = request_new(pins, &mmap, 0);
 	if (!request)
 		return false;
 	request->work = WORK_PROBE;

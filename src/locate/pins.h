@@ -5,6 +5,7 @@
 
 #include "locate/cache.h"
 #include "locate/process_facts.h"
+#include "machine/file.h"
 
 struct pins;
 
@@ -28,7 +29,8 @@ struct error *pins_await_record(struct pins *pins, struct record *rec, struct bu
 /* 0 without one. */
 pid_t pins_thread_id(const struct pins *pins);
 /* False where the file's server does not answer, so that touching its path might wait for ever. */
-bool pins_can_reach(struct pins *pins, const struct inode_id *inode, const char *path);
+bool pins_can_reach(struct pins *pins, uint32_t pid /* that maps it, or 0 */,
+		    const struct file *file);
 /* How many of those calls met a file for the first time, or too late. */
 uint64_t pins_new_files(const struct pins *pins);
 /* The bytes that were caught, or -1. The id may be known without them. */

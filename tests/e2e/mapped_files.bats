@@ -128,6 +128,7 @@ is_in_fuse() {
 	"${inside[@]}" timeout -s KILL "$PATIENCE_SECONDS" "$OFFCPU" -N -o during.data -p "$program" --duration 200ms
 	kill -TERM "$started"
 	wait_until has_ended "$started"
+	timeout -s KILL "$PATIENCE_SECONDS" "$OFFCPU" report -i during.data >/dev/null
 	is_in_fuse "$program"
 	kill -CONT "$server"
 
