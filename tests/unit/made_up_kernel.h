@@ -29,7 +29,7 @@
 #define bpf_core_field_offset(field) ((uintptr_t) & (field) % STRUCT_ALIGNMENT)
 #define bpf_core_field_size(field) sizeof(field)
 #define bpf_core_type_size(type) sizeof(type)
-#define bpf_core_field_exists(...) 1
+#define bpf_core_field_exists(...) (sizeof(#__VA_ARGS__) > 0)
 #define bpf_core_enum_value_exists(type, value) 0
 #define bpf_core_enum_value(type, value) (value)
 
