@@ -24,7 +24,7 @@
 
 struct drain_thread {
 	struct drain *drain;
-	const struct locator *locator;
+	struct locator *locator;
 	uint64_t new_files, last_novelty_ns;
 	uint64_t forget_interval_ns, forgot_ns;
 	ARRAY(struct pollfd) fds; /* the doorbell, the sample rings, the side-band rings */
@@ -58,7 +58,7 @@ static bool sideband_woke(const struct drain_thread *runner)
 
 static int pause_ms(struct drain_thread *runner, uint64_t now_ns)
 {
-	uint64_t new_files = locator_new_files(runner->locator);
+	uint64_t new_files = pins_new_files(locator_pins(runner->locator));
 
 	if (TAKE_LEAVING(runner->new_files, new_files) != new_files)
 		runner->last_novelty_ns = now_ns;
@@ -142,7 +142,7 @@ static struct error *watch(struct drain_thread *runner, int fd)
 		       : error_no_memory();
 }
 
-struct error *drain_thread_new(struct drain *drain, const struct locator *locator,
+struct error *drain_thread_new(struct drain *drain, struct locator *locator,
 			       uint64_t forget_interval_ns, struct drain_thread **out)
 {
 	AUTO(drain_thread_free) struct drain_thread *runner = calloc(1, sizeof(*runner));

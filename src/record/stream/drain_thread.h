@@ -16,7 +16,7 @@ enum drain_thread_order {
 struct drain_thread;
 
 /* Borrows drain and locator. */
-struct error *drain_thread_new(struct drain *drain, const struct locator *locator,
+struct error *drain_thread_new(struct drain *drain, struct locator *locator,
 			       uint64_t forget_interval_ns, struct drain_thread **out);
 pid_t drain_thread_id(const struct drain_thread *runner);
 void drain_thread_tell(struct drain_thread *runner, enum drain_thread_order order);
