@@ -47,14 +47,14 @@ __noinline int command_describe(__u32 kind)
 	return (int)(sizeof(*command) + at + command->args_size);
 }
 
-/* The current task has just begun a new program. SLOT_EXEC has its ids and the time. */
-static __always_inline void commands_on_exec(void *ctx)
+/* The current task has just begun a new program. The slot has its ids and the time. */
+static __always_inline void commands_on_exec(void *ctx, enum slot_kind kind)
 {
 	if (settings.commands.off)
 		return;
 
-	__u32 size = command_describe(SLOT_EXEC);
-	struct slot *slot = this_cpu_slot(SLOT_EXEC);
+	__u32 size = command_describe(kind);
+	struct slot *slot = this_cpu_slot(kind);
 	if (!slot || !size || !fact_write(ctx, slot, WIRE_COMMAND, size))
 		count_lost_fact();
 }

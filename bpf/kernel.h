@@ -169,6 +169,7 @@ struct task_struct {
 	sigset_t___kernel blocked;
 	struct sigpending pending;
 	struct css_set *cgroups;
+	__u64 self_exec_id;
 	struct thread_struct thread;
 } RELOCATED;
 

@@ -26,6 +26,7 @@ struct thread {
 	struct wire_last_wait last_wait;
 	__u64 usual_blocked_ns;
 	__u64 last_signal_ns, last_signal;
+	__u64 exec_id;	      /* the kernel's count, as of the last exec that was told of */
 	__u64 judged_cgroups; /* the css_set that in_cgroup is the answer for */
 	__u64 in_cgroup;
 };
@@ -62,6 +63,7 @@ enum slot_kind {
 	SLOT_WAIT,
 	SLOT_OTHER, /* with interrupts off */
 	SLOT_EXEC,
+	SLOT_SKIPPED_EXEC,
 	SLOT_LISTING, /* one for all CPUs */
 };
 _Static_assert(SLOT_LISTING == WIRE_SLOTS_PER_CPU, "each kind has a slot");

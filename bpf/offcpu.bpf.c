@@ -8,22 +8,25 @@
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-static __always_inline void on_exec(bool typed, void *ctx, struct task_struct *task)
+/* It may be attached twice: a kernel that has preempted one of the two skips only that one. */
+static __always_inline void on_exec(bool typed, void *ctx, enum slot_kind kind,
+				    struct task_struct *task)
 {
 	struct thread *thread = thread_find(typed, task);
-	struct slot *slot = this_cpu_slot(SLOT_EXEC);
+	struct slot *slot = this_cpu_slot(kind);
 
 	if (!thread && settings.command_pid && task_visible_tid(task) == settings.command_pid)
 		thread = thread_adopt(typed, task, 0, 0);
-	if (!thread || !slot)
+	if (!thread || !slot || thread->exec_id == FIELD(typed, task, self_exec_id))
 		return;
+	thread->exec_id = FIELD(typed, task, self_exec_id);
 	thread->tid = thread->pid; /* a thread that execs takes its leader's id */
 	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
 		return;
 	record_begin(&slot->record, WIRE_FACT, bpf_ktime_get_ns(), thread->pid, thread->tid);
 	slot->task = task;
 	slot->task_is_current = true;
-	commands_on_exec(ctx);
+	commands_on_exec(ctx, kind);
 }
 
 static __always_inline void on_tick(bool typed, void *ctx)
@@ -96,7 +99,8 @@ TRACEPOINT("sched_waking", waking, on_waking, ctx, TASK_ARGUMENT(0))
 TRACEPOINT("task_newtask", new_task, on_new_task, TASK_ARGUMENT(0))
 TRACEPOINT("sched_wakeup_new", first_wake, on_new_task, TASK_ARGUMENT(0))
 TRACEPOINT("signal_generate", signal, on_signal, ctx, ctx[0], TASK_ARGUMENT(2), ctx[4])
-TRACEPOINT("sched_process_exec", exec, on_exec, ctx, TASK_ARGUMENT(0))
+TRACEPOINT("sched_process_exec", exec, on_exec, ctx, SLOT_EXEC, TASK_ARGUMENT(0))
+TRACEPOINT("sched_process_exec", exec_again, on_exec, ctx, SLOT_SKIPPED_EXEC, TASK_ARGUMENT(0))
 
 PROGRAM("raw_tp/sched_exit_tp", exit_tp, __u64 *, on_resume, ctx, ctx[0])
 PROGRAM("fentry", fentry, void *, on_resume, ctx, true)

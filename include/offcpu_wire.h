@@ -24,7 +24,7 @@
 /* A waker's id is its CPU above this bit, and a count below it. */
 #define WIRE_WAKER_CPU_SHIFT 48
 /* Entries of the map `slots` for each CPU. The loader sizes it, with one more for listings. */
-#define WIRE_SLOTS_PER_CPU 3
+#define WIRE_SLOTS_PER_CPU 4
 #define WIRE_SEAT_BITS 12
 #define WIRE_SEATS (1 << WIRE_SEAT_BITS)
 

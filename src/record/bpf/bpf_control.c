@@ -118,13 +118,15 @@ static uint64_t skipped_runs(const struct tracer *tracer, enum hook hook)
 struct wire_loss tracer_loss(const struct tracer *tracer)
 {
 	const volatile struct wire_loss *loss = &tracer->skeleton->bss->loss;
+	uint64_t execs = skipped_runs(tracer, HOOK_EXEC);
 
+	if (execs && tracer->hooks[HOOK_EXEC_AGAIN])
+		execs = MIN(execs, skipped_runs(tracer, HOOK_EXEC_AGAIN));
 	return (struct wire_loss){
 		.samples = loss->samples + skipped_runs(tracer, HOOK_WAKING),
 		.ns = loss->ns,
 		.threads = loss->threads + skipped_runs(tracer, HOOK_NEW_TASK),
-		.facts = loss->facts + skipped_runs(tracer, HOOK_EXEC) +
-			 skipped_runs(tracer, HOOK_SIGNAL),
+		.facts = loss->facts + execs + skipped_runs(tracer, HOOK_SIGNAL),
 	};
 }
 

@@ -27,12 +27,16 @@ static void choose_programs(struct tracer *tracer, const struct tracer_options *
 
 	tracer->hooks[HOOK_RESUME] = resume_hooks[tracer->rungs.resume];
 	tracer->hooks[HOOK_EXEC] = FORM_OF(exec);
+	tracer->hooks[HOOK_NEW_TASK] = FORM_OF(new_task);
 	/*
-	 * Newer kernels can preempt a hook, and skip it on that CPU meanwhile; but not at the first
-	 * wake, where interrupts are off. On older ones it is not safe to make task storage there.
+	 * Newer kernels can preempt a hook, and skip it on that CPU meanwhile. Not so at a task's
+	 * first wake, where interrupts are off; but on older ones it is not safe to make task
+	 * storage there.
 	 */
-	tracer->hooks[HOOK_NEW_TASK] =
-		kernel_has(features, KERNEL_SCHED_EXIT) ? FORM_OF(first_wake) : FORM_OF(new_task);
+	if (kernel_has(features, KERNEL_SCHED_EXIT)) {
+		tracer->hooks[HOOK_NEW_TASK] = FORM_OF(first_wake);
+		tracer->hooks[HOOK_EXEC_AGAIN] = FORM_OF(exec_again);
+	}
 	tracer->hooks[HOOK_SIGNAL] = FORM_OF(signal);
 	tracer->hooks[HOOK_WAKING] = FORM_OF(waking);
 	tracer->hooks[HOOK_SWITCH] =
