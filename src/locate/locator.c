@@ -89,11 +89,6 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
-uint64_t locator_new_files(const struct locator *locator)
-{
-	return locator->pins ? pins_new_files(locator->pins) : 0;
-}
-
 /* Gives -1 where no bytes were caught. Sets an id that *id lacks. */
 static int open_pinned(struct locator *locator, const struct file *file, struct build_id *id)
 {

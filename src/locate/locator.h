@@ -32,9 +32,6 @@ struct cache *locator_cache(struct locator *locator); /* NULL where it must be l
  */
 struct error *locator_open_recording(struct locator *locator, const char *path, int *fd);
 
-/* To be replaced by pins_new_files. */
-uint64_t locator_new_files(const struct locator *locator);
-
 /*
  * Opens a regular file, the vdso, or for the kernel its kallsyms, for pread. The caller closes it.
  * process may be NULL. The error says why there is none, and is no reason to stop.
