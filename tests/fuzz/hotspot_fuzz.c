@@ -40,7 +40,7 @@ static struct image {
 		uint32_t length;
 		char text[20];
 	} thread_name;
-	uint64_t tables[3], fields[12], stack[24];
+	uint64_t tables[2], fields[12], stack[24];
 } image;
 
 _Static_assert(sizeof(struct blob) == 1 << SEGMENT_SHIFT, "a blob is a segment");
@@ -140,7 +140,7 @@ static void make_image(void)
 		.method_name = { 3, "run" },
 		.file_name = { 9, "Shop.java" },
 		.thread_name = { 0, 17, "Reference Handler" },
-		.tables = { ADDRESS(image.fields), ADDRESS(image.fields), ADDRESS(image.fields) },
+		.tables = { ADDRESS(image.fields), ADDRESS(image.fields) },
 		.fields = { ADDRESS(image.blob_names[0]), ADDRESS(image.blob_names[1]) },
 	};
 	make_code();
@@ -173,8 +173,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	make_image();
 	damage(&image, sizeof(image), data, size);
-	vm_layout_read(&vm.memory, &(struct vm_tables){ tables, tables + 8, tables + 16 },
-		       &vm.layout);
+	vm_layout_read(&vm.memory, &(struct vm_tables){ tables, tables + 8 }, &vm.layout);
 	vm.layout = layout;
 	vm.layout.version = versions[size % COUNT_OF(versions)];
 	vm.layout.statics.code_heaps = ADDRESS(&image.heaps);

@@ -22,7 +22,7 @@ static const struct field fields[] = {
 	{ 0 },
 };
 
-const void *gHotSpotVMStructs, *gHotSpotVMTypes = &fields[2], *gHotSpotVMIntConstants = &fields[2];
+const void *gHotSpotVMStructs, *gHotSpotVMTypes = &fields[2];
 
 int main(int argc, char **argv)
 {

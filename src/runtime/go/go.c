@@ -166,7 +166,7 @@ static const struct goroutine *find_cause(const struct runtime_sample *sample,
 static void lead_into(struct unwound_stack *stack, const struct goroutines *goroutines,
 		      const struct goroutine *goroutine)
 {
-	stack->whole = goroutine->depth < GOROUTINE_MAX_FRAMES;
+	stack->whole = goroutine->is_whole;
 	for (size_t i = 0; i < goroutine->depth; i++)
 		unwound_stack_add(stack, goroutines->frames.items[goroutine->first_frame + i], 0);
 }

@@ -4,6 +4,7 @@
 #define MAX_GOROUTINES (1 << 20)
 /* More would take so long to read that the process would not hold still for it. */
 #define MAX_READ_GOROUTINES 8192
+#define GOROUTINE_MAX_FRAMES 256
 #define MAX_KEPT_FRAMES 65536
 #define MAX_STACK_WORDS 4096
 /* The frames that wait on a descriptor have it among these, and it has its waiters in its first. */
@@ -55,6 +56,7 @@ static bool add_frame(struct go_process *process, struct goroutines *all,
 	if (goroutine->depth == GOROUTINE_MAX_FRAMES || !ARRAY_PUSH(all->frames, pc))
 		return false;
 	goroutine->depth++;
+	goroutine->is_whole = go_is_at(process, LANDMARK_EXIT, pc);
 	goroutine->is_test |= go_is_at(process, LANDMARK_RUN_TEST, pc);
 	return true;
 }

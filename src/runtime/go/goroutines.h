@@ -3,13 +3,11 @@
 
 #include "runtime/go/process.h"
 
-#define GOROUTINE_MAX_FRAMES 256
-
 struct goroutine {
 	uint64_t address;
 	uint64_t poll_descriptor;    /* that it waits on, or 0 */
 	uint32_t first_frame, depth; /* return addresses, leaf first */
-	bool is_main, is_test;
+	bool is_main, is_test, is_whole;
 };
 
 /* Zeroed is empty. */

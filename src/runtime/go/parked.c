@@ -58,6 +58,8 @@ const struct goroutine *parked_find_test(const struct parked_view *view, const c
 	ARRAY_FOR_EACH(goroutine, view->goroutines->parked) {
 		const char *test = goroutine->is_test ? running_test_of(view, goroutine) : NULL;
 
+		if (!goroutine->is_whole && !goroutine->is_test) /* it may be one */
+			return NULL;
 		if (!test || strlen(test) > MAX_NAME_LENGTH)
 			continue;
 		if (found)

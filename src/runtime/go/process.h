@@ -15,7 +15,7 @@ enum landmark {
 	LANDMARK_POLL,	     /* where a thread waits for descriptors and timers */
 	LANDMARK_AWAIT_POLL, /* where a goroutine waits for a descriptor */
 	LANDMARK_AWAIT_NOTE, /* as good as parked, though it holds a thread */
-	LANDMARK_EXIT,	     /* where one is kept ready for calls from C */
+	LANDMARK_EXIT, /* the root of each stack, and all of one that is kept for calls from C */
 	LANDMARK_RUN_TEST,
 	LANDMARK_COUNT,
 };

@@ -126,10 +126,8 @@ static bool find_tables(const struct elf_file *file, uint64_t bias, struct vm_ta
 			out->fields = bias + symbol.st_value;
 		else if (strcmp(name, "gHotSpotVMTypes") == 0)
 			out->types = bias + symbol.st_value;
-		else if (strcmp(name, "gHotSpotVMIntConstants") == 0)
-			out->constants = bias + symbol.st_value;
 	}
-	return out->fields && out->types && out->constants;
+	return out->fields && out->types;
 }
 
 static struct error *on_mmap(struct hotspot *hotspot, const struct record *rec)

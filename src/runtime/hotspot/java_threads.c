@@ -22,6 +22,12 @@
 #define STRING_OBJECT_SIZE 32
 #define MAX_ARRAY_HEADER_SIZE 24
 
+/* Words below the frame pointer of the stub that calls into Java. */
+enum {
+	SLOT_WRAPPER_X86 = 6,
+	SLOT_WRAPPER_ARM = 8,
+};
+
 struct anchor {
 	uint64_t sp, pc, fp;
 };
@@ -126,6 +132,8 @@ static bool read_name(struct vm *vm, const struct name_path *path, uint64_t thre
 static void walk_all_runs(struct java_threads *threads, struct vm *vm, const struct arch *arch,
 			  struct anchor anchor)
 {
+	uint64_t wrapper_slot =
+		arch->elf_machine == EM_X86_64 ? SLOT_WRAPPER_X86 : SLOT_WRAPPER_ARM;
 	struct java_walk_start start = {
 		.arch = arch,
 		.dump = { .address = anchor.sp,
@@ -143,9 +151,7 @@ static void walk_all_runs(struct java_threads *threads, struct vm *vm, const str
 		registers_set(&start.registers, arch->fp, anchor.fp);
 		java_stack_walk(vm, &start, &threads->scratch);
 		if (!threads->scratch.entry_fp ||
-		    !stack_dump_read(&start.dump,
-				     threads->scratch.entry_fp +
-					     vm->layout.entry_call_wrapper * WORD,
+		    !stack_dump_read(&start.dump, threads->scratch.entry_fp - wrapper_slot * WORD,
 				     &wrapper) ||
 		    !target_read_now(&vm->memory, wrapper + vm->layout.call_wrapper.anchor, &anchor,
 				     sizeof(anchor)) ||

@@ -27,14 +27,9 @@ struct type_entry {
 	uint64_t size;
 };
 
-struct constant_entry {
-	uint64_t name;
-	int32_t value;
-};
-
 #define AT(member) offsetof(struct vm_layout, member)
 
-/* A field, a type or a constant, and the versions that must have it under this name. */
+/* A field or a type, and the versions that must have it under this name. */
 static const struct wanted {
 	const char *name;
 	size_t place;
@@ -42,7 +37,6 @@ static const struct wanted {
 } wanted[] = {
 	{ "Abstract_VM_Version::_vm_major_version", AT(statics.version), ALL },
 	{ "StubRoutines::_call_stub_return_address", AT(statics.call_stub_return), ALL },
-	{ "frame::entry_frame_call_wrapper_offset", AT(entry_call_wrapper), ALL },
 	{ "JavaCallWrapper::_anchor", AT(call_wrapper.anchor), ALL },
 
 	{ "CodeCache::_heaps", AT(statics.code_heaps), ALL },
@@ -155,7 +149,6 @@ static void read_tables(struct reading *reading, const struct vm_tables *tables)
 {
 	struct field_entry field;
 	struct type_entry type;
-	struct constant_entry constant;
 
 	for (size_t i = 0; read_entry(reading, tables->fields, i, &field, sizeof(field)); i++)
 		if (!take_entry(reading, field.type_name, field.name,
@@ -163,10 +156,6 @@ static void read_tables(struct reading *reading, const struct vm_tables *tables)
 			break;
 	for (size_t i = 0; read_entry(reading, tables->types, i, &type, sizeof(type)); i++)
 		if (!take_entry(reading, type.name, 0, type.size))
-			break;
-	for (size_t i = 0; read_entry(reading, tables->constants, i, &constant, sizeof(constant));
-	     i++)
-		if (!take_entry(reading, constant.name, 0, (uint64_t)(int64_t)constant.value))
 			break;
 }
 

@@ -4,16 +4,15 @@
 
 #include "runtime/interface/target_memory.h"
 
-/* The addresses of libjvm's gHotSpotVMStructs, gHotSpotVMTypes and gHotSpotVMIntConstants. */
+/* The addresses of libjvm's gHotSpotVMStructs and gHotSpotVMTypes. */
 struct vm_tables {
-	uint64_t fields, types, constants;
+	uint64_t fields, types;
 };
 
 /* Offsets of fields and sizes of types; in `statics`, addresses. */
 struct vm_layout {
 	uint32_t version;
-	uint64_t call_stub_return;   /* where Java code returns to the native code that called it */
-	uint64_t entry_call_wrapper; /* a signed number of words from that stub's frame pointer */
+	uint64_t call_stub_return; /* where Java code returns to the native code that called it */
 	struct {
 		uint64_t version, call_stub_return, code_heaps, threads, oop_base, oop_shift;
 	} statics;
