@@ -92,12 +92,22 @@ static void destroy(void *self)
 	free(go);
 }
 
+/* Most mapped files are, and so need not be opened. */
+static bool is_library(const char *path)
+{
+	const char *suffix = strstr(strrchr(path, '/') ?: path, ".so");
+
+	return suffix && (!suffix[3] || suffix[3] == '.');
+}
+
 static struct error *on_mmap(struct go *go, const struct record *rec)
 {
 	struct machine *machine = go->context.machine;
 	struct mmap_fields fields;
 
 	TRY(mmap_parse(rec, &fields));
+	if (is_library(fields.path))
+		return NULL;
 
 	struct process *process = machine_find_process(machine, fields.pid);
 	const struct mapping *mapping =

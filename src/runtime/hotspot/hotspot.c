@@ -39,13 +39,20 @@ struct hotspot {
 	struct script_stack found; /* for the sample that is being unwound */
 };
 
-static uint64_t look(void *state)
+static void layout_job(void *state)
 {
 	struct jvm *jvm = state;
 
 	jvm->vm.memory.fresh_from_ns = monotonic_ns();
 	if (jvm->status == LAYOUT_NOT_YET)
 		jvm->status = vm_layout_read(&jvm->vm.memory, &jvm->tables, &jvm->vm.layout);
+}
+
+static uint64_t look(void *state)
+{
+	struct jvm *jvm = state;
+
+	layout_job(jvm);
 	if (jvm->status == LAYOUT_KNOWN)
 		java_threads_look(&jvm->threads, &jvm->vm, jvm->arch);
 	jvm->is_forbidden = jvm->vm.memory.os_code == EPERM;
@@ -291,6 +298,8 @@ static struct error *prepare(void *self, struct runtime_sample *sample)
 		return NULL;
 
 	struct jvm *jvm = observer_state(observer);
+	if (jvm->status == LAYOUT_NOT_YET && !observer_run(observer, layout_job))
+		return NULL;
 	tell_of_trouble(hotspot, jvm);
 	if (jvm->status != LAYOUT_KNOWN)
 		return NULL;
