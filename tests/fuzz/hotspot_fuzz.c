@@ -190,7 +190,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	java_threads_release(&threads);
 	memset(&threads, 0, sizeof(threads));
-	target_memory_release(&vm.memory);
-	table_release(&vm.names);
+	vm_release(&vm);
 	return 0;
 }

@@ -74,7 +74,7 @@ static enum blob_kind kind_named(const char *name)
 	return strcmp(name, "Interpreter") == 0 ? BLOB_INTERPRETER : BLOB_STUB;
 }
 
-bool code_blob_find(struct vm *vm, uint64_t pc, struct code_blob *out)
+static bool read_blob(struct vm *vm, uint64_t pc, struct code_blob *out)
 {
 	const struct vm_layout *layout = &vm->layout;
 	struct target_memory *memory = &vm->memory;
@@ -93,6 +93,16 @@ bool code_blob_find(struct vm *vm, uint64_t pc, struct code_blob *out)
 	out->frame_size = words <= MAX_FRAME_WORDS ? (uint64_t)words * WORD : 0;
 	out->frame_complete = complete < 0 ? UINT64_MAX : out->code + (uint64_t)complete;
 	return pc >= out->code;
+}
+
+bool code_blob_find(struct vm *vm, uint64_t pc, struct code_blob *out)
+{
+	if (vm_recall(vm, &vm->blobs, pc, 0, out, sizeof(*out)))
+		return true;
+	if (!read_blob(vm, pc, out))
+		return false;
+	vm_remember(&vm->blobs, pc, 0, out, sizeof(*out));
+	return true;
 }
 
 uint64_t code_blob_method(struct vm *vm, const struct code_blob *blob)

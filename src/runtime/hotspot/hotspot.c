@@ -11,7 +11,6 @@
 
 #define WORD 8
 #define LOOK_INTERVAL_NS (10 * NS_PER_MS)
-#define MAX_NAMES 65536
 #define KERNEL_NAME_LENGTH 15
 
 /* An observer's state. */
@@ -65,8 +64,8 @@ static void walk_job(void *state)
 	struct jvm *jvm = state;
 
 	/* Until the next sample, the frames of this one point at the names. */
-	if (jvm->is_new_sample && table_count(&jvm->vm.names) > MAX_NAMES)
-		table_release(&jvm->vm.names);
+	if (jvm->is_new_sample)
+		vm_trim(&jvm->vm);
 	jvm->vm.memory.fresh_from_ns = jvm->end_ns;
 	java_stack_walk(&jvm->vm, &jvm->start, &jvm->stack);
 }
@@ -84,8 +83,7 @@ static void release(void *state)
 {
 	struct jvm *jvm = state;
 
-	target_memory_release(&jvm->vm.memory);
-	table_release(&jvm->vm.names);
+	vm_release(&jvm->vm);
 	java_threads_release(&jvm->threads);
 	buffer_release(&jvm->dump);
 	free(jvm);

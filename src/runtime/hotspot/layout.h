@@ -65,10 +65,3 @@ enum layout_status {
 
 enum layout_status vm_layout_read(struct target_memory *memory, const struct vm_tables *tables,
 				  struct vm_layout *out);
-
-/* A process, and how to read it. */
-struct vm {
-	struct target_memory memory;
-	struct vm_layout layout;
-	struct table names; /* of methods and files, interned */
-};

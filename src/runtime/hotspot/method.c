@@ -10,13 +10,6 @@
 #define LONG_LINE_ENTRY 0xff
 #define LAMBDA "$$Lambda"
 
-const char *vm_intern(struct vm *vm, const char *name)
-{
-	void *kept = table_intern(&vm->names, name, strlen(name), 1, NULL);
-
-	return kept ? table_key(kept, NULL) : NULL;
-}
-
 static uint64_t constant_part_of(struct vm *vm, uint64_t method)
 {
 	return target_u64(&vm->memory, method + vm->layout.method.constant_part);
@@ -99,8 +92,8 @@ static uint32_t find_line(struct vm *vm, uint64_t table, uint32_t code_size, uin
 	return stream.failed || best_line > UINT16_MAX ? 0 : best_line;
 }
 
-bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
-		     struct java_frame *out)
+static bool read_method(struct vm *vm, uint64_t method, uint32_t bytecode_index,
+			struct java_frame *out)
 {
 	const struct vm_layout *layout = &vm->layout;
 	struct target_memory *memory = &vm->memory;
@@ -133,4 +126,15 @@ bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 		out->line = find_line(vm, constant_part + layout->const_method.size + code_size,
 				      code_size, bytecode_index);
 	return out->method && out->file;
+}
+
+bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
+		     struct java_frame *out)
+{
+	if (vm_recall(vm, &vm->methods, method, bytecode_index, out, sizeof(*out)))
+		return true;
+	if (!read_method(vm, method, bytecode_index, out))
+		return false;
+	vm_remember(&vm->methods, method, bytecode_index, out, sizeof(*out));
+	return true;
 }

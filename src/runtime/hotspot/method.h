@@ -1,7 +1,7 @@
 /* A Java method's name, file and lines. */
 #pragma once
 
-#include "runtime/hotspot/layout.h"
+#include "runtime/hotspot/vm.h"
 
 #define NO_BYTECODE UINT32_MAX
 
@@ -17,5 +17,3 @@ bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 uint32_t method_bytecode_index(struct vm *vm, uint64_t method, uint64_t address);
 /* Whether it has no bytecode. */
 bool method_is_native(struct vm *vm, uint64_t method);
-/* NULL where memory ran out. */
-const char *vm_intern(struct vm *vm, const char *name);

@@ -1,7 +1,7 @@
 /* HotSpot's packed numbers, in which it keeps lines and scopes. */
 #pragma once
 
-#include "runtime/hotspot/layout.h"
+#include "runtime/hotspot/vm.h"
 
 struct packed_stream {
 	struct vm *vm;
