@@ -24,7 +24,6 @@ async function frameAt(depth) {
 await page.setViewportSize({ width: 1440, height: 2400 }); // so that nothing needs a scroll
 await open(page, path);
 const [thread, deep] = [await frameAt(1), await frameAt(6)];
-const reason = await page.locator("#facet-reason button").first().boundingBox();
 const actions = {
   open: () => open(page, path),
   hover: () => page.mouse.move(...thread),
@@ -32,7 +31,7 @@ const actions = {
   "move by key": () => page.keyboard.press("ArrowDown"),
   zoom: () => page.mouse.click(...deep),
   "zoom out": () => page.keyboard.press("Backspace"),
-  filter: () => page.mouse.click(reason.x + 9, reason.y + 9),
+  filter: () => page.locator("#facet-reason button").first().dispatchEvent("click"),
   invert: () => page.keyboard.press("i"),
   reset: () => page.keyboard.press("Escape"),
   "focus the search": () => page.keyboard.press("/"),
