@@ -202,6 +202,11 @@ static struct error *name_lock(struct wait_objects *objects, struct naming *nami
 		TRY(variables_find(&objects->variables, process, address, &variable));
 	}
 
+	/* The waiters of a condition variable take turns on two words, side by side. */
+	if ((naming->call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) {
+		variable.offset -= MIN(variable.offset, address % 8);
+		address -= address % 8;
+	}
 	/* Runtimes sleep on some word of their own state. */
 	if (variable.name && variable.size <= LARGEST_LOCK_SIZE)
 		buffer_printf(naming->name, "lock %s", variable.name);
