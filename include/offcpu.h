@@ -136,7 +136,8 @@ struct offcpu_record_options {
 	const struct offcpu_tool *tool;
 	offcpu_fallback_fn *fallback; /* NULL: offcpu_default_fallback */
 	offcpu_warning_fn *warn;
-	void *context; /* for fallback and warn */
+	void *context;	/* for fallback and warn */
+	bool no_labels; /* keep no command lines, directories, or what waits were on */
 };
 
 struct offcpu_recording;

@@ -132,6 +132,7 @@ static struct error *start(const struct offcpu_record_options *given, struct off
 		.push_context = self,
 	};
 
+	options.recorder.anonymous = self->options.no_labels;
 	options.recorder.ring_pages = self->options.ring_pages;
 	options.recorder.threshold_is_fixed = self->options.threshold_ns;
 	if (self->options.threshold_ns)

@@ -288,6 +288,7 @@ struct error *writer_new(const struct writer_options *options, struct tool **out
 	writer->tool = (struct tool){ writer_record, writer_finish, writer_destroy, NULL };
 	writer->options = *options;
 	writer->file = (struct file_mode){ .fd = options->fd, .live = options->live };
+	writer->meta.pipe_mode = options->pipe_mode;
 	writer->compressor.level = options->zstd_level;
 	if (options->zstd_level)
 		writer->meta.compressor = &writer->compressor;

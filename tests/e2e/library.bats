@@ -90,6 +90,12 @@ passes() {
 	[ -d cache/.build-id ]
 }
 
+@test "no_labels keeps a child's command line out of the file" {
+	passes no-labels
+	grep -qaF 'sleep 0.0123' labels.data
+	run -1 grep -qaF 0.0123 bare.data
+}
+
 @test "a program names its own phases" {
 	passes phases
 }

@@ -120,6 +120,26 @@ static void write_and_read(void)
 	check_napped(waits, 1, ns);
 }
 
+static void record_child(const char *output, bool no_labels)
+{
+	struct offcpu_record_options options = { .size = sizeof(options),
+						 .output = output,
+						 .no_labels = no_labels };
+	struct offcpu_recording *recording;
+
+	succeeds(offcpu_start(&options, &recording));
+	if (fork() == 0)
+		_exit(execlp("sleep", "sleep", "0.0123", NULL));
+	wait(NULL);
+	succeeds(offcpu_stop(recording, NULL));
+}
+
+static void no_labels(void)
+{
+	record_child("labels.data", false);
+	record_child("bare.data", true);
+}
+
 static void phases(void)
 {
 	struct offcpu_recording *recording;
@@ -212,6 +232,7 @@ const struct test_case recording_cases[] = {
 	{ "own-waits", own_waits },
 	{ "other-processes", other_processes },
 	{ "write-and-read", write_and_read },
+	{ "no-labels", no_labels },
 	{ "phases", phases },
 	{ "own-fallback", own_fallback },
 	{ "warnings", warnings },
