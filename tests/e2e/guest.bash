@@ -3,6 +3,7 @@
 # shellcheck shell=bash
 
 load python # and with it, recording
+load objects
 load stacks
 
 export EMULATED=yes
@@ -70,6 +71,12 @@ check_python() {
 check_timers() {
 	enter timers
 	judge_timer_wakers
+}
+
+check_objects() {
+	enter objects
+	judge_objects /tmp/results/objects
+	judge_reasons
 }
 
 check_namespace() {

@@ -3,7 +3,7 @@
 load guest
 
 setup_file() {
-	boot 5.10 -- doctor waits deadlock python shapes waits:kprobe waits:switch-out namespace cgroup no_btf
+	boot 5.10 -- doctor waits deadlock python shapes objects waits:kprobe waits:switch-out namespace cgroup no_btf
 }
 
 @test "5.10: doctor names the rungs" {
@@ -47,4 +47,8 @@ setup_file() {
 
 @test "5.10: Python's frames" {
 	check_python
+}
+
+@test "5.10: waits have their reasons and objects" {
+	check_objects
 }

@@ -4,7 +4,7 @@ load guest
 
 setup_file() {
 	build_for_arm64
-	boot 6.1-arm64 -- doctor waits deadlock python shapes
+	boot 6.1-arm64 -- doctor waits deadlock python shapes objects
 }
 
 @test "6.1-arm64: doctor names the rungs" {
@@ -25,4 +25,8 @@ setup_file() {
 
 @test "6.1-arm64: Python's frames" {
 	check_python
+}
+
+@test "6.1-arm64: waits have their reasons and objects" {
+	check_objects
 }
