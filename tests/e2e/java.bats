@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Java's methods, lines and threads, with no flags. scripts/runtime-versions runs this on other JDKs.
-# shellcheck disable=SC2154 # the helpers set variables
+# shellcheck disable=SC2154,SC2016 # the helpers set variables, and Java's names have dollars
 
 load recording
 
@@ -69,6 +69,20 @@ assert_named() {
 	record -- "${BIN}java" -cp "$jars:." org.junit.runner.JUnitCore CartTest
 	assert_equal "$("$OFFCPU" why -f json | jq -r '[.path[] | select(.site == "CartTest.settle").test] | sort | join(" ")')" \
 		'CartTest.empty CartTest.total'
+}
+
+# reloaded_frames MICROSECONDS: prints each loaded class's frame with its caller, once.
+reloaded_frames() {
+	record -- "${JAVA[@]}" -XX:+UseSerialGC Reload "$BATS_FILE_TMPDIR" "$1"
+	"$OFFCPU" report -q -f folded | grep -Eo 'Reload.(left|rite);Reload\$[A-Za-z]+\.run' | sort -u | xargs
+}
+
+@test "reused memory: a method never gets the name of one that took its place" {
+	"${BIN}javac" -d "$BATS_FILE_TMPDIR" "$ROOT/tests/workloads/Reload.java"
+	assert_equal "$(reloaded_frames 40000)" 'Reload.left;Reload$Left.run Reload.rite;Reload$Rite.run'
+	frames=$(reloaded_frames 1500)
+	refute_contains "$frames" 'left;Reload$Rite'
+	refute_contains "$frames" 'rite;Reload$Left'
 }
 
 # Prints a line for each of Shop's threads: its name, and its frames from the leaf on.

@@ -11,6 +11,7 @@
 
 #define WORD 8
 #define LOOK_INTERVAL_NS (10 * NS_PER_MS)
+#define MAX_WALK_TRIES 3
 #define KERNEL_NAME_LENGTH 15
 
 /* An observer's state. */
@@ -66,8 +67,13 @@ static void walk_job(void *state)
 	/* Until the next sample, the frames of this one point at the names. */
 	if (jvm->is_new_sample)
 		vm_trim(&jvm->vm);
-	jvm->vm.memory.fresh_from_ns = jvm->end_ns;
-	java_stack_walk(&jvm->vm, &jvm->start, &jvm->stack);
+	vm_turn_to(&jvm->vm, jvm->begin_ns, jvm->end_ns);
+	for (unsigned tries = 0; tries < MAX_WALK_TRIES; tries++) {
+		java_stack_walk(&jvm->vm, &jvm->start, &jvm->stack);
+		if (vm_check_era(&jvm->vm))
+			return;
+	}
+	jvm->stack.depth = jvm->stack.entry_fp = 0;
 }
 
 static void name_job(void *state)

@@ -212,7 +212,8 @@ static void look_at_thread(struct java_threads *threads, struct vm *vm, const st
 	size_t size = anchor.sp && anchor.sp < base ? MIN(base - anchor.sp, MAX_STACK_SIZE) : 0;
 	copy_stack(threads, vm, anchor.sp, MIN(size, COMPARED_SIZE));
 
-	uint64_t hash = XXH3_64bits(threads->stack.data, threads->stack.size);
+	uint64_t hash =
+		XXH3_64bits_withSeed(threads->stack.data, threads->stack.size, vm->era_count);
 	bool changed = TAKE_LEAVING(thread->stack_hash, hash) != hash;
 	if (changed || !thread->name.text[0])
 		update_name(threads, vm, address, &thread->name);
@@ -250,17 +251,21 @@ static size_t list_threads(struct vm *vm, uint64_t *out)
 void java_threads_look(struct java_threads *threads, struct vm *vm, const struct arch *arch)
 {
 	uint64_t addresses[MAX_THREADS];
-	size_t count = list_threads(vm, addresses);
 
+	vm_check_era(vm);
+	threads->previous_look_ns = TAKE_LEAVING(threads->look_ns, monotonic_ns());
+	vm_turn_to(vm, threads->look_ns, threads->look_ns);
+
+	size_t count = list_threads(vm, addresses);
 	if (count >= KNOWN_NAME_IS_AMONG_FIRST && !threads->name_path.name &&
 	    threads->name_path_tries++ < MAX_NAME_PATH_TRIES)
 		/* It is the second to start, and 11 lists the newest first. */
 		learn_name_path(vm,
 				object_of(vm, addresses[vm->layout.version == 11 ? count - 2 : 1]),
 				&threads->name_path);
-	threads->previous_look_ns = TAKE_LEAVING(threads->look_ns, monotonic_ns());
 	for (size_t i = 0; i < count && !vm->memory.os_code; i++)
 		look_at_thread(threads, vm, arch, addresses[i]);
+	vm_check_era(vm);
 	TABLE_FOR_EACH(struct java_thread, thread, &threads->by_identity) {
 		if (thread->name.last_ns != threads->look_ns) {
 			retire_name(threads, &thread->name);

@@ -85,6 +85,13 @@ static const struct wanted {
 	{ "InstanceKlass::_source_file_name_index", AT(klass.source_file), V11 },
 	{ "InstanceKlass::_constants", AT(klass.pool), ALL },
 	{ "Klass::_name", AT(klass.name), ALL },
+	{ "Klass::_class_loader_data", AT(klass.loader_data), ALL },
+	{ "ClassLoaderData::_class_loader", AT(loader_data.loader), ALL },
+	{ "ClassLoaderData::_next", AT(loader_data.next), ALL },
+	{ "ClassLoaderData::_is_anonymous", AT(loader_data.is_for_one_class), V11 },
+	{ "ClassLoaderData::_has_class_mirror_holder", AT(loader_data.is_for_one_class),
+	  ALL & ~V11 },
+	{ "PerfMemory::_start", AT(statics.counters), ALL },
 	{ "Symbol::_length", AT(symbol.length), ALL },
 	{ "Symbol::_body", AT(symbol.body), ALL },
 

@@ -14,7 +14,8 @@ struct vm_layout {
 	uint32_t version;
 	uint64_t call_stub_return; /* where Java code returns to the native code that called it */
 	struct {
-		uint64_t version, call_stub_return, code_heaps, threads, oop_base, oop_shift;
+		uint64_t version, call_stub_return, code_heaps, threads, oop_base, oop_shift,
+			counters;
 	} statics;
 	struct {
 		uint64_t data;
@@ -39,8 +40,11 @@ struct vm_layout {
 		uint64_t size, holder, length, source_file;
 	} pool;
 	struct {
-		uint64_t name, pool, source_file;
+		uint64_t name, pool, source_file, loader_data;
 	} klass;
+	struct {
+		uint64_t loader, next, is_for_one_class;
+	} loader_data;
 	struct {
 		uint64_t length, body;
 	} symbol;

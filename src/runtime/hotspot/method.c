@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "runtime/hotspot/packed_stream.h"
 
 #define WORD 8
 #define MAX_SYMBOL_SIZE 512
 #define HAS_LINE_TABLE 1
 #define LONG_LINE_ENTRY 0xff
+#define LOADER_CLASS_IS_WITHIN 2 /* words after the link to the next */
 #define LAMBDA "$$Lambda"
 
 static uint64_t constant_part_of(struct vm *vm, uint64_t method)
@@ -128,13 +130,47 @@ static bool read_method(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 	return out->method && out->file;
 }
 
+/* The JDK's own loaders live for ever. A loader's class is among the fields that are not described.
+ */
+static bool is_never_unloaded(struct vm *vm, uint64_t method)
+{
+	const struct vm_layout *layout = &vm->layout;
+	struct target_memory *memory = &vm->memory;
+	uint64_t pool =
+		target_u64(memory, constant_part_of(vm, method) + layout->const_method.pool);
+	uint64_t klass = target_u64(memory, pool + layout->pool.holder);
+	uint64_t data = target_u64(memory, klass + layout->klass.loader_data), loader;
+	char name[MAX_SYMBOL_SIZE];
+
+	if (!target_read(memory, data + layout->loader_data.loader, &loader, sizeof(loader)) ||
+	    target_u8(memory, data + layout->loader_data.is_for_one_class))
+		return false;
+	for (uint64_t i = 1; loader && i <= LOADER_CLASS_IS_WITHIN; i++) {
+		uint64_t maybe_class =
+			target_u64(memory, data + layout->loader_data.next + i * WORD);
+
+		if (read_symbol(vm, target_u64(memory, maybe_class + layout->klass.name), name) &&
+		    starts_with(name, "jdk/internal/loader/ClassLoaders$"))
+			return true;
+	}
+	return !loader;
+}
+
 bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 		     struct java_frame *out)
 {
-	if (vm_recall(vm, &vm->methods, method, bytecode_index, out, sizeof(*out)))
+	bool is_late = vm_has_moved_on(vm);
+
+	if (is_late && vm_recall_past(vm, method, bytecode_index, out, sizeof(*out)))
+		return true;
+	if (is_late && !is_never_unloaded(vm, method)) {
+		*out = (struct java_frame){ "[maybe unloaded]", "", 0 };
+		return true;
+	}
+	if (vm_recall(vm, &vm->era.methods, method, bytecode_index, out, sizeof(*out)))
 		return true;
 	if (!read_method(vm, method, bytecode_index, out))
 		return false;
-	vm_remember(&vm->methods, method, bytecode_index, out, sizeof(*out));
+	vm_remember(&vm->era.methods, method, bytecode_index, out, sizeof(*out));
 	return true;
 }
