@@ -40,6 +40,9 @@ static struct image {
 		uint32_t length;
 		char text[20];
 	} thread_name;
+	uint64_t counters;
+	uint32_t counter_fields[14];
+	char counter_name[32];
 	uint64_t tables[2], fields[12], stack[24];
 } image;
 
@@ -140,6 +143,9 @@ static void make_image(void)
 		.method_name = { 3, "run" },
 		.file_name = { 9, "Shop.java" },
 		.thread_name = { 0, 17, "Reference Handler" },
+		.counters = ADDRESS(image.counter_fields),
+		.counter_fields = { [6] = 32, 1, 24, 24 },
+		.counter_name = "java.cls.unloadedClasses",
 		.tables = { ADDRESS(image.fields), ADDRESS(image.fields) },
 		.fields = { ADDRESS(image.blob_names[0]), ADDRESS(image.blob_names[1]) },
 	};
@@ -178,6 +184,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vm.layout.version = versions[size % COUNT_OF(versions)];
 	vm.layout.statics.code_heaps = ADDRESS(&image.heaps);
 	vm.layout.statics.threads = ADDRESS(&image.threads);
+	vm.layout.statics.counters = ADDRESS(&image.counters);
 	java_threads_look(&threads, &vm, &arch_x86_64);
 	walk(&vm, &arch_arm64, false, &stack);
 	walk(&vm, &arch_x86_64, false, &stack);
@@ -188,6 +195,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		      strcmp(stack.frames[2].method, "a.Shop.run") != 0 ||
 		      !java_threads_name(&threads, ADDRESS(image.stack), 0, UINT64_MAX)))
 		abort();
+
+	/* And once more, after classes were unloaded. */
+	vm.unloaded++;
+	vm_check_era(&vm);
+	walk(&vm, &arch_x86_64, true, &stack);
+	vm_turn_to(&vm, 0, 0);
+	walk(&vm, &arch_x86_64, true, &stack);
+
 	java_threads_release(&threads);
 	memset(&threads, 0, sizeof(threads));
 	vm_release(&vm);

@@ -68,6 +68,7 @@ static void walk_job(void *state)
 	if (jvm->is_new_sample)
 		vm_trim(&jvm->vm);
 	vm_turn_to(&jvm->vm, jvm->begin_ns, jvm->end_ns);
+	vm_check_era(&jvm->vm);
 	for (unsigned tries = 0; tries < MAX_WALK_TRIES; tries++) {
 		java_stack_walk(&jvm->vm, &jvm->start, &jvm->stack);
 		if (vm_check_era(&jvm->vm))
