@@ -156,6 +156,30 @@ static struct error *consider_threads(struct search *search, const struct profil
 	return NULL;
 }
 
+/* A scheduler parks the main thread like any other. Then one that is in the program says more. */
+static const struct profile_thread *spokesman(const struct search *search,
+					      const struct profile_thread *main_thread)
+{
+	const struct wait_graph *graph = search->graph;
+	const struct profile_span *best = lane_wait_at(lane_of(graph, main_thread), search->at_ns);
+
+	if (!best || !span_is_parked_by_runtime(best))
+		return main_thread;
+	for (const struct profile_thread *thread =
+		     node_of(graph, main_thread->process)->youngest_thread;
+	     thread; thread = lane_of(graph, thread)->elder_in_process) {
+		const struct profile_span *span =
+			lane_wait_at(lane_of(graph, thread), search->at_ns);
+		const struct profile_frame *site =
+			span && span_is_blocked(span) ? span->wait->stack->site : NULL;
+
+		if (site && !best->wait->test &&
+		    (span->wait->test || (site->kind == FRAME_SCRIPT && !site->runtime)))
+			best = span;
+	}
+	return best->thread;
+}
+
 static struct error *consider_process(struct search *search, const struct profile_process *process)
 {
 	const struct profile_thread *main_thread = process->first_thread;
@@ -163,7 +187,7 @@ static struct error *consider_process(struct search *search, const struct profil
 	if (process->begin_ns > search->at_ns || process->end_ns < search->at_ns)
 		return NULL;
 	if (thread_is_alive(main_thread, search->at_ns) && was_recorded(search->graph, main_thread))
-		return consider(search, main_thread);
+		return consider(search, spokesman(search, main_thread));
 	return consider_threads(search, process, NULL);
 }
 

@@ -71,8 +71,9 @@ static void date_kill_by_wakes(const struct wait_graph *graph, struct process_no
 		const struct profile_span *span =
 			lane_wait_at(lane, told_ns - MIN(told_ns, KILL_LAG_NS));
 
-		if (span && (span->detail->flags & (WAIT_SIGNALED | WAIT_KILLED) ||
-			     (span->waker && span->waker == node->killer)))
+		if (span && span_is_blocked(span) && !span_timed_out(span) &&
+		    (span->detail->flags & (WAIT_SIGNALED | WAIT_KILLED) ||
+		     span->waker == node->killer))
 			node->killed_ns = MIN(node->killed_ns, span->woken_ns);
 	}
 }

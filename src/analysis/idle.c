@@ -62,11 +62,12 @@ static bool is_idle(struct judge *judge, const struct profile_span *span, enum p
 		    bool suggested)
 {
 	const struct thread_facts *thread = &judge->threads[span->thread->index];
-	struct edge edge = wait_graph_edge(&judge->graph, span, span->woken_ns - 1);
 
 	if (role == PATH_STEP)
 		return false;
-	if (role == PATH_THROUGH && edge.kind == EDGE_AWAITED && !span_is_lock_wait(span))
+	if (role == PATH_THROUGH && !span_is_lock_wait(span) &&
+	    (span_is_parked_by_runtime(span) ||
+	     wait_graph_edge(&judge->graph, span, span->woken_ns - 1).kind == EDGE_AWAITED))
 		return suggested;
 	if (role == PATH_THROUGH)
 		return suggested && is_delegated(span);

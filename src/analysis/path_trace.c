@@ -72,12 +72,32 @@ static const struct profile_span *lock_at_hand(const struct tracer *at)
 	return wait && wait->waker && lock_index_has(&at->graph->locks, wait) ? wait : NULL;
 }
 
+/* How many of the waits that led here are still to the point in that thread. */
+static size_t waits_kept_in(const struct tracer *at, const struct profile_thread *thread)
+{
+	size_t depth = at->visits[thread->index].depth, count = at->waits.count;
+
+	if (depth || thread->process == at->thread->process)
+		return depth ? depth - 1 : count;
+	/* The path can come back to a process by another thread, before the wait that it left by.
+	 */
+	for (size_t i = count; i > 0 && count - i < PATH_MAX_VIA; i--)
+		if (at->waits.items[i - 1]->thread->process == thread->process)
+			return at->waits.items[i - 1]->begin_ns >= at->now &&
+					       i > last_link(at).bound
+				       ? i - 1
+				       : count;
+	return count;
+}
+
 /* Coming back to a thread that waits forgets its wait, and all that followed from it. */
 static void move_to(struct tracer *at, const struct profile_thread *thread)
 {
+	size_t kept = waits_kept_in(at, thread);
+
 	at->thread = thread;
 	at->moves_in_no_time++;
-	while (at->waits.count && at->visits[thread->index].depth) {
+	while (at->waits.count > kept) {
 		at->visits[at->waits.items[--at->waits.count]->thread->index].depth = 0;
 		at->links.count--;
 	}

@@ -7,6 +7,8 @@
 #define DISPROPORTION 10
 /* So many waits of one length at one place are a rhythm. */
 #define BEATS 4
+#define SHORTEST_TICK_NS 10000000
+#define MAX_SIBLINGS 256
 /* For a thread to end, after its last nap. */
 #define SLACK_NS 2000000
 /* Bounds a search past preemptions and samples of running time. */
@@ -84,6 +86,14 @@ bool span_looks_idle(const struct profile_span *span)
 	default:
 		return false;
 	}
+}
+
+bool span_is_parked_by_runtime(const struct profile_span *span)
+{
+	const struct profile_frame *site = span->wait->stack->site;
+
+	return span->wait->reason == REASON_FUTEX && span_looks_idle(span) && !span->wait->test &&
+	       (!site || site->runtime || site->library);
 }
 
 bool span_is_lock_wait(const struct profile_span *span)
@@ -227,12 +237,46 @@ bool thread_napped_until_told(const struct wait_graph *graph, const struct profi
 	return thread->end_ns <= done_ns;
 }
 
+/*
+ * A runtime's helper that its own timer has just woken is handed work with no wake. The thread that
+ * did so goes to sleep right then, until the helper wakes it or ends their process.
+ */
+static const struct profile_thread *find_requester(const struct wait_graph *graph,
+						   const struct profile_span *tick)
+{
+	const struct profile_thread *thread =
+		node_of(graph, tick->thread->process)->youngest_thread;
+	const struct profile_span *next = lane_sleep_after(lane_of(graph, tick->thread), tick),
+				  *first = NULL;
+	uint64_t until_ns =
+		MIN(next ? next->begin_ns : UINT64_MAX, tick->end_ns + span_blocked_ns(tick) / 10);
+
+	for (int i = 0; thread && i < MAX_SIBLINGS;
+	     i++, thread = lane_of(graph, thread)->elder_in_process) {
+		const struct lane *lane = lane_of(graph, thread);
+		const struct profile_span *span = lane_after(lane, tick->woken_ns);
+
+		if (span < lane->end && !is_sleep(span))
+			span = lane_sleep_after(lane, span);
+		if (span && span < lane->end && thread != tick->thread &&
+		    thread->begin_ns < tick->woken_ns && span->begin_ns >= tick->woken_ns &&
+		    span->begin_ns <= until_ns && !span_is_parked_by_runtime(span) &&
+		    (span->waker == tick->thread || span->detail->flags & WAIT_KILLED) &&
+		    (!first || span->begin_ns < first->begin_ns))
+			first = span;
+	}
+	return first ? first->thread : NULL;
+}
+
 /* Who waits for a lock with a time limit, as for an interpreter's, asks again when that runs out.
  */
 static struct edge edge_of_timer(const struct wait_graph *graph, const struct profile_span *span)
 {
 	const struct profile_thread *holder = NULL;
 
+	if (span_blocked_ns(span) >= SHORTEST_TICK_NS && span_is_parked_by_runtime(span) &&
+	    (holder = find_requester(graph, span)))
+		return (struct edge){ EDGE_WAKE, holder, .at_ns = span->woken_ns };
 	if (span_is_lock_wait(span) && span->detail->awaited != span->thread)
 		holder = span->detail->awaited;
 	if (!holder && span_is_futex_wait(span) && lane_of(graph, span->thread)->takes_turns)

@@ -160,6 +160,8 @@ uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile
 
 /* Its stack is that of a thread with nothing to do. The graph never goes by wait->idle. */
 bool span_looks_idle(const struct profile_span *span);
+/* In a language's runtime alone, with none of the program on its stack. */
+bool span_is_parked_by_runtime(const struct profile_span *span);
 bool span_is_lock_wait(const struct profile_span *span);
 /* For a child's end, or another thread's. */
 bool span_awaits_exit(const struct profile_span *span);
