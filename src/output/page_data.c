@@ -113,8 +113,9 @@ static void put_thread(struct page_words *words, const struct profile *profile,
 	json_number(json, NULL, thread->begin_ns);
 	json_number(json, NULL, thread->end_ns - thread->begin_ns);
 	json_number(json, NULL, first ? process->end_ns - thread->end_ns : 0);
-	json_number(json, NULL,
-		    (unsigned)(first | thread->bystander << 1 | thread->exact.known << 2));
+	json_number(
+		json, NULL,
+		(unsigned)(first | profile_is_bystander(process) << 1 | thread->exact.known << 2));
 	if (first)
 		phrase_ending(phrase, process);
 	page_put_phrase(words, phrase);

@@ -359,6 +359,12 @@ const struct profile_command *profile_command_at(const struct profile_process *p
 const struct profile_phase *profile_phase_at(const struct profile_source *source, uint64_t at_ns);
 uint64_t profile_phase_end(const struct profile_source *source, const struct profile_phase *phase);
 
+/* The recording has a command, and this is no part of it. */
+static inline bool profile_is_bystander(const struct profile_process *process)
+{
+	return process->source->command_process && !process->of_command;
+}
+
 /* Its command's label, else its thread's name. */
 static inline const char *profile_wait_label(const struct profile_wait *wait)
 {

@@ -69,6 +69,7 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	whole->wait.woken_ns = first.wait.woken_ns ?: next->wait.woken_ns;
 	whole->wait.runqueue_ns = first.wait.runqueue_ns + next->wait.runqueue_ns;
 	whole->wait.flags = (first.wait.flags & ~(unsigned)WAIT_CLIPPED_END) |
-			    (next->wait.flags & WAIT_CLIPPED_END);
+			    (next->wait.flags &
+			     (WAIT_CLIPPED_END | WAIT_WAKER_EXITING | WAIT_SIGNALED | WAIT_KILLED));
 	return true;
 }
