@@ -224,7 +224,7 @@ static struct error *translate_waker(struct translator *translator, const struct
 	if (source == WAKE_TIMER) /* all have the same stack */
 		return NULL;
 
-	/* Any other is filed under the task that it woke, so that no outsider enters the file. */
+	/* Any other is filed under the task that it woke, so that no bystander enters the file. */
 	bool recorded = source == WAKE_TASK && waker->flags & WIRE_WAKER_RECORDED;
 	struct sample sample = { .who.pid = recorded ? waker->pid : wire->pid,
 				 .who.tid = recorded ? waker->tid : wire->tid,

@@ -233,11 +233,11 @@ static void name_child(struct machine *machine, struct naming *naming)
 	if (!pid)
 		return;
 
-	bool is_stranger =
+	bool is_unrecorded =
 		!(machine && machine_find_process(machine, pid)) && proc_read_comm(pid, comm);
 	naming->object.kind = OBJECT_CHILD;
 	naming->object.task = pid;
-	buffer_printf(naming->name, "%s", is_stranger ? comm : "a child");
+	buffer_printf(naming->name, "%s", is_unrecorded ? comm : "a child");
 }
 
 static void name_cgroup(struct naming *naming)
