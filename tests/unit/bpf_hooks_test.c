@@ -10,7 +10,7 @@
 
 static bool typed;
 static struct made_up_task *tasks;
-static struct task_struct *idle, *outsider, *alice, *bob;
+static struct task_struct *idle, *tenant, *alice, *bob;
 
 static struct task_struct *make_task(int id, const char *name)
 {
@@ -96,14 +96,14 @@ static struct task_struct *fork_task(int id, const char *name)
 	return task;
 }
 
-/* The current task sleeps, while the CPU idles, until the outsider wakes it. */
+/* The current task sleeps, while the CPU idles, until the tenant wakes it. */
 static void nap(uint64_t ns)
 {
 	struct task_struct *sleeper = kernel.current;
 
 	sleep_for(idle);
 	pass(ns);
-	yield_to(outsider);
+	yield_to(tenant);
 	wake(sleeper);
 	sleep_for(sleeper);
 	pass(1);
@@ -116,7 +116,7 @@ static void forget_written(void)
 	kept.count = 0;
 }
 
-/* Alice runs, and Bob has just gone to sleep. Both are followed. */
+/* Alice runs, and Bob has just gone to sleep. Both are followed, and the tenant is not. */
 static int set_up(void **state)
 {
 	typed = *state != NULL;
@@ -135,7 +135,7 @@ static int set_up(void **state)
 	kernel.random = 1;
 
 	idle = make_task(0, "swapper/0");
-	outsider = make_task(1, "outsider");
+	tenant = make_task(1, "tenant");
 	kernel.current = bob = make_task(3, "bob");
 	thread_adopt(typed, bob, 0, 0);
 	alice = fork_task(2, "alice");
@@ -217,7 +217,7 @@ static void a_wait_has_its_times_and_its_waker(UNUSED void **state)
 
 static void wake_from_another_cpu(struct task_struct *task)
 {
-	kernel.current = outsider;
+	kernel.current = tenant;
 	wake(task);
 	kernel.current = task;
 	pass(US);
@@ -232,7 +232,7 @@ static void a_wake_before_the_switch_leaves_only_run_queue(UNUSED void **state)
 	assert_int_equal(listed_wait_of(alice)->runqueue_ns, 3 * MS);
 	yield_to(alice);
 	assert_int_equal(last_wait_of(alice)->runqueue_ns, 3 * MS);
-	assert_int_equal(last_wait_of(alice)->waker.tid, outsider->pid);
+	assert_int_equal(last_wait_of(alice)->waker.tid, tenant->pid);
 }
 
 static void a_wake_that_led_to_no_switch_is_not_the_next_waits(UNUSED void **state)
@@ -256,7 +256,7 @@ static void a_wake_that_led_to_no_switch_is_not_the_next_waits(UNUSED void **sta
 
 static void a_preempted_task_has_no_waker(UNUSED void **state)
 {
-	yield_to(outsider);
+	yield_to(tenant);
 	pass(MS);
 	wake(alice); /* it had been about to sleep */
 	pass(MS);
@@ -318,7 +318,7 @@ static void a_listing_in_mid_wait_changes_nothing(UNUSED void **state)
 	pass(10 * MS);
 	assert_int_equal(listed_wait_of(bob)->begin_ns, begin_ns);
 	assert_false(list_thread(typed, alice));
-	assert_false(list_thread(typed, outsider));
+	assert_false(list_thread(typed, tenant));
 	listing_scope.from_ns = begin_ns + 1;
 	assert_false(list_thread(typed, bob));
 
@@ -358,7 +358,7 @@ static void tasks_that_want_one_seat_are_kept_apart(UNUSED void **state)
 			first_of[seat_index(&tasks[id].task)] = id;
 
 	struct task_struct *sitter = fork_task(first_of[seat_index(&tasks[id].task)], "sitter");
-	assert_null(thread_find(typed, make_task(id, "stranger")));
+	assert_null(thread_find(typed, make_task(id, "unfollowed")));
 	pass(MS);
 
 	struct task_struct *latecomer = fork_task(id, "latecomer");
@@ -387,7 +387,7 @@ static void a_task_at_a_dead_ones_address_is_not_taken_for_it(UNUSED void **stat
 	struct task_struct *child = fork_task(4, "child");
 
 	yield_to(child);
-	switch_skipping(SKIP_SWITCH, outsider, TASK_DEAD);
+	switch_skipping(SKIP_SWITCH, tenant, TASK_DEAD);
 	on_new_task(typed, child);
 	assert_null(thread_find(typed, child));
 }
@@ -451,16 +451,16 @@ static void an_exit_tells_of_a_last_wait_that_was_not_written(UNUSED void **stat
 {
 	put_off_sampling(alice);
 	nap(50 * US);
-	yield_to(outsider);
+	yield_to(tenant);
 	pass(US);
 	yield_to(alice);
 	alice->exit_state = 1; /* a zombie may be reaped before it runs again */
-	yield_to(outsider);
+	yield_to(tenant);
 
 	const struct wire_last_wait *last = &last_of(WIRE_TOTALS, alice)->exit.last_wait;
 	assert_int_equal(count_of(WIRE_WAIT, alice), 0);
 	assert_int_equal(last->end_ns - last->begin_ns, 50 * US);
-	assert_int_equal(last->waker_tid, outsider->pid);
+	assert_int_equal(last->waker_tid, tenant->pid);
 	assert_int_equal(last_of(WIRE_TOTALS, alice)->record.totals.waits, 2);
 }
 
@@ -470,7 +470,7 @@ static void only_signals_that_end_a_process_are_told_of(UNUSED void **state)
 
 	on_signal(typed, alice->stack, child, bob, TRACE_SIGNAL_DELIVERED);
 	on_signal(typed, alice->stack, user, bob, TRACE_SIGNAL_DELIVERED);
-	on_signal(typed, alice->stack, term, outsider, TRACE_SIGNAL_DELIVERED);
+	on_signal(typed, alice->stack, term, tenant, TRACE_SIGNAL_DELIVERED);
 	assert_int_equal(kept.count, 0);
 
 	on_signal(typed, alice->stack, term, bob, TRACE_SIGNAL_DELIVERED);
@@ -531,7 +531,7 @@ static void the_cpus_takers_share_a_wait_by_their_time(UNUSED void **state)
 
 	worker->flags = PF_KTHREAD;
 	for (int i = 0; i < 1000; i++) {
-		yield_to(outsider);
+		yield_to(tenant);
 		pass(6 * MS);
 		yield_to(bob);
 		pass(2 * MS);
@@ -550,7 +550,7 @@ static void the_cpus_takers_share_a_wait_by_their_time(UNUSED void **state)
 
 static void an_idle_cpu_is_taken_by_nobody(UNUSED void **state)
 {
-	sleep_for(outsider);
+	sleep_for(tenant);
 	pass(5 * MS);
 	sleep_for(idle);
 	wake(alice);

@@ -24,8 +24,7 @@ static unsigned count_cpus(const uint8_t *set, size_t size)
 
 static bool is_of_job(const struct fact_context *context, const struct profile_thread *thread)
 {
-	return thread->source == context->source &&
-	       (thread->process->of_command || !context->source->command_process);
+	return thread->source == context->source && !profile_is_bystander(thread->process);
 }
 
 static struct error *add_work(const struct fact_context *context, struct profile_thread *thread,
