@@ -344,6 +344,25 @@ static struct error *find_holder(struct tracer *at, const struct profile_span *l
 	return NULL;
 }
 
+/* A runtime's helper that ticks by itself explains no more than the program's wait for it. */
+static const struct profile_span *wait_behind_tick(const struct tracer *at,
+						   const struct profile_span *tick)
+{
+	if (!span_timed_out(tick) || !span_is_parked_by_runtime(tick))
+		return NULL;
+	for (size_t i = at->waits.count; i > 0 && at->waits.count - i < PATH_MAX_VIA; i--) {
+		const struct profile_span *wait = at->waits.items[i - 1];
+
+		if (wait->thread->process == tick->thread->process &&
+		    !span_is_parked_by_runtime(wait))
+			return wait->begin_ns > tick->begin_ns &&
+					       at->moves_in_no_time < MAX_MOVES_IN_NO_TIME
+				       ? wait
+				       : NULL;
+	}
+	return NULL;
+}
+
 static struct error *cross_wait(struct tracer *at, const struct profile_span *span, uint64_t floor)
 {
 	const struct profile_span *lock = lock_at_hand(at);
@@ -371,6 +390,13 @@ static struct error *cross_wait(struct tracer *at, const struct profile_span *sp
 		if (edge.kind != EDGE_KILL && (!own || edge.kind == EDGE_LOCK))
 			set_role(at, span, PATH_THROUGH);
 		return follow(at, span, edge);
+	}
+
+	const struct profile_span *waiter = wait_behind_tick(at, span);
+	if (waiter) {
+		TRY(charge_back_to(at, MAX(waiter->begin_ns, from), span, activity_blocked(span)));
+		move_to(at, waiter->thread);
+		return NULL;
 	}
 	/* A lock's holder most likely had it through all of a wait that mostly kept the waiter. */
 	if (!edge.kind && bound && span_is_lock_wait(bound) &&

@@ -152,6 +152,9 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	const struct profile_span *pastime = lane_after(lane, since_ns);
 	enum reason reason = span->wait->reason;
 
+	/* A helper that is handed work has no past of its own to return to. */
+	if (span_is_parked_by_runtime(span))
+		return false;
 	if (pastime == lane->end || !span_is_blocked(pastime) || pastime->begin_ns > since_ns)
 		pastime = lane_sleep_before(lane, pastime);
 	if (!pastime || is_wakers_doing(graph, pastime))
