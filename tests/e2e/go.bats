@@ -74,3 +74,11 @@ assert_parked() {
 	assert_named TestHang hang
 	assert_parked "$("$OFFCPU" report)"
 }
+
+@test "a release whose goroutines cannot be found gets one line, and keeps its native frames" {
+	LC_ALL=C sed 's/\x00\.bss\x00/\x00.new\x00/' "$TESTS" >unknown.test
+	chmod +x unknown.test
+	WAIT=0.2s record -- ./unknown.test -test.run 'Sleep|Select'
+	assert_equal "$(grep -c 'this release of Go is not known' messages)" 1
+	assert_equal "$(query '[at("runtime.netpoll") | .stack | index("runtime.gopark")] | unique[]')" null
+}
