@@ -8,7 +8,7 @@
 
 bool path_owns_thread(const struct critical_path *path, const struct profile_thread *thread)
 {
-	return node_of(&path->graph, thread->process)->insider &&
+	return node_of(&path->graph, thread->process)->of_root &&
 	       (lane_of(&path->graph, thread)->first || thread->exact.known || thread->exited);
 }
 
@@ -44,7 +44,7 @@ static size_t count_slices(const struct critical_path *path)
 	double queued_ns = 0, sampled_ns = 0, squares = 0;
 
 	ARRAY_FOR_EACH(span, path->profile->spans) {
-		if (span_is_running(span) || !node_of(&path->graph, span->thread->process)->insider)
+		if (span_is_running(span) || !node_of(&path->graph, span->thread->process)->of_root)
 			continue;
 
 		double ns = (double)span_runnable_weight(span);

@@ -127,14 +127,14 @@ static const struct profile_span *wait_for_end(const struct wait_graph *graph,
 											  : NULL;
 }
 
-/* Its killer is an outsider; or only watched the clock, while somebody waited for its end. */
+/* Its killer is a bystander; or only watched the clock, while somebody waited for its end. */
 static bool has_hung(const struct wait_graph *graph, const struct profile_process *process,
 		     struct suspect victim)
 {
 	const struct process_node *node = node_of(graph, process);
 	const struct profile_process *root = wait_graph_root(graph, process->source);
 
-	if (!node->killer || (node->insider && !node_of(graph, node->killer->process)->insider))
+	if (!node->killer || (node->of_root && !node_of(graph, node->killer->process)->of_root))
 		return true;
 	if (process->parent && node_of(graph, process->parent)->hung &&
 	    node_of(graph, process->parent)->killer == node->killer)

@@ -193,7 +193,7 @@ static struct error *find_repeats(struct finder *finder)
 	ARRAY_FOR_EACH(process, path->profile->processes) {
 		const struct profile_command *command = (*process)->command;
 
-		if (!is_own_command(*process) || !node_of(&path->graph, *process)->insider)
+		if (!is_own_command(*process) || !node_of(&path->graph, *process)->of_root)
 			continue;
 
 		struct finding *run =

@@ -7,7 +7,7 @@ static bool was_cut_off(const struct critical_path *path, const struct profile_p
 {
 	const struct process_node *node = node_of(&path->graph, process);
 
-	return node->insider && (node->hung || node->timed_out);
+	return node->of_root && (node->hung || node->timed_out);
 }
 
 static struct stuck_thread describe(const struct critical_path *path,

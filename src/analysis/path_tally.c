@@ -73,7 +73,7 @@ static struct error *add_taker(struct path_tally *tally, const struct stretch *s
 	const struct profile_thread *thread = detail ? detail->cpu_taker : NULL;
 	struct cpu_taker model = {
 		.comm = detail ? detail->cpu_taker_comm : "[hypervisor]",
-		.of_command = thread && node_of(&tally->path->graph, thread->process)->insider,
+		.of_command = thread && node_of(&tally->path->graph, thread->process)->of_root,
 	};
 	const uintptr_t key[] = { (uintptr_t)model.comm, model.of_command };
 

@@ -117,8 +117,9 @@ static struct error *follow(struct tracer *at, const struct profile_span *span, 
 	}
 	link.test = span->wait->test ?: link.test;
 	link.guessed |= edge.guessed;
-	/* Nobody waits for a victim's kill. */
-	if (edge.kind != EDGE_KILL) {
+	/* Nobody waits for a victim's kill, or for a runtime's helper to be given work. */
+	if (edge.kind != EDGE_KILL &&
+	    !(edge.kind == EDGE_WAKE && span_is_parked_by_runtime(span))) {
 		if (!ARRAY_PUSH(at->waits, span) || !ARRAY_PUSH(at->links, link))
 			return error_no_memory();
 		at->visits[span->thread->index].depth = at->links.count;

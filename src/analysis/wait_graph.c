@@ -305,7 +305,7 @@ static struct edge edge_of_wake(const struct wait_graph *graph, const struct pro
 		edge.to = node_of(graph, to)->ender;
 	if (span_is_lock_wait(span))
 		edge.kind = EDGE_LOCK;
-	else if (node_of(graph, from)->insider && !node_of(graph, to)->insider)
+	else if (node_of(graph, from)->of_root && !node_of(graph, to)->of_root)
 		edge.kind = EDGE_REQUEST;
 	else if (thread_napped_until_told(graph, edge.to, span->begin_ns))
 		edge.kind = EDGE_AWAITED;
@@ -388,8 +388,8 @@ static void link_families(struct wait_graph *graph)
 		struct process_node *parent =
 			process->parent ? node_of(graph, process->parent) : NULL;
 
-		node->insider = process == wait_graph_root(graph, process->source) ||
-				(parent && parent->insider);
+		node->of_root = process == wait_graph_root(graph, process->source) ||
+				(parent && parent->of_root);
 		if (parent)
 			node->elder_sibling = TAKE_LEAVING(parent->youngest_child, process);
 	}

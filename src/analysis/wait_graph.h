@@ -14,7 +14,7 @@ enum edge_kind {
 	EDGE_KILL,
 	/* These explain only the time of the wait itself. */
 	EDGE_LOCK,    /* what a holder did before it took the lock held nobody up */
-	EDGE_REQUEST, /* to a server, an outsider, or a thread with a rhythm of its own */
+	EDGE_REQUEST, /* to a server, a bystander, or a thread with a rhythm of its own */
 	EDGE_AWAITED, /* no wake shows it: the wait hung, timed out, or polled for an exit */
 };
 
@@ -45,7 +45,7 @@ struct process_node {
 	const struct profile_thread *youngest_thread;
 	const struct profile_process *youngest_child, *elder_sibling;
 	const struct profile_thread *ender; /* the thread that its end waited for; may be NULL */
-	bool insider;			    /* the root, or below it */
+	bool of_root;			    /* the root, or below it */
 	bool killed;			    /* from outside, or by a watchdog thread of its own */
 	bool timed_out;			    /* by one that had been waiting for it to end */
 	bool hung; /* nothing that its killer did before explains anything */

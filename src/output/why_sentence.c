@@ -21,7 +21,7 @@ static const struct profile_span *telling_link(const struct critical_path *path,
 		    (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
 		     (object->kind == OBJECT_LOCK && span_is_lock_wait(link)) ||
 		     (object->kind == OBJECT_SOCKET &&
-		      !node_of(&path->graph, next->process)->insider)))
+		      !node_of(&path->graph, next->process)->of_root)))
 			return link;
 	}
 	return NULL;

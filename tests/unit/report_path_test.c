@@ -162,7 +162,7 @@ static void a_late_wait_for_a_child_is_laid_on_all_its_work(UNUSED void **state)
 	assert_int_equal(spent(A, REASON_SLEEP), 900);
 }
 
-static void an_outsider_explains_only_the_wait_for_it(UNUSED void **state)
+static void a_bystander_explains_only_the_wait_for_it(UNUSED void **state)
 {
 	story_start(&story, 0, A, "daemon", 0);
 	WAIT(&story, SH, 0, 0, 400, "fsync");
@@ -295,7 +295,7 @@ int main(void)
 		TEST(timed_waits_in_a_row_are_one_wait),
 		TEST(a_brief_clash_is_not_laid_on_the_other_threads_past),
 		TEST(a_late_wait_for_a_child_is_laid_on_all_its_work),
-		TEST(an_outsider_explains_only_the_wait_for_it),
+		TEST(a_bystander_explains_only_the_wait_for_it),
 		TEST(a_server_idling_before_the_request_held_nobody_up),
 		TEST(a_signal_does_not_take_over_a_sleep),
 		TEST(a_sampled_wait_is_laid_on_its_waker),
