@@ -42,6 +42,8 @@ size_t target_read_now(struct target_memory *memory, uint64_t address, void *out
 		memory->os_code = ESRCH;
 	else if (done < 0 && (errno == ESRCH || errno == EPERM))
 		memory->os_code = errno;
+	if (memory->os_code)
+		fd_close(&memory->fd);
 	return done > 0 ? (size_t)done : 0;
 }
 
