@@ -159,6 +159,9 @@ void apportion_draw(const struct wait_graph *graph, struct drawer *drawer,
 	for (uint64_t at_ns = span->woken_ns - spread(drawer, 0, span_blocked_ns(span));;) {
 		struct edge edge = wait_graph_edge(graph, span, MIN(at_ns, span->woken_ns));
 
+		if (!edge.kind && out->via_count)
+			edge = wait_graph_edge(graph, span_after_ticks(graph, span),
+					       MIN(at_ns, span->woken_ns));
 		test = span->wait->test ?: test;
 		out->span = span;
 		out->what = activity_blocked(span);

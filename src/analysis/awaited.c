@@ -41,6 +41,19 @@ static bool calls(const struct profile_stack *stack, const char *function)
 	return false;
 }
 
+bool span_looks_like_join(const struct profile_span *span)
+{
+	const struct profile_stack *stack = span->wait->stack;
+
+	if (span->wait->reason != REASON_FUTEX)
+		return false;
+	for (size_t i = stack->user_depth; i > 0 && stack->frames[i - 1] != stack->site; i--)
+		if (stack->frames[i - 1]->kind == FRAME_SCRIPT &&
+		    strstr(stack->frames[i - 1]->name, ".join"))
+			return true;
+	return span_awaits_exit(span) || calls(stack, "_shutdown");
+}
+
 static bool is_anonymous_pipe(const struct profile_span *span)
 {
 	if (span->wait->reason != REASON_PIPE)
@@ -109,7 +122,7 @@ static struct error *judge(const struct search *search, const struct profile_thr
 	*out = (struct suspect){ thread, SUSPECT_STUCK, thread };
 	if (!span)
 		return NULL;
-	out->suspicion = suspicion_of_wait(span);
+	out->suspicion = span_looks_like_join(span) ? SUSPECT_STUCK : suspicion_of_wait(span);
 	if (span->end_ns < search->at_ns && span_awaits_exit(span))
 		out->suspicion = SUSPECT_ASLEEP;
 	if (depth < MAX_DEPTH && span->end_ns >= search->at_ns &&
@@ -262,9 +275,10 @@ static struct error *search_for(struct search *search, const struct profile_span
 		return consider_process(search, span->detail->awaited->process);
 	if (object && object->process && object->process != process)
 		return consider_process(search, object->process);
+	if (span_looks_like_join(span))
+		return consider_joined(search, span->thread);
 	if (span_awaits_exit(span))
-		return reason == REASON_FUTEX ? consider_joined(search, span->thread)
-					      : consider_children(search, span);
+		return consider_children(search, span);
 	if (reason == REASON_SLEEP || span->wait->state != WAIT_SLEEP)
 		return NULL;
 	/* Who had a lock before need not have it now, and a test's own wait is the better answer.

@@ -24,6 +24,9 @@ struct suspect {
 /* What it waited for never came: a kill ended it, or the end of the recording. */
 bool span_was_broken_off(const struct wait_graph *graph, const struct profile_span *span);
 
+/* For a thread's end, also in a language that builds that on a lock. */
+bool span_looks_like_join(const struct profile_span *span);
+
 /* Gives the wait an inferred edge, which may be EDGE_NONE, and so those that it leads to. */
 struct error *awaited_infer(struct wait_graph *graph, const struct profile_span *span);
 

@@ -47,6 +47,19 @@ static const char *pool_of(struct causes *causes, const char *comm)
 	return *pool;
 }
 
+/* Under a script's frames, its runtime goes different ways to one and the same wait. */
+static uintptr_t key_of_stack(const struct profile_stack *stack)
+{
+	uint64_t key = 0;
+
+	if (stack->site->kind != FRAME_SCRIPT || stack->site->runtime)
+		return (uintptr_t)stack;
+	for (size_t i = 0; i < stack->user_depth; i++)
+		if (stack->frames[i]->kind == FRAME_SCRIPT && !stack->frames[i]->runtime)
+			key = (key + stack->frames[i]->index + 1) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uintptr_t)key;
+}
+
 static struct cause_key key_of(struct causes *causes, const struct activity *what)
 {
 	const struct profile_frame *site = what->reason == REASON_CPU ? NULL : activity_site(what);
@@ -61,7 +74,9 @@ static struct cause_key key_of(struct causes *causes, const struct activity *wha
 	if (causes->grain == CAUSES_BY_PROCESS) {
 		key.pool = (uintptr_t)pool_of(causes, what->comm);
 		key.process = what->thread->process->index;
-		key.place = what->reason == REASON_CPU ? 0 : (uintptr_t)what->stack;
+		key.place = site			 ? key_of_stack(what->stack)
+			    : what->reason == REASON_CPU ? 0
+							 : (uintptr_t)what->stack;
 		return key;
 	}
 	if (reason_is_shared(what->reason))

@@ -18,6 +18,8 @@ enum cause_grain {
 struct saving {
 	bool known;
 	uint64_t ns, low_ns, high_ns;
+	struct activity
+		then; /* beside the path, which keeps the saving small; or without a thread */
 };
 
 struct cause {

@@ -32,17 +32,21 @@ static void reset_factors(struct estimator *estimator)
 }
 
 /* Readings that cannot differ from the one before are not run. */
-static struct error *replay_all(const struct estimator *estimator, double cpus, double *wall_ns)
+static struct error *replay_all(const struct estimator *estimator, double cpus, double *wall_ns,
+				struct outcome *likeliest)
 {
 	const struct replay_script *script = &estimator->script;
+	struct outcome outcome = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(readings); i++) {
 		if (!i || script->has_doubts)
 			TRY(replay_run(script,
-				       (struct replay){ estimator->factors, cpus, readings[i] },
-				       &wall_ns[i]));
-		else
-			wall_ns[i] = wall_ns[i - 1];
+				       (struct replay){ estimator->factors, cpus, readings[i],
+							estimator->beside },
+				       &outcome));
+		wall_ns[i] = outcome.wall_ns;
+		if (likeliest && readings[i] == READ_SURE_SLOTS)
+			*likeliest = outcome;
 	}
 	return NULL;
 }
@@ -85,10 +89,11 @@ struct error *estimator_start(const struct critical_path *path, bool asked, stru
 
 	TRY(replay_script_write(path, &out->script));
 	out->factors = calloc(out->script.activities.count + 1, sizeof(*out->factors));
-	if (!out->factors)
+	out->beside = calloc(out->script.activities.count + 1, sizeof(*out->beside));
+	if (!out->factors || !out->beside)
 		return error_no_memory();
 	reset_factors(out);
-	TRY(replay_all(out, out->script.cpus, out->unchanged_ns));
+	TRY(replay_all(out, out->script.cpus, out->unchanged_ns, NULL));
 	if (out->unchanged_ns[0] < 0)
 		return REFUSE(out, "the recorded wakes contradict each other");
 	if (!is_faithful(out, 0) && !is_faithful(out, 1))
@@ -101,6 +106,7 @@ void estimator_release(struct estimator *estimator)
 {
 	replay_script_release(&estimator->script);
 	free(TAKE(estimator->factors));
+	free(TAKE(estimator->beside));
 }
 
 /* No run is shorter than its work divided by its CPUs. */
@@ -139,8 +145,12 @@ static struct error *predict(const struct estimator *estimator, double cpus, str
 	double wall_ns = (double)estimator->path->wall_ns, changed_ns[COUNT_OF(readings)];
 	size_t best = is_faithful(estimator, 1) ? 1 : 0;
 	double low_ns = INFINITY, high_ns = 0;
+	struct outcome outcome = { 0 };
 
-	TRY(replay_all(estimator, cpus, changed_ns));
+	TRY(replay_all(estimator, cpus, changed_ns, &outcome));
+	out->then = outcome.lead_ns > wall_ns / 20
+			    ? &estimator->script.activities.items[outcome.leader]
+			    : NULL;
 	for (size_t i = 0; i < COUNT_OF(readings); i++) {
 		if (estimator->unchanged_ns[i] < 0 || changed_ns[i] < 0)
 			continue;
@@ -286,6 +296,8 @@ static struct error *estimate_saving(struct estimator *estimator, struct causes 
 		.high_ns = MIN(path->wall_ns - MIN(estimate.low_ns, path->wall_ns), most_ns) +
 			   error_ns,
 	};
+	if (estimate.then && cause->saves.ns < cause->ns / 4 * 3)
+		cause->saves.then = *estimate.then;
 	return NULL;
 }
 
@@ -293,6 +305,13 @@ struct error *estimate_savings(struct estimator *estimator, struct causes *cause
 {
 	if (*estimator->refusal || causes->grain == CAUSES_IN_ORDER)
 		return NULL;
+	for (size_t i = 0; i < estimator->script.activities.count; i++) {
+		const struct activity *what = &estimator->script.activities.items[i];
+		const struct cause *cause = causes_find(causes, what);
+
+		estimator->beside[i] = !reason_is_shared(what->reason) &&
+				       (!cause || cause->ns < estimator->path->wall_ns / 100);
+	}
 	for (size_t i = 0; i < MIN(causes->list.count, MAX_SAVINGS); i++) {
 		struct cause *cause = causes->list.items[i];
 		enum reason reason = cause->step->what.reason;

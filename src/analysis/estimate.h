@@ -17,13 +17,15 @@ struct change {
 
 struct estimate {
 	uint64_t wall_ns, low_ns, high_ns;
-	char refusal[200]; /* why there is none; else empty */
+	const struct activity *then; /* beside the path, and much of the new one; or NULL */
+	char refusal[200];	     /* why there is none; else empty */
 };
 
 struct estimator {
 	const struct critical_path *path;
 	struct replay_script script;
-	double *factors;
+	double *factors;	/* by activity */
+	bool *beside;		/* by activity: it is no part of any cause */
 	double unchanged_ns[3]; /* by reading */
 	char refusal[200];
 };

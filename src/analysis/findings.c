@@ -231,6 +231,16 @@ static bool naps_in_a_row(const struct critical_path *path, const struct cause *
 	       (before && spans_share_place(before, span));
 }
 
+/* 0 if that is unknown. */
+static uint64_t length_asked_for(const struct profile_span *sleep)
+{
+	if (sleep->detail->flags & WAIT_CLIPPED_BEGIN)
+		return 0;
+	return sleep->detail->object && sleep->detail->object->timer_ns
+		       ? sleep->detail->object->timer_ns
+		       : span_blocked_ns(sleep);
+}
+
 static struct error *find_sleeps(struct finder *finder, const struct causes *causes)
 {
 	size_t before = finder->out->list.count;
@@ -249,6 +259,7 @@ static struct error *find_sleeps(struct finder *finder, const struct causes *cau
 
 		const struct profile_wait *wait = step->span->wait;
 		uint64_t usual_ns = (wait->ns - wait->runqueue_ns) / MAX(wait->count, 1);
+		uint64_t asked_ns = length_asked_for(step->span);
 		bool sampled = cause->estimated_ns > cause->ns / 2;
 		uint64_t naps = sampled ? cause->ns / MAX(usual_ns, 1) : cause->count;
 
@@ -257,10 +268,9 @@ static struct error *find_sleeps(struct finder *finder, const struct causes *cau
 		    naps_in_a_row(finder->path, cause))
 			TRY(add(finder, (struct finding){ FINDING_POLLING, .cause = cause,
 							  .ns = cause->ns, .count = naps }));
-		else if (naps < MANY_NAPS && reason == REASON_SLEEP)
+		else if (naps < MANY_NAPS && reason == REASON_SLEEP && asked_ns)
 			TRY(add(finder, (struct finding){ FINDING_FIXED_SLEEP, .cause = cause,
-							  .ns = span_blocked_ns(step->span),
-							  .count = naps }));
+							  .ns = asked_ns, .count = naps }));
 	}
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "analysis/hang.h"
 
+#include "analysis/awaited.h"
+
 /* A time limit that costs less than a tenth of the wall time is only a part of the job. */
 #define LEAST_IN_WALL_TIME 10
 
@@ -119,7 +121,7 @@ static struct error *find_standstill(const struct critical_path *path,
 			return NULL;
 		}
 		stuck.awaited = NULL;
-		if (!stuck.idle && !span_awaits_exit(span) && !ARRAY_PUSH(hang->cycle, stuck))
+		if (!stuck.idle && !span_looks_like_join(span) && !ARRAY_PUSH(hang->cycle, stuck))
 			return error_no_memory();
 	}
 	if (hang->cycle.count < 2)

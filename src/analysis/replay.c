@@ -19,7 +19,8 @@ struct event_state {
 struct simulation {
 	const struct replay_script *script;
 	struct replay replay;
-	size_t *next_op; /* by task */
+	struct outcome *chains; /* by task: the vote on the chain that has led to where it is */
+	size_t *next_op;	/* by task */
 	size_t *ready, ready_count;
 	struct event_state *events;
 	struct heap sleeping; /* by the time of day */
@@ -62,6 +63,26 @@ static double length_of(const struct simulation *sim, const struct op *op)
 	return (double)op->amount * factor;
 }
 
+static void wake(struct simulation *sim, struct event_state *event, size_t waker)
+{
+	if (!event->waiter)
+		return;
+
+	size_t task = TAKE_LEAVING(event->waiter, 0) - 1;
+	sim->ready[sim->ready_count++] = task;
+	sim->chains[task] = sim->chains[waker];
+}
+
+/* Boyer and Moore's vote needs no more than a leader and a lead. */
+static void vote(const struct simulation *sim, struct outcome *chain, const struct op *op)
+{
+	if (!sim->replay.watched || !sim->replay.watched[op->subject])
+		return;
+	chain->lead_ns += chain->leader == op->subject ? length_of(sim, op) : -length_of(sim, op);
+	if (chain->lead_ns < 0)
+		*chain = (struct outcome){ .leader = op->subject, .lead_ns = -chain->lead_ns };
+}
+
 /* Does the task's ops up to one that takes time. Gives whether none is left. */
 static bool advance(struct simulation *sim, size_t task)
 {
@@ -72,9 +93,7 @@ static bool advance(struct simulation *sim, size_t task)
 			continue;
 		if (op->kind == OP_SIGNAL) {
 			sim->events[op->subject].signals++;
-			if (sim->events[op->subject].waiter)
-				sim->ready[sim->ready_count++] =
-					TAKE_LEAVING(sim->events[op->subject].waiter, 0) - 1;
+			wake(sim, &sim->events[op->subject], task);
 		} else if (op->kind == OP_AWAIT) {
 			if (sim->events[op->subject].signals >= op->amount)
 				continue;
@@ -84,6 +103,7 @@ static bool advance(struct simulation *sim, size_t task)
 		} else if (length_of(sim, op) > 0) {
 			bool runs = op->kind == OP_RUN;
 
+			vote(sim, &sim->chains[task], op);
 			heap_push(
 				runs ? &sim->running : &sim->sleeping,
 				(struct due){ (runs ? sim->served : sim->now) + length_of(sim, op),
@@ -129,23 +149,29 @@ static double simulate(struct simulation *sim)
 	return -1;
 }
 
-struct error *replay_run(const struct replay_script *script, struct replay replay, double *wall_ns)
+struct error *replay_run(const struct replay_script *script, struct replay replay,
+			 struct outcome *out)
 {
 	size_t tasks = script->tasks.count + 1;
 	AUTO_FREE size_t *places = calloc(2 * tasks, sizeof(*places));
 	AUTO_FREE struct due *dues = calloc(2 * tasks, sizeof(*dues));
 	AUTO_FREE struct event_state *events = calloc(script->event_count + 1, sizeof(*events));
+	AUTO_FREE struct outcome *chains = calloc(tasks, sizeof(*chains));
 
-	if (!places || !dues || !events)
+	if (!places || !dues || !events || !chains)
 		return error_no_memory();
-	*wall_ns = simulate(&(struct simulation){
+
+	double wall_ns = simulate(&(struct simulation){
 		.script = script,
 		.replay = replay,
+		.chains = chains,
 		.next_op = places,
 		.ready = places + tasks,
 		.events = events,
 		.sleeping.items = dues,
 		.running.items = dues + tasks,
 	});
+	*out = chains[script->last_task];
+	out->wall_ns = wall_ns;
 	return NULL;
 }

@@ -57,7 +57,16 @@ struct replay {
 	const double *factors; /* by activity: 1 leaves it as it was */
 	double cpus;
 	enum reading reading;
+	const bool *watched; /* by activity; may be NULL */
 };
 
-/* wall_ns is negative where the threads came to wait for each other, as in a damaged recording. */
-struct error *replay_run(const struct replay_script *script, struct replay replay, double *wall_ns);
+struct outcome {
+	double wall_ns; /* negative where the threads came to wait for each other, as after damage
+			 */
+	/* The watched activity that has most of their time on the new path, and by how much. */
+	uint32_t leader;
+	double lead_ns;
+};
+
+struct error *replay_run(const struct replay_script *script, struct replay replay,
+			 struct outcome *out);

@@ -37,10 +37,11 @@ static struct activity with_purpose(const struct writer *w, struct activity what
 	size_t past = COUNT_UP_TO(w->path->segments, begin_ns, at_ns);
 	const struct path_step *step = past ? w->path->segments.items[past - 1].step : NULL;
 
-	if (step && step->what.thread == what.thread) {
+	/* The other threads of a pool work for the same test. */
+	if (step && step->what.thread->process == what.thread->process)
 		what.test = what.test ?: step->what.test;
-		what.behind = what.behind ?: step->via_count ? path_step_object(step) : NULL;
-	}
+	if (step && step->what.thread == what.thread && step->via_count)
+		what.behind = what.behind ?: path_step_object(step);
 	return what;
 }
 

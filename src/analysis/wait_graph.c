@@ -167,7 +167,10 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	       span->woken_ns - since_ns < span_blocked_ns(pastime) / DISPROPORTION;
 }
 
-/* An event loop's timers are its program's own, unless each is as long as the last. */
+/*
+ * An event loop's timers are its program's own, unless each is as long as the last, or is an alarm
+ * that comes by the same way as the wake.
+ */
 static bool is_tick_before(const struct profile_span *tick, const struct profile_span *span)
 {
 	const struct profile_object *limit = tick->detail->object, *next = span->detail->object;
@@ -175,9 +178,24 @@ static bool is_tick_before(const struct profile_span *tick, const struct profile
 	if (!span_timed_out(tick) || !spans_share_place(tick, span) || span_is_sampled(tick) ||
 	    span->begin_ns - MIN(span->begin_ns, tick->end_ns) > span_blocked_ns(tick) / 4)
 		return false;
-	return span->wait->reason == REASON_FUTEX ||
-	       (span->wait->reason == REASON_POLL && limit && next && limit->timer_ns &&
-		limit->timer_ns == next->timer_ns);
+	if (span->wait->reason != REASON_POLL || !limit || !next)
+		return span->wait->reason == REASON_FUTEX;
+	if (limit->kind == OBJECT_TIMER)
+		return limit->timer_ns && limit->timer_ns == next->timer_ns;
+	return limit->name == next->name && tick->wait->stack == span->wait->stack;
+}
+
+const struct profile_span *span_after_ticks(const struct wait_graph *graph,
+					    const struct profile_span *span)
+{
+	const struct lane *lane = lane_of(graph, span->thread);
+	const struct profile_span *last = span, *next;
+
+	for (int i = 0; i < MAX_SKIPPED_SPANS && span_timed_out(last) &&
+			(next = lane_sleep_after(lane, last)) && is_tick_before(last, next);
+	     i++)
+		last = next;
+	return last->waker ? last : span;
 }
 
 uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile_span *span)

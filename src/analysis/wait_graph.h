@@ -158,6 +158,10 @@ static inline bool span_timed_out(const struct profile_span *span)
  */
 uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile_span *span);
 
+/* The wait with which such a series ended, if a thread ended it; else the span itself. */
+const struct profile_span *span_after_ticks(const struct wait_graph *graph,
+					    const struct profile_span *span);
+
 /* Its stack is that of a thread with nothing to do. The graph never goes by wait->idle. */
 bool span_looks_idle(const struct profile_span *span);
 /* In a language's runtime alone, with none of the program on its stack. */

@@ -53,6 +53,11 @@ static void write_doubts(struct json *json, const struct cause *cause)
 		json_number(json, "saves_low_ns", cause->saves.low_ns);
 		json_number(json, "saves_high_ns", cause->saves.high_ns);
 	}
+	if (cause->saves.then.thread) {
+		json_object(json, "then");
+		write_activity(json, &cause->saves.then, cause->saves.then.stack);
+		json_object_end(json);
+	}
 }
 
 static void write_step(struct json *json, const struct explanation *why, const struct cause *cause)

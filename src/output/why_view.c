@@ -216,6 +216,10 @@ static void tell_cause(struct teller *t, const struct cause *cause)
 	if (cause->saves.known) {
 		buffer_printf(&t->line, "without it: ");
 		phrase_saving(&t->line, t->path, &cause->saves);
+		if (cause->saves.then.thread) {
+			buffer_printf(&t->line, "; then the longest is ");
+			phrase_activity(&t->line, &cause->saves.then);
+		}
 		end_line(t, VIEW_DETAIL);
 	}
 }

@@ -153,6 +153,7 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 	assert_equal "$(ask '(.wall_ns - .estimate.wall_ns) - worst.saves_ns | fabs < 1e8' --faster 'timer 1')" true
 	assert_equal "$(ask '.estimate | .low_ns <= .wall_ns and .wall_ns <= .high_ns and .wall_ns >= 5e8' --faster 'sleep 1$=50')" true
 	assert_equal "$(ask '.findings[] | select(.kind == "fixed sleep").text | startswith("'\''sleep 1'\''")')" true
+	assert_equal "$(ask 'worst["then"].command')" 'sleep 0.6'
 	assert_contains "$(ask .no_estimate --faster no_such_step)" 'matches nothing'
 	assert_contains "$(ask .no_estimate --cpus 4 --time 0.1s,0.2s)" 'only a part'
 	run -0 "$OFFCPU" why --faster 'sleep 1$' --cpus 4
@@ -162,7 +163,7 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 @test "findings tell of polling, of repeats and of too few jobs" {
 	"$OFFCPU" -q -- /usr/bin/python3 -Sc $'import time\ndef await_ready():\n for _ in range(20): time.sleep(0.03)\nawait_ready()'
 	assert_contains "$(ask '.findings[] | select(.kind == "polling").text')" 'await_ready'
-	"$OFFCPU" -q -- sh -c 'for i in $(seq 30); do perl -e "1 for 1..100000"; done'
+	"$OFFCPU" -q -- sh -c 'for i in $(seq 30); do perl -e "1 for 1..600000"; done'
 	assert_contains "$(ask '.findings[] | select(.kind == "repeats").text')" 'run 30 times'
 	printf 'all: a b c d e f g h\na b c d e f g h:\n\t@sleep 0.2\n' >Makefile
 	MAKEFLAGS='' "$OFFCPU" -q -- make -j2
