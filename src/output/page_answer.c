@@ -115,10 +115,13 @@ static void put_step(struct answer *answer, const struct cause *cause)
 	json_object(json, NULL);
 	json_string(json, "short", short_name(cause));
 	json_number(json, "thread", what->thread->index);
-	if (cause->saves.known) {
-		json_number(json, "saves", cause->saves.ns);
-	}
-	put_chain(answer, cause->step);
+	if (cause->saves.known)
+		phrase_saving(&answer->phrase, answer->why.path, &cause->saves);
+	json_string(json, "saves", buffer_string(&answer->phrase));
+	buffer_clear(&answer->phrase);
+	/* Many commands share such a step, and each has a chain of its own. */
+	if (!reason_is_shared(what->reason))
+		put_chain(answer, cause->step);
 	json_object_end(json);
 }
 

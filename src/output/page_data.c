@@ -113,9 +113,8 @@ static void put_thread(struct page_words *words, const struct profile *profile,
 	json_number(json, NULL, thread->begin_ns);
 	json_number(json, NULL, thread->end_ns - thread->begin_ns);
 	json_number(json, NULL, first ? process->end_ns - thread->end_ns : 0);
-	json_number(
-		json, NULL,
-		(unsigned)(first | profile_is_bystander(process) << 1 | thread->exact.known << 2));
+	json_number(json, NULL, (unsigned)(first | profile_is_bystander(process) << 1));
+	json_signed(json, NULL, thread->exact.known ? (int64_t)thread->exact.cpu_ns : -1);
 	if (first)
 		phrase_ending(phrase, process);
 	page_put_phrase(words, phrase);
@@ -168,6 +167,9 @@ static struct error *put_rows_and_waits(struct page_words *words, const struct p
 	AUTO_DIGEST struct digest digest;
 	TRY(digest_make(profile, &digest));
 
+	phrase_totals(&phrase, profile, &digest);
+	json_string(words->json, "totals", buffer_string(&phrase));
+	buffer_clear(&phrase);
 	json_array(words->json, "rows");
 	TABLE_FOR_EACH(struct row, row, &digest.rows) {
 		buffer_u8(&phrase, row->wait->bystander);
@@ -257,6 +259,16 @@ static void put_phases(struct page_words *words, const struct profile_source *so
 	}
 }
 
+/* As the recorder counted it, so no filter can narrow it. */
+static uint64_t counted_running_ns(const struct profile *profile)
+{
+	uint64_t ns = 0;
+
+	ARRAY_FOR_EACH(thread, profile->threads)
+		ns += profile_is_bystander((*thread)->process) ? 0 : (*thread)->exact.cpu_ns;
+	return profile->filtered ? 0 : ns;
+}
+
 struct error *page_data_put_run(struct page_words *words, const struct profile *profile,
 				bool in_diff)
 {
@@ -264,6 +276,7 @@ struct error *page_data_put_run(struct page_words *words, const struct profile *
 
 	json_number(json, "duration", profile->duration_ns);
 	json_number(json, "cpus", profile->sources.items[0]->cpus.allowed);
+	json_number(json, "running", counted_running_ns(profile));
 	TRY(put_frames(json, profile, in_diff));
 	TRY(put_stacks(words, profile));
 	TRY(put_rows_and_waits(words, profile, in_diff));

@@ -8,9 +8,10 @@ static inline struct error *whole_path_find(const struct profile *profile,
 					    struct critical_path *out)
 {
 	if (profile->sources.count > 1)
-		return error_new("several recordings have no one path");
+		return error_new("each of the recordings has its own");
 	if (profile->filtered)
-		return error_new("the path needs all the waits, and filters leave some out");
+		return error_new(
+			"filters leave out waits that it needs; make the page without them, and narrow it here");
 	if (profile->spans_dropped || !profile->spans.count)
 		return error_new("the recording has too %s waits",
 				 profile->spans.count ? "many" : "few");

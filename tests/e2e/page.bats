@@ -17,7 +17,9 @@ setup_file() {
 	END
 	record_as job.data -- sh job.sh "$OFFCPU" "$WORKLOADS" 700
 	record_as short.data -- sh job.sh "$OFFCPU" "$WORKLOADS" 50
+	record_as sampled.data --off-cpu-thresh 50 -- "$WORKLOADS/shop" 12 100
 	record_lossy lossy.data
+	cp "$ROOT/tests/fixtures/0.1.0/plain.data" old.data
 	# shellcheck disable=SC2016 # the inner shell expands these
 	in_pid_namespace sh -c '"$0/sleeps" 9999 10000 &
 		until grep -q nanosleep /proc/$!/wchan; do sleep .01; done
@@ -25,9 +27,8 @@ setup_file() {
 		"$WORKLOADS" "$OFFCPU"
 
 	"$OFFCPU" report -o shop.html
-	"$OFFCPU" report -i job.data -o job.html
-	"$OFFCPU" report -i all.data -o all.html
-	"$OFFCPU" report -i lossy.data -o lossy.html
+	for name in job all lossy sampled old; do "$OFFCPU" report -i $name.data -o $name.html; done
+	"$OFFCPU" report --comm worker -o part.html
 	"$OFFCPU" report --comm nobody -o empty.html
 	"$OFFCPU" diff short.data job.data -o diff.html
 	OFFCPU=$OFFCPU timeout 300 node "$ROOT/tests/web/page.test.js"

@@ -4,7 +4,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
+import { Activity } from "../../src/output/page/activity.js";
+import { Filter } from "../../src/output/page/filter.js";
 import { formatDuration } from "../../src/output/page/format.js";
+import { Profile } from "../../src/output/page/profile.js";
+import { FIRST_VIEW } from "../../src/output/page/view.js";
 import { DESKTOP, launch, open, painted } from "./browser.js";
 
 /** @import {Page} from "playwright-core" */
@@ -89,7 +93,14 @@ await pageTest("the first screen is what why says", "job.html", async (page) => 
   const rows = (await page.locator("#steps button.row").allInnerTexts()).map((row) =>
     row.split("\n"),
   );
-  assert(text.includes(rows[0][2]) && text.includes(rows[0][0]));
+  const told = text.split(/\n(?= *\S+ \w+ +<?\d+% {2})/).slice(1);
+  // Its last row may be the sum of the rest.
+  for (const [i, lines] of told.slice(0, Math.min(told.length - 1, rows.length) || 1).entries()) {
+    const [time, share, words, ...saves] = rows[i];
+    assert.equal(lines.split("\n")[0].trim().replace(/  +/g, "|"), `${time}|${share}|${words}`);
+    assert.equal(saves.join(" "), lines.match(/without it: (.*)/)?.[1] ?? "");
+  }
+  assert.match(await page.locator("#sentence strong").first().innerText(), /^[\d.]+ m?s$/);
   assert((await page.locator("#steps").boundingBox()).y < DESKTOP.height / 2);
   assert.deepEqual(await page.locator("#phase-bar button").allTextContents(), ["naps", "locks"]);
   assert.equal(await page.innerText("#warnings"), "");
@@ -121,6 +132,8 @@ await pageTest(
     await row.click();
     assert.equal(await row.locator("strong").innerText(), totalOf(own));
     assert.equal(await figure(page), totalOf(own));
+    const count = own.reduce((sum, wait) => sum + wait.count, 0);
+    assert.equal(await row.locator(".minor").innerText(), String(count));
     assert.match(await page.innerText(".waker"), /Ended by holder \(thread \d+\)[^]*sleep in /);
     await page.locator(".waker button").first().click();
     assert.match(await heading(page), /^holder \(thread/);
@@ -181,6 +194,7 @@ await pageTest("search finds what --match finds", "shop.html", async (page) => {
   for (const query of [
     "^(charge_c|query_w)",
     "socket",
+    "fsync",
     "run queue",
     "^timer 100 ms$",
     String(tid),
@@ -188,7 +202,7 @@ await pageTest("search finds what --match finds", "shop.html", async (page) => {
     const found = waitsOf("--match", query);
     await page.fill("#search", query);
     assert(found.length, query);
-    assert.equal((await page.innerText("#matches")).split(",")[0], totalOf(found), query);
+    assert.equal((await page.innerText("#matches")).split(" in all")[0], totalOf(found), query);
   }
   await page.fill("#search", "nothing((");
   assert.equal(await page.innerText("#matches"), "No match");
@@ -206,10 +220,10 @@ await pageTest(
       assert.equal(viewOf(page).time, time);
       const facts = await page.innerText("#details .facts");
       const [began, ended] = [
-        ...facts.matchAll(/ed at\s+([\d.]+) ?(s|ms|µs|)|Began at\s+([\d.]+) ?(s|ms|µs|)/g),
+        ...facts.matchAll(/ed at\s+([\d.]+) ?(s|ms|us|)|Began at\s+([\d.]+) ?(s|ms|us|)/g),
       ].map((match) => {
         return (
-          Number(match[1] ?? match[3]) * { s: 1, ms: 1e-3, µs: 1e-6, "": 0 }[match[2] ?? match[4]]
+          Number(match[1] ?? match[3]) * { s: 1, ms: 1e-3, us: 1e-6, "": 0 }[match[2] ?? match[4]]
         );
       });
       assert(began <= to && (ended ?? Infinity) >= from, facts);
@@ -262,6 +276,8 @@ await pageTest(
   async (page) => {
     const heaviest = await page.locator("#facet-comm .name").first().innerText();
     await press(page, "f ArrowDown");
+    assert.match(await heading(page), /^shop/, "a command comes before its threads");
+    await press(page, "ArrowDown");
     assert.equal(await heading(page), heaviest);
     await press(page, "ArrowRight Enter");
     assert.notEqual(await heading(page), heaviest);
@@ -301,6 +317,12 @@ for (const width of [900, 390]) {
       const { y, height } = await page.locator("#details .figure").boundingBox();
       assert(y > 0 && y + height < 800);
       await page.click("#close");
+      const last = page.locator("#largest button.row").last();
+      await last.evaluate((row) => row.scrollIntoView({ block: "end" }));
+      await last.click();
+      const [row, sheet] = [await last.boundingBox(), await page.locator("aside").boundingBox()];
+      assert(row.y + row.height <= sheet.y, "the details leave the chosen row in view");
+      await page.click("#close");
 
       const session = await page.context().newCDPSession(page);
       const touch = (type, touchPoints) =>
@@ -336,6 +358,65 @@ await pageTest(
     assert(red > blue);
   },
 );
+
+await pageTest("running time is the recorder's count, until a range", "job.html", async (page) => {
+  const { threads } = JSON.parse(cli("report", "-f", "json", "-i", "job.data"));
+  const tile = page.locator("#totals div", { hasText: "Running" }).locator("dd");
+  assert.equal(await tile.innerText(), totalOf(threads.map(({ exact }) => ({ ns: exact.cpu_ns }))));
+  await dragRange(page);
+  assert.equal(await tile.count(), 0);
+});
+
+await pageTest(
+  "the gaps between sampled waits are no running time",
+  "sampled.html",
+  async (page) => {
+    const { threads } = JSON.parse(cli("report", "-f", "json", "-i", "sampled.data"));
+    const counted = threads.reduce((sum, { exact }) => sum + exact.cpu_ns, 0);
+    const profile = new Profile(JSON.parse(await page.textContent("#data")));
+    const range = { begin: 0, end: profile.run.duration };
+    const cpus = new Activity({ profile, filter: new Filter(profile, FIRST_VIEW) }, range, 100);
+    for (const thread of profile.threads) cpus.add(thread);
+    const drawn = cpus.sum().running.reduce((sum, share) => sum + (share * range.end) / 100, 0);
+    assert(drawn <= 1.01 * counted, `${drawn} of ${counted}`);
+  },
+);
+
+await pageTest("a phase is a range, which the steps follow", "job.html", async (page) => {
+  await page.locator("#phase-bar button", { hasText: "locks" }).click();
+  assert.match(await page.innerText("#steps .head"), /path, [\d.]+ m?s to /);
+  assert.doesNotMatch(await page.innerText("#steps"), /asleep \(sleep|sooner/);
+  const step = page.locator("#steps button", { hasText: /asleep in sleep_at/ });
+  const [, time] = cli("why", "-i", "job.data", "--top", "100").match(
+    /(\S+ m?s) +\d+% +asleep in sleep_at/,
+  );
+  assert.equal(await step.locator("strong").innerText(), time);
+  await step.click();
+  assert.match(await page.textContent("#details"), /In the whole run/);
+});
+
+await pageTest("keys alone lead from a step to what waited for it", "job.html", async (page) => {
+  await page.locator("#steps button", { hasText: /asleep in sleep_at/ }).focus();
+  await press(page, "Enter e Tab Tab Enter");
+  assert.match(viewOf(page).selected, /^span/);
+  assert.equal(await page.evaluate(() => document.activeElement.id), "details");
+});
+
+await pageTest(
+  "a filtered page has the totals, and says why it has no path",
+  "part.html",
+  async (page) => {
+    const [, totals] = cli("report", "--comm", "worker").match(/^(Off CPU .*?\.)(?: [A-Z]|$)/m);
+    assert((await page.innerText("#sentence")).endsWith(totals));
+    assert.match(await page.innerText("#notes"), /no critical path: filters/);
+    assert(await page.locator("#answer #largest button").first().isVisible());
+  },
+);
+
+await pageTest("a recording of 0.1.0 has an answer too", "old.html", async (page) => {
+  assert.equal(await page.innerText("#sentence"), cli("why", "-i", "old.data").split("\n")[0]);
+  assert.doesNotMatch(await page.innerText("#facet-reason"), /^cpu/m);
+});
 
 await pageTest("other processes are hidden until asked for", "all.html", async (page) => {
   assert.doesNotMatch(await page.innerText("#facet-comm"), /sleeps/);

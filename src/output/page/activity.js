@@ -3,7 +3,7 @@
 import { QUEUED, RUNNING } from "./profile.js";
 
 /** @import {App} from "./app.js" */
-/** @import {Range, Thread} from "./profile.js" */
+/** @import {Range, Span, Thread} from "./profile.js" */
 
 /** What a pixel shows, where that is not the rank of a reason. */
 export const NOTHING = -2;
@@ -53,10 +53,11 @@ export class Activity {
    * @param {Float32Array} changes
    * @param {number} begin
    * @param {number} end
+   * @param {number} [amount]
    */
-  #cover(changes, begin, end) {
-    this.#step(changes, begin, 1);
-    this.#step(changes, end, -1);
+  #cover(changes, begin, end, amount = 1) {
+    this.#step(changes, begin, amount);
+    this.#step(changes, end, -amount);
   }
 
   /** @param {Thread} thread */
@@ -65,18 +66,22 @@ export class Activity {
     const { range, running } = this;
     if (thread.end < range.begin || thread.begin > range.end) return;
     this.#cover(this.alive, thread.begin, thread.end);
-    if (thread.followed) this.#cover(running, thread.begin, thread.end);
+    if (thread.followed) {
+      const gaps = gapsOf(thread);
+      // Samples stand for short waits only on average, so not all of a gap was running time.
+      const room = gaps.reduce((sum, { begin, end }) => sum + end - begin, 0);
+      const share = thread.ran < 0 ? 1 : Math.min(1, thread.ran / room);
+      for (const { begin, end } of gaps) this.#cover(running, begin, end, share);
+    }
     for (const span of thread.spans) {
       const { wait, end, weight } = span;
-      // A sample stands for the time before it.
       const stretch = weight ? weight / (end - span.begin || weight) : 1;
-      const begin = Math.max(thread.begin, weight ? end - weight : span.begin);
+      const begin = drawnBegin(span);
       const woken = Math.max(begin, end - (end - span.woken) * stretch);
       if (end < range.begin || begin > range.end) continue;
       if (wait.reason === RUNNING) {
         if (!thread.followed) this.#cover(running, begin, end);
       } else {
-        if (thread.followed) this.#cover(running, end, begin);
         if (woken < end) this.#cover(this.queued, woken, end);
         if (filter.keeps(wait))
           this.#cover((this.#shares[wait.rank] ??= this.#column()), begin, woken);
@@ -130,4 +135,28 @@ function largestAt(columns, x, least) {
     if (column[x] > least) [best, least] = [rank, column[x]];
   });
   return best;
+}
+
+/**
+ * A sample stands for the time before it.
+ * @param {Span} span
+ */
+function drawnBegin({ thread, begin, end, weight }) {
+  return Math.max(thread.begin, weight ? end - weight : begin);
+}
+
+/**
+ * The parts of its life that no wait covers.
+ * @param {Thread} thread
+ */
+function gapsOf({ spans, begin, end }) {
+  /** @type {Range[]} */
+  const gaps = [];
+  for (const span of spans.toReversed()) {
+    if (span.wait.reason === RUNNING) continue;
+    if (span.end < end) gaps.push({ begin: span.end, end });
+    end = Math.min(end, drawnBegin(span));
+  }
+  if (begin < end) gaps.push({ begin, end });
+  return gaps;
 }

@@ -13,8 +13,12 @@ export function showAnswer(app) {
   const lines = profile.hasPath && answer ? answer.lines : [];
   const sentence = lines.find(([kind]) => kind === "headline")?.[1];
   const lengths = profile.runs.map((run) => formatDuration(run.answer?.wall ?? run.duration));
-  const length = profile.isDiff ? `From ${lengths.join(" to ")}.` : `${lengths[0]} were recorded.`;
-  byId("sentence").append(sentence ?? length);
+  const length = profile.isDiff
+    ? `From ${lengths.join(" to ")}.`
+    : `${lengths[0]} recorded. ${profile.run.totals}`;
+  // Its durations stand out, so that the eye finds each step.
+  const parts = (sentence ?? length).split(/(?<=^|[:,.] |CPU |From | to )(~?[\d.]+ (?:[num]?s))\b/);
+  byId("sentence").append(...parts.map((part, i) => (i % 2 ? element("strong", "", part) : part)));
 
   const notes = lines.filter(([kind]) => kind === "note" || kind === "item");
   if (profile.isDiff && sentence) notes.push(["note", length, ""]);

@@ -89,6 +89,8 @@ export class App {
       closed: "",
     });
     const { node, weight } = this.tree.holding(this.marks);
+    // On a narrow screen the details have come up, perhaps over the row.
+    document.activeElement?.closest(".row")?.scrollIntoView({ block: "nearest" });
     if (weight && weight < VISIBLE_SHARE * this.tree.root.weight)
       this.set({ zoom: node.path.join(".") }, true);
   }

@@ -1,7 +1,7 @@
 // The buttons, the search box, and the keys that work everywhere.
 
 import { byId } from "./dom.js";
-import { formatDuration } from "./format.js";
+import { formatDuration, formatRange } from "./format.js";
 import { threadName } from "./profile.js";
 
 /** @import {App} from "./app.js" */
@@ -28,6 +28,7 @@ export function bindControls(app) {
     ["reset", "Escape", () => app.reset()],
     [null, "/", () => searchBox.select()],
     [null, "f", () => byId("flame").focus()],
+    [null, "e", () => byId("details").focus()],
     [null, "l", () => byId("timeline").focus()],
   ];
   for (const [id, , action] of controls) if (id) byId(id).addEventListener("click", action);
@@ -63,13 +64,14 @@ export function updateControls({ filter, view, theme, profile, onPath }) {
     "only-matches": filter.onlyMatches,
   };
   for (const [id, value] of Object.entries(pressed)) byId(id).ariaPressed = String(Boolean(value));
+  const measure = onPath ? "The time of the critical path" : "The time of all threads, summed";
+  byId("flame-note").textContent = profile.isDiff ? "Red grew, and blue shrank" : measure;
   byId("theme").textContent = theme.dark ? "Light" : "Dark";
   if (searchBox.value !== view.search) searchBox.value = view.search;
 
   const { range, within, search, sums } = filter;
-  const step = range ? (range.end - range.begin) / 100 : 0;
   const chips = {
-    range: range && `${formatDuration(range.begin, step)} to ${formatDuration(range.end, step)} ×`,
+    range: range && `${formatRange(range)} ×`,
     within: within && `${threadName(within)} ×`,
     "only-matches": search && "Only these",
   };
@@ -82,8 +84,8 @@ export function updateControls({ filter, view, theme, profile, onPath }) {
     else if (!before) waiting += sums.matched[index];
   }
   const found = [
-    waiting && formatDuration(waiting),
-    onThePath && `${formatDuration(onThePath)} of the path`,
+    waiting && `${formatDuration(waiting)} in all`,
+    onThePath && `${formatDuration(onThePath)} on the path`,
   ];
   byId("matches").textContent = search ? found.filter(Boolean).join(", ") || "No match" : "";
 }

@@ -83,15 +83,22 @@ function sumDetails(app, { title, step }, weights, isPart) {
   const spans = (heaviest.onPath ? profile.segments : profile.spans).filter(
     (span) => weights[span.wait.index] && isPart(span.wait) && filter.timeOf(span),
   );
-  facts.push(["Line", heaviest.stack.source], ["Call", heaviest.call]);
+  // Where a thread was preempted says nothing of why.
+  const stack = heaviest.state === "preempted" ? undefined : heaviest.stack;
+  facts.push(["Line", stack?.source ?? ""], ["Call", heaviest.call]);
+  const lists = breakdowns(app, waits, weights, spans).flatMap(([name, totals]) => {
+    if (totals.length > 1) return shareSection(name, totals);
+    facts.push([name, totals[0]?.[0]]);
+    return [];
+  });
   return [
     heading,
     figure,
-    ...(step ? stepSection(app, step) : []),
     factList(facts),
-    ...breakdowns(app, waits, weights, spans),
+    ...(step ? stepSection(app, step) : []),
     ...(heaviest.onPath ? [] : longestSection(app, spans)),
-    ...stackSection(app, waits.length > 1 ? "Heaviest stack" : "Stack", heaviest.stack),
+    ...lists,
+    ...(stack ? stackSection(app, waits.length > 1 ? "Heaviest stack" : "Stack", stack) : []),
   ];
 }
 
@@ -100,15 +107,16 @@ function sumDetails(app, { title, step }, weights, isPart) {
  * @param {Step} step
  */
 function stepSection(app, { details, chain }) {
-  const links = chain.map(({ words, thread, end }) => {
+  const { range, isWhole } = app.filter;
+  const links = chain.flatMap(({ words, thread, end }) => {
     const span = thread?.spans.find((one) => one.end === end);
+    if (span && range && overlapOf(span, range) <= 0) return [];
     return element("li", "", span ? linkTo(app, words, `span.${span.index}`) : words);
   });
+  const remarks = element("ul", "told", ...details.map((line) => element("li", "", line)));
   return [
-    element("ul", "told", ...details.map((line) => element("li", "", line))),
-    ...(links.length
-      ? [element("h3", "", "What waited for it"), element("ol", "chain", ...links)]
-      : []),
+    ...(details.length ? [section(isWhole ? "" : "In the whole run", remarks)] : []),
+    ...(links.length ? [section("What waited for it", element("ol", "chain", ...links))] : []),
   ];
 }
 
@@ -128,8 +136,8 @@ function waitFacts({ filter: { sums } }, waits) {
   if (!count) return [];
   return [
     ["Waits", formatCount(count)],
-    ["Longest", formatDuration(longest)],
-    ["Waiting for a CPU", formatDuration(runqueue)],
+    ["Longest", count > 1 ? formatDuration(longest) : ""],
+    ["Waiting for a CPU", runqueue ? formatDuration(runqueue) : ""],
   ];
 }
 
@@ -138,6 +146,7 @@ function waitFacts({ filter: { sums } }, waits) {
  * @param {Wait[]} waits
  * @param {Float64Array} weights
  * @param {Span[]} spans
+ * @returns {[title: string, totals: [name: string, ns: number][]][]}
  */
 function breakdowns({ filter }, waits, weights, spans) {
   const byWait = (/** @type {"label" | "test" | "phase"} */ key) =>
@@ -170,11 +179,11 @@ function breakdowns({ filter }, waits, weights, spans) {
     ? sumBy(spans, (span) => span.wakerName, blocked)
     : byName(waits.flatMap((wait) => wait.wakers));
   return [
-    ...shareSection("Command", byWait("label")),
-    ...shareSection("Object", objects),
-    ...shareSection("Test", byWait("test")),
-    ...shareSection("Phase", byWait("phase")),
-    ...shareSection("Woken by", wakers),
+    ["Command", byWait("label")],
+    ["Object", objects],
+    ["Test", byWait("test")],
+    ["Phase", byWait("phase")],
+    ["Woken by", wakers],
   ];
 }
 
@@ -200,7 +209,7 @@ function shareSection(title, totals) {
   });
   if (named.length > LISTED)
     rows.push(element("div", "muted", `and ${formatCount(named.length - LISTED)} more`));
-  return [element("h3", "", title), ...rows];
+  return [section(title, ...rows)];
 }
 
 /**
@@ -213,9 +222,7 @@ function longestSection(app, spans) {
   const span = spans.reduce((a, b) => (length(b) > length(a) ? b : a));
   const words = `${formatDuration(length(span))} in ${threadName(span.thread)}`;
   return [
-    element("h3", "", "The longest"),
-    linkTo(app, words, `span.${span.index}`),
-    ...wakerSection(app, span),
+    section("The longest", linkTo(app, words, `span.${span.index}`), ...wakerSection(app, span)),
   ];
 }
 
@@ -245,16 +252,16 @@ function wakerSection(app, { waker, wakerName, wakerStack, begin, woken }) {
   if (waker.followed && ran > 0)
     items.push({ ns: ran, node: element("span", "", `${formatDuration(ran)} running`) });
   const list = items.sort((a, b) => b.ns - a.ns).map(({ node }) => element("li", "", node));
-  const section = element(
+  const told = element(
     "div",
     "waker",
     element("p", "", "Ended by ", linkTo(app, threadName(waker), `thread.${waker.index}`)),
   );
   if (list.length)
-    section.append(element("p", "muted", "which meanwhile spent"), element("ul", "told", ...list));
+    told.append(element("p", "muted", "which meanwhile spent"), element("ul", "told", ...list));
   if (wakerStack.depth)
-    section.append(element("p", "muted", "and woke it from"), stackList(app, wakerStack));
-  return [section];
+    told.append(element("p", "muted", "and woke it from"), stackList(app, wakerStack));
+  return [told];
 }
 
 /**
@@ -341,6 +348,14 @@ function headline(figure, note, className = "") {
   return element("p", "muted", element("span", `figure ${className}`, figure), note);
 }
 
+/**
+ * @param {string} title
+ * @param {...Node} parts
+ */
+function section(title, ...parts) {
+  return element("section", "", ...(title ? [element("h3", "", title)] : []), ...parts);
+}
+
 /** @param {Facts} facts */
 function factList(facts) {
   const cells = facts.flatMap(([name, value]) =>
@@ -355,7 +370,7 @@ function factList(facts) {
  * @param {Stack} stack
  */
 function stackSection(app, title, stack) {
-  return stack.depth ? [element("h3", "", title), stackList(app, stack)] : [];
+  return stack.depth ? [section(title, stackList(app, stack))] : [];
 }
 
 /**

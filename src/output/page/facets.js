@@ -2,7 +2,7 @@
 
 import { byId, element, shareCells } from "./dom.js";
 import { formatChange, formatCount, formatDuration } from "./format.js";
-import { sumBy } from "./profile.js";
+import { reasonWords, sumBy } from "./profile.js";
 import { withItem } from "./view.js";
 
 /** @import {App} from "./app.js" */
@@ -54,15 +54,15 @@ export class Facet {
     totals.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
 
     const whole = totals.reduce((sum, [, total]) => sum + Math.abs(total), 0) || 1;
-    const listed = totals.filter(
-      ([one], i) => i < (this.#expanded ? MOST_FACET_ROWS : FACET_ROWS) || chosen.has(one),
-    );
+    const isShort = totals.length <= FACET_ROWS + 1;
+    const most = this.#expanded || isShort ? MOST_FACET_ROWS : FACET_ROWS;
+    const listed = totals.filter(([one], i) => i < most || chosen.has(one));
     const focused = document.activeElement;
     this.#list.replaceChildren();
     for (const [name, total] of listed) {
       const button = this.#buttonFor(name);
       const row = {
-        name,
+        name: key === "reason" ? reasonWords(name) : name,
         share: Math.abs(total) / whole,
         figure: formatDuration(total),
         color: "",
@@ -78,7 +78,7 @@ export class Facet {
       this.#list.append(button);
       if (button === focused) button.focus();
     }
-    this.#more.hidden = totals.length <= FACET_ROWS;
+    this.#more.hidden = isShort;
     this.#more.textContent = this.#expanded
       ? "Fewer"
       : `${formatCount(totals.length - FACET_ROWS)} more`;

@@ -4,10 +4,11 @@ import { isWithin, overlapOf } from "./profile.js";
 import { Search } from "./search.js";
 import { itemsOf, rangeOf } from "./view.js";
 
-/** @import {Profile, Span, Thread, Wait} from "./profile.js" */
+/** @import {Group, Profile, Span, Thread, Wait} from "./profile.js" */
 /** @import {View} from "./view.js" */
 
 /** @typedef {"reason" | "state" | "comm"} FacetKey */
+/** @typedef {{group: Group, before: number, after: number, count: number, matched: number}} Total */
 
 /** @type {(keyof View)[]} The parts of a view that a filter reads. */
 export const FILTER_KEYS = [
@@ -46,6 +47,9 @@ export class Filter {
     this.onlyMatches = Boolean(view.only && this.search);
     /** Whether the sums come from the timeline. */
     this.bySpans = Boolean(this.range || this.within || (this.search?.tid && profile.spans.length));
+    /** Whether what `why` says of a whole step holds for what is shown of it. */
+    this.isWhole =
+      !this.bySpans && !this.onlyMatches && !Object.values(this.chosen).some(({ size }) => size);
 
     const column = () => new Float64Array(profile.waits.length);
     /** By wait, whether it is shown or not. */
@@ -141,9 +145,16 @@ export class Filter {
    */
   totals(onPath) {
     const weights = this.weights(onPath);
-    const totals = this.profile.groups.map((group) => ({ group, before: 0, after: 0, matched: 0 }));
+    const totals = this.profile.groups.map((group) => ({
+      group,
+      before: 0,
+      after: 0,
+      count: 0,
+      matched: 0,
+    }));
     for (const { index, group, before } of this.profile.waits) {
       totals[group.index][before ? "before" : "after"] += weights[index];
+      totals[group.index].count += weights[index] && this.sums.count[index];
       totals[group.index].matched += weights[index] && this.sums.matched[index];
     }
     return totals

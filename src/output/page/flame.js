@@ -3,7 +3,7 @@
 import { byId, hideTooltip, showTooltip, speak } from "./dom.js";
 import { formatChange, formatDuration, formatShare } from "./format.js";
 import { reasonWords } from "./profile.js";
-import { shorten, Surface } from "./surface.js";
+import { shorten, Surface, withoutStart } from "./surface.js";
 
 /** @import {App} from "./app.js" */
 /** @import {Point} from "./surface.js" */
@@ -129,7 +129,10 @@ export class Flame {
     if (width < 4 * letter) return;
 
     const room = (width - 9) / letter;
-    const name = shorten(crowd ? "many narrow frames" : tree.nameOf(node), room);
+    const whole = crowd ? "many narrow frames" : tree.nameOf(node);
+    const brief =
+      whole.length > room && node.parent && withoutStart(whole, tree.nameOf(node.parent));
+    const name = shorten(brief || whole, room);
     context.globalAlpha = faded ? 0.7 : 1;
     context.fillStyle = matched ? theme.css.card : crowd ? theme.css.muted : theme.css.text;
     context.fillText(name, x + 5, y + FLAME_ROW / 2, width - 8);

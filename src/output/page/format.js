@@ -1,10 +1,10 @@
-// Figures as people read them.
+// Figures as the command line writes them.
 
 /** @type {[number, string][]} */
 const TIME_UNITS = [
   [1e9, "s"],
   [1e6, "ms"],
-  [1e3, "µs"],
+  [1e3, "us"],
 ];
 
 /**
@@ -18,6 +18,11 @@ export function formatDuration(ns, step) {
   const usual = size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
   const decimals = step ? Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9)) : usual;
   return `${value.toFixed(decimals)} ${unit}`;
+}
+
+/** @param {{begin: number, end: number}} range */
+export function formatRange({ begin, end }) {
+  return [begin, end].map((ns) => formatDuration(ns, (end - begin) / 100)).join(" to ");
 }
 
 /** @param {number} count */
@@ -39,7 +44,7 @@ export function formatCountOf(count, noun) {
  */
 export function formatShare(part, whole) {
   const percent = whole ? (100 * part) / whole : 0;
-  return percent > 0 && percent < 0.1 ? "<0.1%" : `${Number(percent.toFixed(1))}%`;
+  return part && percent < 0.95 ? "<1%" : `${percent.toFixed(0)}%`;
 }
 
 /**

@@ -30,6 +30,11 @@ export function showTotals({ profile, filter }) {
     sums[part] += filter.sums.ns[wait.index];
     if (!part) sums[1] += filter.sums.runqueue[wait.index];
   }
+  // Without samples of it, running time is known only for the run as a whole.
+  if (!before[2] && !after[2] && !filter.bySpans && !filter.onlyMatches) {
+    before[2] = profile.isDiff ? profile.runs[0].running : 0;
+    after[2] = profile.run.running;
+  }
   const tiles = names.flatMap((name, i) => {
     if (!before[i] && !after[i]) return [];
     const change = after[i] - before[i];

@@ -7,6 +7,8 @@
  * @property {string} path
  * @property {string} gaps what is missing from it, a sentence a line
  * @property {number} duration
+ * @property {string} totals the line that the text report has
+ * @property {number} running the time that its threads had a CPU; 0 where that is not known
  * @property {number} cpus that it may use, or 0
  * @property {[name: string, kernel: boolean][]} frames
  * @property {number[][]} stacks each: its index, its line, how many frames it shares with the one
@@ -30,7 +32,7 @@
  * @property {[step: number, ns: number, queued: number, words: number][]} [episodes]
  * @property {number[]} [segments]
  *
- * @typedef {{short: string, thread: number, chain: number[][], saves?: number}} EmbeddedStep
+ * @typedef {{short: string, thread: number, chain?: number[][], saves: string}} EmbeddedStep
  *
  * @typedef {{title: string, origin: string, runs: Run[], words: string[]}} Embedded A diff has two.
  */
@@ -50,7 +52,7 @@
  * @property {string} short
  * @property {string} duration as `why` gives it
  * @property {string[]} details
- * @property {number} [saves]
+ * @property {string} saves as `why` gives it, or ""
  * @property {Thread} [thread] of its longest stretch
  * @property {{words: string, thread: Thread, end: number}[]} chain
  *
@@ -65,6 +67,7 @@
  * @property {boolean} first
  * @property {boolean} bystander
  * @property {boolean} followed so that it ran wherever it did not wait
+ * @property {number} ran its time on a CPU, or -1 where that was not counted
  * @property {string} ending
  * @property {string} directory
  * @property {string} host
@@ -196,7 +199,7 @@ export class Profile {
       return values;
     };
     const reasonLabels = this.reasons.map((reason) => this.#label(reasonWords(reason), "reason"));
-    const labelOf = this.#commandLabeller();
+    const namesOf = this.#namer();
     /** Flat copies by wait, for the loops that read every wait at every depth. */
     this.columns = {
       start: column(({ stack }) => stack.start),
@@ -204,8 +207,11 @@ export class Profile {
       ownStart: column(({ stack }) => stack.ownStart),
       // Where a thread was preempted says nothing of why.
       ownDepth: column(({ stack, state }) => (state === "preempted" ? 0 : stack.ownDepth)),
-      comm: column(({ comm }) => this.#label(comm, "thread")),
-      label: column(labelOf),
+      outerName: column((wait) => this.#label(namesOf(wait)[0], "thread")),
+      innerName: column((wait) => {
+        const [, name] = namesOf(wait);
+        return name ? this.#label(name, "thread") : -1;
+      }),
       reason: column(({ rank }) => reasonLabels[rank]),
       rank: column(({ rank }) => rank),
       before: column(({ before }) => Number(before)),
@@ -348,11 +354,12 @@ export class Profile {
       const begin = n.next(),
         end = begin + n.next(),
         until = end + n.next(),
-        flags = n.next();
+        flags = n.next(),
+        ran = n.next();
       // prettier-ignore
       threads.push({
         index: threads.length, label, group, tid, begin, end, until, first: Boolean(flags & 1),
-        bystander: Boolean(flags & 2), followed: run.runsBetweenWaits && Boolean(flags & 4),
+        bystander: Boolean(flags & 2), ran, followed: run.runsBetweenWaits && ran >= 0,
         ending: n.word(), directory: n.word(), host: n.word(), parent: null, children: [],
         from: 0, to: 0, spans: [],
       });
@@ -415,7 +422,7 @@ export class Profile {
       const rest = { title: "in many smaller steps", duration: "", details: [] };
       const isRest = answer.steps && !answer.steps[number];
       const { title, duration, details } = isRest ? rest : told[number];
-      const { short = "", thread = -1, saves, chain = [] } = answer.steps?.[number] ?? {};
+      const { short = "", thread = -1, saves = "", chain = [] } = answer.steps?.[number] ?? {};
       const links = chain.map(([text, who, end]) => ({
         words: words[text],
         thread: threads[who],
@@ -447,8 +454,11 @@ export class Profile {
     }
   }
 
-  /** Commands too small for a box of their own share one, so that their frames still add up. */
-  #commandLabeller() {
+  /**
+   * The names above a wait's frames: a program and then its command, or a command and then its
+   * thread. Commands too small for a box of their own share one, so that their frames still add up.
+   */
+  #namer() {
     const totalsBy = (/** @type {"comm" | "label"} */ key) =>
       new Map(
         sumBy(
@@ -459,9 +469,10 @@ export class Profile {
       );
     const [byComm, byLabel] = [totalsBy("comm"), totalsBy("label")];
     return (/** @type {Wait} */ { comm, label }) => {
-      if (!label || label === comm) return -1;
+      if (!label || label === comm) return [comm];
+      if (!label.startsWith(comm)) return [label, comm];
       const isSlight = (byLabel.get(label) ?? 0) < (byComm.get(comm) ?? 0) / SLIGHT_COMMAND_PART;
-      return this.#label(isSlight ? "[smaller commands]" : label, "thread");
+      return [comm, isSlight ? "[smaller commands]" : label];
     };
   }
 

@@ -1,9 +1,17 @@
 // A ranked table: the steps of the critical path, or the rows of the text report.
 
 import { byId, element } from "./dom.js";
-import { changeClass, formatChange, formatDuration, formatShare } from "./format.js";
+import {
+  changeClass,
+  formatChange,
+  formatCount,
+  formatDuration,
+  formatRange,
+  formatShare,
+} from "./format.js";
 
 /** @import {App} from "./app.js" */
+/** @import {Total} from "./filter.js" */
 /** @import {Group} from "./profile.js" */
 
 const FIRST_ROWS = 7;
@@ -26,61 +34,68 @@ export class RowTable {
   }
 
   update() {
-    const { filter, profile } = this.app;
+    const { filter, profile, theme } = this.app;
     const all = filter.totals(this.onPath);
-    const whole = all.reduce((sum, { after }) => sum + after, 0);
     const totals = filter.search ? all.filter(({ matched }) => matched) : all;
+    const whole = all.reduce((sum, { after }) => sum + after, 0);
     const host = byId(this.id);
     const focused = [...this.#rows].find(([, row]) => row === document.activeElement)?.[0];
-    // A saving is of the whole step, in the whole run.
-    const hasChoice = Object.values(filter.chosen).some(({ size }) => size);
-    const isWhole = !filter.bySpans && !filter.onlyMatches && !hasChoice;
-    const hasSavings = isWhole && !profile.isDiff && totals.some(({ group }) => group.step?.saves);
-    const name = this.onPath ? "Step of the critical path" : "Largest waits, over all threads";
-    const heads = profile.isDiff
-      ? ["Change", "Before", name, "After"]
-      : ["Time", "Share", name, hasSavings ? "Without it" : ""];
+    // The last row takes no more room than a button for it would.
+    const listed = totals.slice(0, totals.length > this.#wanted + 1 ? this.#wanted : undefined);
 
     this.#rows.clear();
-    for (const { group, before, after } of totals.slice(0, this.#wanted)) {
-      const row = element("button", "row");
+    for (const total of listed) {
+      const { group } = total;
       const title = element("span", "what", group.title);
-      const saves = hasSavings ? group.step?.saves : undefined;
-      title.style.setProperty(
-        "--color",
-        this.app.theme.solid(profile.reasons.indexOf(group.reason)),
-      );
-      if (profile.isDiff) {
-        row.append(
-          element(
-            "strong",
-            changeClass(after - before),
-            formatChange(after - before, formatDuration),
-          ),
-        );
-        row.append(
-          element("span", "muted", formatDuration(before)),
-          title,
-          element("span", "muted", formatDuration(after)),
-        );
-      } else {
-        const mark = group.step?.duration.startsWith("~") ? "~" : "";
-        row.append(
-          element("strong", "", (isWhole && group.step?.duration) || mark + formatDuration(after)),
-          element("span", "muted", formatShare(after, whole)),
-        );
-        row.append(
-          title,
-          element("span", "saves", saves !== undefined ? `${formatDuration(saves)} sooner` : ""),
-        );
-      }
+      title.style.setProperty("--color", theme.solid(profile.reasons.indexOf(group.reason)));
+      const row = element("button", "row", ...this.#figures(total, whole), title);
+      if (filter.isWhole && group.step?.saves) row.append(savingCell(group.step.saves));
       row.addEventListener("click", () => this.app.selectGroup(group));
       this.#rows.set(group, row);
     }
-    const head = element("div", "row head", ...heads.map((text) => element("span", "", text)));
+    const heads = this.#heads(filter.isWhole && listed.some(({ group }) => group.step?.saves));
+    const head = element("div", "row head", ...heads);
+    host.classList.toggle("changes", profile.isDiff);
     host.replaceChildren(...(totals.length ? [head, ...this.#rows.values()] : []));
-    if (totals.length > this.#wanted) host.append(this.#moreButton(totals.length - this.#wanted));
+    if (totals.length > listed.length) host.append(this.#moreButton(totals.length - listed.length));
     if (focused) this.#rows.get(focused)?.focus();
+  }
+
+  /** @param {boolean} hasSavings */
+  #heads(hasSavings) {
+    const { filter, profile } = this.app;
+    const [first, ...others] = profile.isDiff
+      ? ["Change", "Before", "After"]
+      : ["Time", this.onPath ? "Share" : "Count"];
+    const name = this.onPath
+      ? "Step of the critical path"
+      : `Largest ${profile.isDiff ? "changes" : "waits"}, over all threads`;
+    return [
+      element("span", "", first),
+      ...others.map((text) => element("span", "minor", text)),
+      element("span", "what", filter.range ? `${name}, ${formatRange(filter.range)}` : name),
+      ...(hasSavings ? [element("span", "saves", "Without it")] : []),
+    ];
+  }
+
+  /**
+   * @param {Total} total
+   * @param {number} whole
+   */
+  #figures({ group: { step }, before, after, count }, whole) {
+    const { profile } = this.app;
+    if (profile.isDiff) {
+      const change = after - before;
+      return [
+        element("strong", changeClass(change), formatChange(change, formatDuration)),
+        ...[before, after].map((ns) => element("span", "minor", ns ? formatDuration(ns) : "–")),
+      ];
+    }
+    const mark = step?.duration.startsWith("~") ? "~" : "";
+    return [
+      element("strong", "", mark + formatDuration(after)),
+      element("span", "minor", step ? formatShare(after, whole) : formatCount(count)),
+    ];
   }
 
   /** @param {number} count */
@@ -100,4 +115,10 @@ export class RowTable {
     for (const [group, row] of this.#rows)
       row.ariaPressed = String(group === this.app.selected.group);
   }
+}
+
+/** @param {string} words such as "1.20 s sooner (1.00 s to 1.30 s)" */
+function savingCell(words) {
+  const [saving, bounds] = words.split(/(?= \()/);
+  return element("span", "saves", saving, ...(bounds ? [element("small", "muted", bounds)] : []));
 }

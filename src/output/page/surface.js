@@ -101,3 +101,12 @@ export function shorten(text, room) {
   const tail = Math.floor(room / 2);
   return room < 4 ? "" : `${text.slice(0, Math.floor(room) - tail - 1)}…${text.slice(-tail)}`;
 }
+
+/**
+ * What tells "cc1 lvm.c" from the others of "cc1".
+ * @param {string} name
+ * @param {string} shared
+ */
+export function withoutStart(name, shared) {
+  return `${name} `.startsWith(`${shared} `) ? name.slice(shared.length + 1) : name;
+}

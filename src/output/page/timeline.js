@@ -70,7 +70,7 @@ export class Timeline {
 
     const missing = profile.run.notOnTimeline;
     const help = filter.range
-      ? `As with --time ${timeOf(filter.range)}`
+      ? `As with report --time ${timeOf(filter.range)}`
       : "Drag over a range, or click a command or a wait";
     byId("timeline-note").textContent = missing
       ? `It lacks the shortest waits, ${formatDuration(missing)} in all, and so do a range's totals`

@@ -2,7 +2,7 @@
 
 import { Activity, SET_APART } from "./activity.js";
 import { formatDuration } from "./format.js";
-import { shorten } from "./surface.js";
+import { shorten, withoutStart } from "./surface.js";
 
 /** @import {App} from "./app.js" */
 /** @import {Lane, Outline} from "./outline.js" */
@@ -143,13 +143,13 @@ export class Tracks {
       context.fillRect(this.left + x, top + 2, width, TRACK - 5);
     }
     context.globalAlpha = 1;
-    for (const { begin, until, label } of lane.branch.packed ? lane.threads : []) {
+    for (const { begin, until, label, group } of lane.branch.packed ? lane.threads : []) {
       const [x, width] = [this.xOf(begin), this.xOf(until) - this.xOf(begin)];
       if (width < 4) continue;
       context.fillStyle = theme.css.card;
       context.fillRect(x, top + 2, 1, TRACK - 5);
       context.fillStyle = theme.css.text;
-      if (width > 40) this.#write(context, label, x + 4, top - 1, width - 6);
+      if (width > 40) this.#write(context, withoutStart(label, group), x + 4, top - 1, width - 6);
     }
   }
 

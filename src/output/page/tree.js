@@ -86,25 +86,25 @@ export class Tree {
 
   /**
    * Notes each wait's next label in `labels`, and tells whether they are all the same. A wait's
-   * path is its thread's name, its label if it has one, and its frames; or the reverse. The user's
+   * path is one name or two, and its frames; or the reverse. The user's
    * frames end in the reason, since they do not show it.
    * @param {TreeNode} node
    */
   #readLabels({ begin, end, depth: step }) {
     const { order, labels, inverted, allFrames } = this;
     const { storage, columns } = this.profile;
-    const { comm, label, reason } = columns;
+    const { outerName, innerName, reason } = columns;
     const [start, depth] = allFrames
       ? [columns.start, columns.depth]
       : [columns.ownStart, columns.ownDepth];
     let differences = 0;
     for (let i = begin; i < end; i++) {
       const wait = order[i];
-      const head = label[wait] < 0 ? 1 : 2;
+      const head = innerName[wait] < 0 ? 1 : 2;
       const length = head + depth[wait] + (allFrames && depth[wait] ? 0 : 1);
       const at = inverted ? length - 1 - step : step;
       if (step >= length) labels[i] = NO_LABEL;
-      else if (at < head) labels[i] = at ? label[wait] : comm[wait];
+      else if (at < head) labels[i] = at ? innerName[wait] : outerName[wait];
       else labels[i] = at - head < depth[wait] ? storage[start[wait] + at - head] : reason[wait];
       differences |= labels[i] ^ labels[begin];
     }
