@@ -41,6 +41,15 @@ static bool has_named_site(const struct profile_stack *stack)
 	return stack && stack->site && stack->site->named && !stack->site->runtime;
 }
 
+/* All of a program's awaits come down to one call in its event loop's library. */
+static bool is_event_loop(const struct activity *what)
+{
+	const struct profile_frame *site = activity_site(what);
+
+	return what->reason == REASON_POLL && site && site->kind == FRAME_NATIVE && site->library &&
+	       activity_object_name(what) && !activity_caller(what);
+}
+
 static void phrase_call_site(struct buffer *out, const struct profile_stack *stack, size_t callers)
 {
 	if (callers) {
@@ -67,7 +76,9 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 		buffer_printf(out, "%s", named ? on : alone);
 	else
 		buffer_printf(out, "in %s%s", reason_name(what->reason), named ? " on" : "");
-	if (named)
+	if (named && object->kind == OBJECT_TIMER && object->timer_ns)
+		buffer_printf(out, " a timer of %s", duration_text(object->timer_ns).text);
+	else if (named)
 		buffer_printf(out, " %.*s", (int)(object_length ?: strlen(object->name)),
 			      object->name);
 	if (named && object->holder)
@@ -78,7 +89,7 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 		buffer_printf(out, " in %s", what->call);
 		in = true;
 	}
-	if (!has_named_site(what->stack))
+	if (!has_named_site(what->stack) || (named && is_event_loop(what)))
 		return;
 	buffer_printf(out, in ? " from " : " in ");
 	phrase_call_site(out, what->stack, callers);
@@ -93,6 +104,9 @@ static void phrase_who(struct buffer *out, const struct activity *what, const ch
 	const struct profile_thread *main_thread = what->thread->process->first_thread;
 	bool named = thread_name && what->thread != main_thread && what->comm != main_thread->comm;
 
+	/* Rust names a thread after its test, and the kernel cuts that short. */
+	if (named && what->test && strstr(what->test, thread_name))
+		named = false;
 	if (!label)
 		buffer_printf(out, "%s", thread_name ?: what->comm);
 	else if (named && strchr(label, ' '))
@@ -101,9 +115,11 @@ static void phrase_who(struct buffer *out, const struct activity *what, const ch
 		buffer_printf(out, "%s", named ? thread_name : label);
 }
 
+/* A line of a ready-built library is none that the reader can change. */
 static void phrase_source(struct buffer *out, const struct profile_stack *stack)
 {
-	if (stack && stack->source && !stack->site->runtime)
+	if (stack && stack->source && !stack->site->runtime &&
+	    !(stack->site->library && stack->site->kind == FRAME_NATIVE))
 		buffer_printf(out, " at %s", stack->source);
 }
 
@@ -193,7 +209,11 @@ void phrase_member(struct buffer *out, const struct cause *member)
 		if (parts[i])
 			buffer_printf(out, "%s%s", out->size > start ? "; " : "", parts[i]);
 	if (out->size == start)
-		buffer_printf(out, "%s", activity_label(what));
+		buffer_printf(out, "%s",
+			      !member->family	     ? activity_label(what)
+			      : !(same & SAME_TEST)  ? "outside the tests"
+			      : !(same & SAME_PHASE) ? "outside the phases"
+						     : activity_label(what));
 }
 
 static void phrase_takers(struct buffer *out, const struct critical_path *path, uint64_t ns)

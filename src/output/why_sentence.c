@@ -1,54 +1,161 @@
 /* The first line: the few things that a person would change first. */
+#include <ctype.h>
+
 #include "output/why.h"
 #include "output/why_phrase.h"
 
-/* More are named only if each is an eighth of the wall time. */
+/* These are named from a twentieth of the wall time, and more from an eighth. */
 #define SENTENCE_CAUSES 3
 
-/* The first wait on the way to the step that is for a lock, or for a server outside the job. */
-static const struct profile_span *telling_link(const struct critical_path *path,
-					       const struct path_step *step)
-{
-	for (size_t i = 0; i < step->via_count; i++) {
-		const struct profile_span *link = step->via[i];
-		const struct profile_thread *next =
-			i + 1 < step->via_count ? step->via[i + 1]->thread : step->what.thread;
-		struct activity what = activity_blocked(link);
-		const struct profile_object *object =
-			activity_object_name(&what) ? what.object : NULL;
+/* Where a cause is to be found, beyond its own call. Each may be NULL. */
+struct setting {
+	const char *script, *directory;
+	const char *source; /* of the test or script that waited for it */
+};
 
-		if (object && object != step->what.object &&
-		    (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
-		     (object->kind == OBJECT_LOCK && span_is_lock_wait(link)) ||
-		     (object->kind == OBJECT_SOCKET &&
-		      !node_of(&path->graph, next->process)->of_root)))
-			return link;
+/* "sh fetch.sh" does, and "timeout 1.5" does not. */
+static bool runs_script(const struct profile_command *command)
+{
+	const char *argument = command && command->group ? strrchr(command->group, ' ') : NULL;
+	const char *suffix = argument ? strrchr(argument, '.') : NULL;
+
+	return suffix && isalpha((unsigned char)suffix[1]);
+}
+
+/* The nearest above the step, but for the one that the user typed. */
+static const char *script_above(const struct critical_path *path, const struct path_step *step)
+{
+	const struct profile_process *child = step->what.thread->process;
+
+	if (runs_script(step->what.command))
+		return NULL;
+	for (; child->parent && child->parent->of_command; child = child->parent) {
+		const struct profile_command *command =
+			profile_command_at(child->parent, child->begin_ns);
+
+		if (runs_script(command))
+			return command == path_command(path) ? NULL : command->group;
 	}
 	return NULL;
 }
 
-static void phrase_causes(struct buffer *out, const struct critical_path *path,
-			  const struct causes *causes)
+static const char *awaiting_source(const struct path_step *step)
 {
-	uint64_t rest_ns = path->wall_ns, slight_ns = path->wall_ns / 50;
+	for (size_t i = step->via_count; i-- > 0;) {
+		const struct profile_wait *wait = step->via[i]->wait;
+		const struct profile_frame *site = wait->stack->site;
+
+		if (wait->stack->source && !site->runtime && !site->library &&
+		    (wait->test || site->kind == FRAME_SCRIPT))
+			return wait->stack->source;
+	}
+	return NULL;
+}
+
+static struct setting setting_of_step(const struct critical_path *path,
+				      const struct path_step *step)
+{
+	const char *directory = path_step_directory(path, step);
+	bool inside = directory && *directory != '/' && step->what.thread->process->of_command;
+	bool has_line = step->what.stack && step->what.stack->source;
+
+	return (struct setting){ .script = script_above(path, step),
+				 .directory = inside ? directory : NULL,
+				 .source = has_line ? NULL : awaiting_source(step) };
+}
+
+static const char *if_same(const char *one, const char *other)
+{
+	return one && other && strcmp(one, other) == 0 ? one : NULL;
+}
+
+/* What holds for each of its steps. */
+static struct setting setting_of(const struct critical_path *path, struct causes *causes,
+				 const struct cause *cause)
+{
+	struct setting all = setting_of_step(path, cause->step);
+
+	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
+		if (!all.script && !all.directory && !all.source)
+			break;
+
+		const struct cause *own = step->ns ? causes_find(causes, &step->what) : NULL;
+		if (!own || (own != cause && own->family != cause))
+			continue;
+
+		struct setting one = setting_of_step(path, step);
+		all = (struct setting){ if_same(all.script, one.script),
+					if_same(all.directory, one.directory),
+					if_same(all.source, one.source) };
+	}
+	return all;
+}
+
+static void phrase_setting(struct buffer *out, struct setting setting)
+{
+	if (setting.script)
+		buffer_printf(out, " under %s", setting.script);
+	if (setting.directory)
+		buffer_printf(out, " in %s/", setting.directory);
+	if (setting.source)
+		buffer_printf(out, " awaited at %s", setting.source);
+}
+
+/* Whether the wait is for a lock, or for a server outside the job. */
+static bool is_telling_link(const struct critical_path *path, const struct path_step *step,
+			    size_t index)
+{
+	const struct profile_span *link = step->via[index];
+	const struct profile_thread *next =
+		index + 1 < step->via_count ? step->via[index + 1]->thread : step->what.thread;
+	struct activity what = activity_blocked(link);
+	const struct profile_object *object = activity_object_name(&what) ? what.object : NULL;
+
+	return object && object != step->what.object &&
+	       (object->outgoing || link->wait->reason == REASON_FILE_LOCK ||
+		(object->kind == OBJECT_LOCK && span_is_lock_wait(link)) ||
+		(object->kind == OBJECT_SOCKET && !node_of(&path->graph, next->process)->of_root));
+}
+
+/* " behind tcp 127.0.0.1:5432 and postgres in ProcSleep" */
+static void phrase_behind(struct buffer *out, const struct critical_path *path,
+			  const struct path_step *step)
+{
+	size_t index = 0;
+
+	while (index < step->via_count && !is_telling_link(path, step, index))
+		index++;
+	if (index == step->via_count)
+		return;
+	buffer_printf(out, " behind %s", step->via[index]->detail->object->name);
+	if (index + 1 == step->via_count)
+		return;
+
+	struct activity server = activity_blocked(step->via[index + 1]);
+	if (activity_caller(&server))
+		buffer_printf(out, " and %s in %s", server.comm, activity_caller(&server)->name);
+}
+
+static void phrase_causes(struct buffer *out, const struct critical_path *path,
+			  struct causes *causes)
+{
+	uint64_t rest_ns = path->wall_ns;
 
 	for (size_t i = 0; i < causes->list.count; i++) {
 		const struct cause *cause = causes->list.items[i];
-		const struct profile_span *link = telling_link(path, cause->step);
-		const char *directory = path_step_directory(path, cause->step);
 
-		if (i && cause->ns < (i < SENTENCE_CAUSES ? slight_ns : path->wall_ns / 8 + 1))
+		if (i && cause->ns <= path->wall_ns / (i < SENTENCE_CAUSES ? 20 : 8))
 			break;
 		buffer_printf(out, "%s %s ", i ? "," : ":", cause_duration_text(cause).text);
 		phrase_cause(out, path, cause);
-		if (cause->processes == 1 && !reason_is_shared(cause->step->what.reason) &&
-		    directory && *directory != '/')
-			buffer_printf(out, " in %s/", directory);
-		if (link && !reason_is_shared(cause->step->what.reason) && !cause->members.count)
-			buffer_printf(out, " behind %s", link->detail->object->name);
 		rest_ns -= cause->ns;
+		if (reason_is_shared(cause->step->what.reason))
+			continue;
+		phrase_setting(out, setting_of(path, causes, cause));
+		if (!cause->members.count)
+			phrase_behind(out, path, cause->step);
 	}
-	if (rest_ns > slight_ns)
+	if (rest_ns > path->wall_ns / 50)
 		buffer_printf(out, ", %s in smaller steps", duration_text(rest_ns).text);
 	buffer_printf(out, ".");
 }

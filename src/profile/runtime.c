@@ -8,7 +8,7 @@
 
 static const char *const installed_files[] = {
 	"/usr/lib*", "/usr/bin/*", "/usr/sbin/*", "/usr/local/lib*",   "/lib/*",
-	"/lib64/*",  "/bin/*",	   "/sbin/*",	  "*/site-packages/*",
+	"/lib64/*",  "/bin/*",	   "/sbin/*",	  "*/site-packages/*", "*/bin/node",
 };
 
 static const char *const installed_sources[] = {

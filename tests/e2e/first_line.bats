@@ -1,0 +1,26 @@
+#!/usr/bin/env bats
+# The first line of `why` says where a step is to be found, where its own call does not.
+
+load why
+
+@test "a plain command is placed under its script and folder, if all its runs were there" {
+	mkdir vendor
+	echo 'sleep 0.4; sleep 0.4; true' >vendor/fetch.sh
+	"$OFFCPU" -q -- sh -c 'sh -c "cd vendor; sh fetch.sh; true"; true'
+	assert_contains "$(ask .sentence)" 'asleep (sleep 0.4) under sh fetch.sh in vendor/'
+	"$OFFCPU" -q -- sh -c 'sleep 0.4; sh -c "cd vendor; sh fetch.sh; true"; true'
+	[[ $(ask .sentence) == *'(sleep 0.4)'[,.]* ]] || fail "$(ask .sentence)"
+}
+
+@test "a command that a script waits for has that script's line" {
+	printf 'import subprocess\nsubprocess.run(["sleep", "1"])\n' >deploy.py
+	"$OFFCPU" -q -- /usr/bin/python3 deploy.py
+	assert_contains "$(ask .sentence)" 'asleep (sleep 1) awaited at deploy.py:2'
+}
+
+@test "an await is told by its timer, and not by the event loop's insides" {
+	echo 'setTimeout(() => {}, 2000)' >later.js
+	"$OFFCPU" -q -- node later.js
+	[[ $(ask .sentence) =~ 'waiting for a timer of '[0-9.]+' '?m?'s (node later.js)'[,.] ]] ||
+		fail "$(ask .sentence)"
+}
