@@ -47,16 +47,16 @@ static const char *pool_of(struct causes *causes, const char *comm)
 	return *pool;
 }
 
-/* Under a script's frames, its runtime goes different ways to one and the same wait. */
+/* Beneath the site, a runtime goes different ways to one and the same wait. */
 static uintptr_t key_of_stack(const struct profile_stack *stack)
 {
 	uint64_t key = 0;
 
-	if (stack->site->kind != FRAME_SCRIPT || stack->site->runtime)
+	if (stack->site->runtime)
 		return (uintptr_t)stack;
 	for (size_t i = 0; i < stack->user_depth; i++)
-		if (stack->frames[i]->kind == FRAME_SCRIPT && !stack->frames[i]->runtime)
-			key = (key + stack->frames[i]->index + 1) * UINT64_C(0x9e3779b97f4a7c15);
+		if (!stack->frames[i]->runtime)
+			key = (key + (uintptr_t)stack->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
 	return (uintptr_t)key;
 }
 
