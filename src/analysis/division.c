@@ -28,7 +28,7 @@ static int compare_portions(const void *left, const void *right)
 
 struct error *division_make(const struct critical_path *path, enum divider by, struct division *out)
 {
-	AUTO_TABLE struct table portions = { 0 };
+	AUTO_TABLE struct table portions = { 0 }, alike = { 0 };
 
 	*out = (struct division){ 0 };
 	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
@@ -43,8 +43,21 @@ struct error *division_make(const struct critical_path *path, enum divider by, s
 		portion->ns += step->ns;
 		portion->running_ns += reason == REASON_CPU ? step->ns : 0;
 		portion->runqueue_ns += reason == REASON_RUN_QUEUE ? step->ns : 0;
-		if (!portion->largest || step->ns > portion->largest->ns)
+
+		const struct profile_frame *site =
+			reason == REASON_CPU ? NULL : activity_site(&step->what);
+		const uintptr_t key[] = { (uintptr_t)portion, reason, (uintptr_t)step->what.command,
+					  (uintptr_t)site };
+		uint64_t *alike_ns =
+			table_intern(&alike, key, sizeof(key), sizeof(*alike_ns), NULL);
+
+		if (!alike_ns)
+			return error_no_memory();
+		*alike_ns += step->ns;
+		if (step->ns && *alike_ns > portion->largest_ns) {
 			portion->largest = step;
+			portion->largest_ns = *alike_ns;
+		}
 	}
 	TABLE_FOR_EACH(struct portion, portion, &portions)
 		if (portion->ns && !ARRAY_PUSH(out->list, *portion))

@@ -17,7 +17,8 @@ extern const char *const divider_names[DIVIDER_COUNT + 1];
 struct portion {
 	const char *name; /* NULL for the time that has none */
 	uint64_t ns, running_ns, runqueue_ns;
-	const struct path_step *largest;
+	const struct path_step *largest; /* a step of its largest cause */
+	uint64_t largest_ns;		 /* of that cause, with all its threads */
 };
 
 struct division {

@@ -102,10 +102,14 @@ const char *path_step_object(const struct path_step *step)
 {
 	const struct profile_object *object = step->what.object;
 
-	for (size_t i = step->via_count; i > 0 && (!object || object->kind == OBJECT_TIMER); i--) {
+	for (size_t i = step->via_count;
+	     i > 0 && (!object || object->kind == OBJECT_TIMER || object->kind == OBJECT_EVENT);
+	     i--) {
 		const struct profile_object *outer = step->via[i - 1]->detail->object;
 
-		if (outer && outer->kind != OBJECT_CHILD && outer->kind != OBJECT_PIPE)
+		if (outer && (outer->kind == OBJECT_SOCKET || outer->kind == OBJECT_FILE ||
+			      outer->kind == OBJECT_FIFO ||
+			      (outer->kind == OBJECT_LOCK && span_is_lock_wait(step->via[i - 1]))))
 			object = outer;
 	}
 	return object ? object->name : NULL;
