@@ -259,7 +259,8 @@ static double cpu_time(const struct run *run)
 	double ns = 1;
 
 	ARRAY_FOR_EACH(thread, run->profile->threads)
-		ns += (*thread)->bystander ? 0 : (double)(*thread)->exact.cpu_ns;
+		ns += profile_is_bystander((*thread)->process) ? 0
+							       : (double)(*thread)->exact.cpu_ns;
 	return ns;
 }
 

@@ -131,7 +131,7 @@ static struct error *add_runs(struct builder *builder, const struct run *const *
 	for (size_t i = 0; i < count; i++) {
 		table_release(&builder->bystanders);
 		ARRAY_FOR_EACH(thread, runs[i]->profile->threads)
-			if ((*thread)->bystander &&
+			if (profile_is_bystander((*thread)->process) &&
 			    !table_intern(&builder->bystanders, &(*thread)->pid,
 					  sizeof((*thread)->pid), 0, NULL))
 				return error_no_memory();

@@ -18,7 +18,7 @@ struct made_up {
 	const char *stack;
 	uint64_t ms, runqueue_ms, count;
 	const char *comm;
-	bool idle, bystander, woken_by_thread, woken_by_stranger, kernel_lock;
+	bool idle, bystander, woken_by_thread, woken_by_bystander, kernel_lock;
 };
 
 #define RUN(wall_ms, ...) make_profile(wall_ms, (const struct made_up[]){ __VA_ARGS__, { 0 } })
@@ -66,7 +66,7 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 		wait->ns = model.ns;
 		wait->runqueue_ns = model.runqueue_ns;
 		wait->count = model.count;
-		if (waits->woken_by_thread || waits->woken_by_stranger)
+		if (waits->woken_by_thread || waits->woken_by_bystander)
 			assert_true(ARRAY_PUSH(wait->wakers, waker));
 		profile->off_cpu_ns += wait->ns;
 		profile->unfiltered.off_cpu_ns += wait->ns;
@@ -284,16 +284,16 @@ static void a_busy_machine_passes(UNUSED void **state)
 		      "fail: futex in a.fail: all waits.");
 }
 
-static void a_kernel_lock_that_a_stranger_holds_passes(UNUSED void **state)
+static void a_kernel_lock_that_a_bystander_holds_passes(UNUSED void **state)
 {
 	assert_judged(RUN(0, { "a", .ms = 1 }),
-		      RUN(0, { "a", .ms = 700, .kernel_lock = true, .woken_by_stranger = true }),
+		      RUN(0, { "a", .ms = 700, .kernel_lock = true, .woken_by_bystander = true }),
 		      "");
 	assert_judged(RUN(0, { "a", .ms = 1 }),
 		      RUN(0, { "a", .ms = 700, .kernel_lock = true, .woken_by_thread = true }),
 		      "fail: kernel lock in a.fail: all waits.");
 	assert_judged(RUN(0, { "a", .ms = 1 }),
-		      RUN(0, { "a", .ms = 700, .woken_by_stranger = true }),
+		      RUN(0, { "a", .ms = 700, .woken_by_bystander = true }),
 		      "fail: futex in a.fail: all waits.");
 }
 
@@ -420,7 +420,7 @@ int main(void)
 		cmocka_unit_test(growth_in_small_parts_adds_up),
 		cmocka_unit_test(time_that_only_moved_passes),
 		cmocka_unit_test(a_busy_machine_passes),
-		cmocka_unit_test(a_kernel_lock_that_a_stranger_holds_passes),
+		cmocka_unit_test(a_kernel_lock_that_a_bystander_holds_passes),
 		cmocka_unit_test(steady_load_hides_no_wait),
 		cmocka_unit_test(an_idle_wait_fails_only_if_new_in_a_longer_run),
 		cmocka_unit_test(lost_time_keeps_a_run_from_passing),
