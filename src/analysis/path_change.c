@@ -3,8 +3,12 @@
 #include "analysis/match_key.h"
 #include "profile/stable_name.h"
 
-/* Like commands read as one where they are this many, and none has half of their change. */
+/*
+ * Which of many like commands are on the path is chance. They read as one, unless one has half of
+ * their change and stands out from the next.
+ */
 #define MIN_LIKE_COMMANDS 4
+#define STANDS_OUT 2
 
 /* Waiting for a CPU is one step, whoever does it. */
 static void build_key(struct buffer *key, struct match_basis basis, const struct activity *what,
@@ -56,7 +60,7 @@ static struct error *add_run(struct table *table, struct match_basis basis, cons
 
 struct like_commands {
 	struct step_change sum;
-	int64_t largest_ns;
+	int64_t largest_ns, second_ns; /* of their changes, either way */
 	bool listed;
 };
 
@@ -86,12 +90,15 @@ static struct error *join_like_commands(struct path_change *change, struct match
 		add_side(&group->sum.after_ns, &group->sum.after, step->after_ns, step->after);
 		group->sum.mixed = MIXED_LINES | MIXED_OBJECTS | MIXED_PHASES;
 		group->sum.command_count++;
+		group->second_ns =
+			MAX(group->second_ns, MIN(group->largest_ns, llabs(step_change_ns(step))));
 		group->largest_ns = MAX(group->largest_ns, llabs(step_change_ns(step)));
 	}
 	ARRAY_FOR_EACH(step, change->steps) {
 		TRY(find_group(&change->by_names, basis, *step, &group));
 		if (group->sum.command_count < MIN_LIKE_COMMANDS ||
-		    2 * group->largest_ns > llabs(step_change_ns(&group->sum)) ||
+		    (2 * group->largest_ns > llabs(step_change_ns(&group->sum)) &&
+		     group->largest_ns > STANDS_OUT * group->second_ns) ||
 		    !step_change_example(&group->sum)->what.command)
 			change->steps.items[kept++] = *step;
 		else if (!TAKE_LEAVING(group->listed, true))
