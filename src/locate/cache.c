@@ -28,18 +28,15 @@ struct cache {
 	atomic_uint owner;
 	uid_t sudo_uid;
 	char *path;
+	bool in_home;
 };
 
-static char *default_path(void)
+static char *path_in_home(void)
 {
-	const char *named = secure_getenv("PERF_BUILDID_DIR");
-	char *path;
-
-	if (named && *named)
-		return strdup(named);
-
 	AUTO_FREE char *sudo = sudo_home();
 	const char *home = sudo ?: secure_getenv("HOME");
+	char *path;
+
 	return asprintf(&path, "%s/.debug", home && *home ? home : ".") < 0 ? NULL : path;
 }
 
@@ -63,7 +60,9 @@ static int open_top(struct cache *cache)
 
 struct error *cache_new(const char *directory, struct cache **out)
 {
-	AUTO_FREE char *path = directory ? strdup(directory) : default_path();
+	const char *named = directory ?: secure_getenv("PERF_BUILDID_DIR");
+	bool in_home = !directory && !(named && *named);
+	AUTO_FREE char *path = in_home ? path_in_home() : strdup(named);
 	struct cache *cache = path ? malloc(sizeof(*cache)) : NULL;
 	struct sudo_user user = { 0 };
 
@@ -72,9 +71,11 @@ struct error *cache_new(const char *directory, struct cache **out)
 	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
 		path[--length] = '\0';
 	sudo_user(&user);
-	*cache = (struct cache){
-		.users = 1, .directory = -1, .sudo_uid = user.uid, .path = TAKE(path)
-	};
+	*cache = (struct cache){ .users = 1,
+				 .directory = -1,
+				 .sudo_uid = user.uid,
+				 .path = TAKE(path),
+				 .in_home = in_home };
 	open_top(cache);
 	*out = cache;
 	return NULL;
@@ -270,7 +271,9 @@ static struct error *make_top(struct cache *cache)
 	if (!path)
 		return error_no_memory();
 
-	AUTO_CLOSE int made = make_directories(AT_FDCWD, path, 0);
+	/* A service's home is often /nonexistent, and is meant not to exist. */
+	AUTO_CLOSE int made = cache->in_home ? enter_directory(AT_FDCWD, path, O_PATH)
+					     : make_directories(AT_FDCWD, path, 0);
 	return made < 0 || open_top(cache) < 0 ? error_os(errno, "cannot create it") : NULL;
 }
 

@@ -33,7 +33,8 @@ bool file_store_note(struct file_store *store, struct error *err)
 	if (!err)
 		return true;
 	log_at(store->log, store->warned ? LOG_DETAIL : LOG_WARNING,
-	       "%s; names will be lost if such files change (--buildid-dir chooses another cache)",
+	       "%s; perf and archives will lack such files if they change "
+	       "(--buildid-dir chooses another cache)",
 	       err->message);
 	store->warned = true;
 	error_free(err);

@@ -129,3 +129,12 @@ teardown() {
 	assert_contains "$output" 'main;own_wait'
 	assert_contains "$output" 'nanosleep_[k]'
 }
+
+@test "a home that does not exist is not made, and the recording has its names" {
+	unset PERF_BUILDID_DIR
+	HOME=$PWD/absent run -0 "$OFFCPU" -- ./app 50
+	assert_contains "$output" 'cannot create it: No such file'
+	[[ ! -e absent ]]
+	rm app
+	assert_contains "$("$OFFCPU" report -f folded)" own_wait
+}
