@@ -355,7 +355,8 @@ struct error *resolver_stack(struct resolver *resolver, const struct sample *sam
 			     unsigned cpumode, const struct profile_stack **out)
 {
 	struct process *process = machine_find_process(resolver->machine, sample->who.pid);
-	struct span script = script_frames_of(sample);
+	struct span script = table_count(&resolver->scripts.functions) ? script_frames_of(sample)
+								       : (struct span){ 0 };
 	const uint64_t context[] = { resolver->epoch, process ? process->image : 0, sample->ip,
 				     cpumode, XXH3_64bits(script.data, script.size) };
 	uint64_t hash = XXH3_64bits(context, sizeof(context)) ^
