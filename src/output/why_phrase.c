@@ -50,6 +50,20 @@ static bool is_event_loop(const struct activity *what)
 	       activity_object_name(what) && !activity_caller(what);
 }
 
+/* What a script's line called, such as "Queue.get", where the kernel saw only a futex; or NULL. */
+static const char *script_callee(const struct activity *what)
+{
+	const struct profile_stack *stack = what->stack;
+
+	if (what->reason != REASON_FUTEX || !has_named_site(stack))
+		return NULL;
+	for (size_t i = stack->user_depth; i-- > 1;)
+		if (stack->frames[i - 1] == stack->site)
+			return stack->frames[i]->kind == FRAME_SCRIPT ? stack->frames[i]->name
+								      : NULL;
+	return NULL;
+}
+
 static void phrase_call_site(struct buffer *out, const struct profile_stack *stack, size_t callers)
 {
 	if (callers) {
@@ -87,6 +101,10 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 	    (what->reason == REASON_POLL || what->reason == REASON_SOCKET) &&
 	    starts_with(what->call, "get")) {
 		buffer_printf(out, " in %s", what->call);
+		in = true;
+	}
+	if (!named && script_callee(what)) {
+		buffer_printf(out, " in %s", script_callee(what));
 		in = true;
 	}
 	if (!has_named_site(what->stack) || (named && is_event_loop(what)))
@@ -380,8 +398,8 @@ void phrase_portion(struct buffer *out, const struct portion *portion)
 	uint64_t waiting_ns = portion->ns - portion->running_ns - portion->runqueue_ns;
 	uint64_t most_ns = MAX(waiting_ns, MAX(portion->running_ns, portion->runqueue_ns));
 
-	if (portion->largest->ns >= portion->ns / 4) {
-		buffer_printf(out, "%s ", share_text(portion->largest->ns, portion->ns).text);
+	if (portion->largest_ns >= portion->ns / 4) {
+		buffer_printf(out, "%s ", share_text(portion->largest_ns, portion->ns).text);
 		phrase_doing(out, what, 0, 0);
 		if (portion->name != activity_label(what))
 			buffer_printf(out, " (%s)", activity_label(what));

@@ -9,8 +9,10 @@
 
 /* Where a cause is to be found, beyond its own call. Each may be NULL. */
 struct setting {
-	const char *script, *directory;
-	const char *source; /* of the test or script that waited for it */
+	const char *caller, *directory;
+	const char *source;		  /* of the test or script that waited for it */
+	const char *behind;		  /* the connection or lock whose wait came down to it */
+	const char *server, *server_call; /* who answers there, and what held it up */
 };
 
 /* "sh fetch.sh" does, and "timeout 1.5" does not. */
@@ -22,19 +24,31 @@ static bool runs_script(const struct profile_command *command)
 	return suffix && isalpha((unsigned char)suffix[1]);
 }
 
-/* The nearest above the step, but for the one that the user typed. */
-static const char *script_above(const struct critical_path *path, const struct path_step *step)
+/*
+ * The nearest script above the step, but for what the user typed. A wait in a common tool, such
+ * as sleep, is told by any program that ran the tool and is more than a wrapper of it.
+ */
+static const char *caller_above(const struct critical_path *path, const struct path_step *step)
 {
-	const struct profile_process *child = step->what.thread->process;
+	const struct activity *what = &step->what;
+	const struct profile_frame *site = activity_site(what);
+	bool in_tool = site && !what->test && (site->library || site->runtime);
 
-	if (runs_script(step->what.command))
+	if (!what->command || runs_script(what->command))
 		return NULL;
-	for (; child->parent && child->parent->of_command; child = child->parent) {
+	for (const struct profile_process *child = what->thread->process;
+	     child != path->root->process && child->parent && child->parent->of_command;
+	     child = child->parent) {
 		const struct profile_command *command =
 			profile_command_at(child->parent, child->begin_ns);
 
+		if (!command || command == path_command(path))
+			break;
 		if (runs_script(command))
-			return command == path_command(path) ? NULL : command->group;
+			return command->group;
+		if (in_tool && !strstr(command->label, " -c") &&
+		    !strstr(command->label, what->command->group ?: what->command->label))
+			return command->label;
 	}
 	return NULL;
 }
@@ -50,55 +64,6 @@ static const char *awaiting_source(const struct path_step *step)
 			return wait->stack->source;
 	}
 	return NULL;
-}
-
-static struct setting setting_of_step(const struct critical_path *path,
-				      const struct path_step *step)
-{
-	const char *directory = path_step_directory(path, step);
-	bool inside = directory && *directory != '/' && step->what.thread->process->of_command;
-	bool has_line = step->what.stack && step->what.stack->source;
-
-	return (struct setting){ .script = script_above(path, step),
-				 .directory = inside ? directory : NULL,
-				 .source = has_line ? NULL : awaiting_source(step) };
-}
-
-static const char *if_same(const char *one, const char *other)
-{
-	return one && other && strcmp(one, other) == 0 ? one : NULL;
-}
-
-/* What holds for each of its steps. */
-static struct setting setting_of(const struct critical_path *path, struct causes *causes,
-				 const struct cause *cause)
-{
-	struct setting all = setting_of_step(path, cause->step);
-
-	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
-		if (!all.script && !all.directory && !all.source)
-			break;
-
-		const struct cause *own = step->ns ? causes_find(causes, &step->what) : NULL;
-		if (!own || (own != cause && own->family != cause))
-			continue;
-
-		struct setting one = setting_of_step(path, step);
-		all = (struct setting){ if_same(all.script, one.script),
-					if_same(all.directory, one.directory),
-					if_same(all.source, one.source) };
-	}
-	return all;
-}
-
-static void phrase_setting(struct buffer *out, struct setting setting)
-{
-	if (setting.script)
-		buffer_printf(out, " under %s", setting.script);
-	if (setting.directory)
-		buffer_printf(out, " in %s/", setting.directory);
-	if (setting.source)
-		buffer_printf(out, " awaited at %s", setting.source);
 }
 
 /* Whether the wait is for a lock, or for a server outside the job. */
@@ -117,23 +82,73 @@ static bool is_telling_link(const struct critical_path *path, const struct path_
 		(object->kind == OBJECT_SOCKET && !node_of(&path->graph, next->process)->of_root));
 }
 
-/* " behind tcp 127.0.0.1:5432 and postgres in ProcSleep" */
-static void phrase_behind(struct buffer *out, const struct critical_path *path,
-			  const struct path_step *step)
+static struct setting setting_of_step(const struct critical_path *path,
+				      const struct path_step *step)
 {
+	const char *directory = path_step_directory(path, step);
+	bool inside = directory && *directory != '/' && step->what.thread->process->of_command;
+	bool has_line = step->what.stack && step->what.stack->source;
+	struct setting setting = { .caller = caller_above(path, step),
+				   .directory = inside ? directory : NULL,
+				   .source = has_line ? NULL : awaiting_source(step) };
 	size_t index = 0;
 
 	while (index < step->via_count && !is_telling_link(path, step, index))
 		index++;
-	if (index == step->via_count)
-		return;
-	buffer_printf(out, " behind %s", step->via[index]->detail->object->name);
-	if (index + 1 == step->via_count)
-		return;
+	if (index < step->via_count)
+		setting.behind = step->via[index]->detail->object->name;
+	if (index + 1 < step->via_count) {
+		struct activity server = activity_blocked(step->via[index + 1]);
 
-	struct activity server = activity_blocked(step->via[index + 1]);
-	if (activity_caller(&server))
-		buffer_printf(out, " and %s in %s", server.comm, activity_caller(&server)->name);
+		setting.server = server.comm;
+		setting.server_call =
+			activity_caller(&server) ? activity_caller(&server)->name : NULL;
+	}
+	return setting;
+}
+
+static const char *if_same(const char *one, const char *other)
+{
+	return one && other && strcmp(one, other) == 0 ? one : NULL;
+}
+
+/* What holds for each of its steps, but for those too slight to be noticed. */
+static struct setting setting_of(const struct critical_path *path, struct causes *causes,
+				 const struct cause *cause)
+{
+	struct setting all = setting_of_step(path, cause->step);
+
+	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
+		if (!all.caller && !all.directory && !all.source && !all.behind)
+			break;
+
+		const struct cause *own =
+			step->ns > cause->ns / 1000 ? causes_find(causes, &step->what) : NULL;
+		if (!own || (own != cause && own->family != cause))
+			continue;
+
+		struct setting one = setting_of_step(path, step);
+		all = (struct setting){
+			if_same(all.caller, one.caller), if_same(all.directory, one.directory),
+			if_same(all.source, one.source), if_same(all.behind, one.behind),
+			if_same(all.server, one.server), if_same(all.server_call, one.server_call)
+		};
+	}
+	return all;
+}
+
+static void phrase_setting(struct buffer *out, struct setting setting)
+{
+	if (setting.caller)
+		buffer_printf(out, " under %s", setting.caller);
+	if (setting.directory)
+		buffer_printf(out, " in %s/", setting.directory);
+	if (setting.source)
+		buffer_printf(out, " awaited at %s", setting.source);
+	if (setting.behind)
+		buffer_printf(out, " behind %s", setting.behind);
+	if (setting.behind && setting.server && setting.server_call)
+		buffer_printf(out, " and %s in %s", setting.server, setting.server_call);
 }
 
 static void phrase_causes(struct buffer *out, const struct critical_path *path,
@@ -149,11 +164,8 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 		buffer_printf(out, "%s %s ", i ? "," : ":", cause_duration_text(cause).text);
 		phrase_cause(out, path, cause);
 		rest_ns -= cause->ns;
-		if (reason_is_shared(cause->step->what.reason))
-			continue;
-		phrase_setting(out, setting_of(path, causes, cause));
-		if (!cause->members.count)
-			phrase_behind(out, path, cause->step);
+		if (!reason_is_shared(cause->step->what.reason))
+			phrase_setting(out, setting_of(path, causes, cause));
 	}
 	if (rest_ns > path->wall_ns / 50)
 		buffer_printf(out, ", %s in smaller steps", duration_text(rest_ns).text);

@@ -24,3 +24,18 @@ load why
 	[[ $(ask .sentence) =~ 'waiting for a timer of '[0-9.]+' '?m?'s (node later.js)'[,.] ]] ||
 		fail "$(ask .sentence)"
 }
+
+@test "a common tool is placed under the program that ran it, and behind only what all of it was" {
+	cc -x c -o generate - <<<'int system(const char *); int main(void) { return system("sleep 1; true"); }'
+	"$OFFCPU" -q -- sh -c './generate; true'
+	assert_contains "$(ask .sentence)" 'asleep (sleep 1) under generate'
+	mkfifo held
+	"$OFFCPU" -q -- sh -c 'sleep 0.5; flock lock sh -c "echo >held; sleep 0.5" & read _ <held; flock lock true'
+	[[ $(ask .sentence) != *behind* ]] || fail "$(ask .sentence)"
+}
+
+@test "a script's wait on a futex is told by what the script called" {
+	printf 'import queue\nopen("hung", "w")\nqueue.Queue().get()\n' >drain.py
+	record_until_hung /usr/bin/python3 drain.py
+	assert_contains "$("$OFFCPU" why)" 'in Queue.get from <module>'
+}
