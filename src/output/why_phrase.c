@@ -422,8 +422,8 @@ static void phrase_job_finding(struct buffer *out, const struct finding *finding
 			      " running and more to start, with CPU time to spare.",
 			      ns.text, finding->name, finding->count);
 	else if (finding->kind == FINDING_CPUS_FULL)
-		buffer_printf(out, "More jobs would not help: %s kept %s busy.", finding->name,
-			      cpus > 1 ? "the CPUs" : "the CPU");
+		buffer_printf(out, "More jobs would not help: %s already had work for %s.",
+			      finding->name, cpus > 1 ? "all its CPUs" : "its CPU");
 	else if (finding->kind == FINDING_CHAIN)
 		buffer_printf(out,
 			      "More jobs would not help much: for %s, %s had nothing more that it "

@@ -62,6 +62,10 @@ static void tools_are_named_by_their_subcommand(UNUSED void **state)
 	assert_label("dpkg -i /tmp/a_1.deb", "dpkg -i a_1.deb");
 	assert_label_of(NULL, "sleep 30", "sleep 30", "sleep");
 	assert_label("timeout 4 env A=b pytest tests/test_a.py", "timeout 4 pytest test_a.py");
+	assert_label("timeout -s KILL --kill-after=5 3 pytest -q", "timeout 3 pytest");
+	assert_label("nice -n 5 xargs -0 -P2 cc a.c", "nice xargs cc a.c");
+	assert_label("xargs -I word cc a.c", "xargs");
+	assert_label("mvn -q -Dkey=word verify", "mvn verify");
 }
 
 static void interpreters_are_named_by_their_script(UNUSED void **state)

@@ -190,8 +190,22 @@ static void add_class(struct command_label *label, struct arguments *args)
 		add_to_group(label, file_name(word));
 }
 
+/* After an option that is not known, no word is known to be the command. */
+static void skip_known_options(struct arguments *args)
+{
+	while (args->next < args->end) {
+		if (word_is_in(*args->next, args->rule->valued) && args->next + 1 < args->end)
+			args->next++;
+		else if (!word_is_in(*args->next, args->rule->flags))
+			return;
+		args->next++;
+	}
+}
+
 static void add_wrapper(struct command_label *label, const char *name, struct arguments *args)
 {
+	skip_known_options(args);
+
 	const char *word = take_operand(args);
 	const char *limit = word && strcmp(name, "timeout") == 0 && is_duration(word) ? word : NULL;
 

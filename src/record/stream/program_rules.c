@@ -23,7 +23,7 @@ static const struct program_rule rules[] = {
 	  "apk dnf yum systemctl bazel meson svn hg gh",
 	  OPERAND_SUBCOMMAND, .flags = "-q -qq -y --quiet --silent --yes --offline --locked" },
 	{ "make gmake ninja samu just rake mvn gradle gradlew ant npx", OPERAND_TARGET,
-	  .flags = "-[sknqB] -j[0-9]* --no-print-directory --silent --quiet --offline",
+	  .flags = "-[sknqB] -j[0-9]* -D?* --no-print-directory --silent --quiet --offline",
 	  .valued = "-[CfIoW]" },
 	{ "cmake", OPERAND_FILE, .modes = "--build --install -E", .naming = "-P" },
 	{ "dpkg dpkg-deb rpm", OPERAND_FILE,
@@ -46,7 +46,11 @@ static const struct program_rule rules[] = {
 	  .final = "-s -[!-]*s* -s?*" },
 	{ "java", OPERAND_CLASS, .flags = "-[DX]?* -ea -da -server -verbose* -agent* -javaagent:*",
 	  .valued = "-cp -classpath --class-path -p --module-path --add-*", .naming = "-jar" },
-	{ "env timeout time nice nohup setsid sudo xargs ccache sccache busybox exec command",
+	{ "timeout", OPERAND_COMMAND,
+	  .flags = "-v -[sk]?* --foreground --preserve-status --verbose --*=*",
+	  .valued = "-[sk] --signal --kill-after" },
+	{ "nice xargs", OPERAND_COMMAND, .flags = "-[rt0-9] -[nP][-0-9]*", .valued = "-[nP]" },
+	{ "env time nohup setsid sudo ccache sccache busybox exec command",
 	  .operand = OPERAND_COMMAND },
 };
 
