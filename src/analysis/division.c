@@ -46,8 +46,12 @@ struct error *division_make(const struct critical_path *path, enum divider by, s
 
 		const struct profile_frame *site =
 			reason == REASON_CPU ? NULL : activity_site(&step->what);
-		const uintptr_t key[] = { (uintptr_t)portion, reason, (uintptr_t)step->what.command,
-					  (uintptr_t)site };
+		const uintptr_t key[] = { (uintptr_t)portion,
+					  reason,
+					  (uintptr_t)step->what.command,
+					  (uintptr_t)site,
+					  (uintptr_t)activity_caller(&step->what),
+					  (uintptr_t)activity_object_name(&step->what) };
 		uint64_t *alike_ns =
 			table_intern(&alike, key, sizeof(key), sizeof(*alike_ns), NULL);
 

@@ -3,8 +3,8 @@
 #include "analysis/cpu_use.h"
 #include "analysis/hang.h"
 #include "analysis/pools.h"
+#include "analysis/speedup.h"
 #include "base/units.h"
-#include "profile/matcher.h"
 
 /* Past this share of the wall time, a replay's error or unknown time leaves no estimate. */
 #define MAX_ERROR 0.05
@@ -185,37 +185,21 @@ static struct error *predict(const struct estimator *estimator, double cpus, str
 	return NULL;
 }
 
-static bool matches_activity(struct matcher *matcher, const struct activity *what)
-{
-	static const struct profile_stack no_stack;
-	struct profile_wait wait = {
-		.comm = what->comm,
-		.command = what->command,
-		.test = what->test,
-		.phase = what->phase,
-		.call = what->call,
-		.reason = what->reason,
-		.stack = what->stack ?: &no_stack,
-	};
-
-	return matches_wait(matcher, &wait) || matches_name(matcher, what->behind) ||
-	       (what->object && matches_name(matcher, what->object->name));
-}
-
 static struct error *speed_up(struct estimator *estimator, const struct speedup *speedup,
 			      struct estimate *out)
 {
-	const struct replay_script *script = &estimator->script;
-	AUTO_MATCHER struct matcher matcher;
+	size_t count = estimator->script.activities.count;
+	AUTO_FREE bool *chosen = calloc(count + 1, sizeof(*chosen));
 	bool found = false;
 
-	TRY(matcher_start(&matcher, speedup->pattern));
-	for (size_t i = 0; i < script->activities.count; i++) {
-		if (matches_activity(&matcher, &script->activities.items[i])) {
+	if (!chosen)
+		return error_no_memory();
+	TRY(speedup_choose(estimator->path, &estimator->script, speedup->pattern, chosen));
+	for (size_t i = 0; i < count; i++) {
+		if (chosen[i])
 			estimator->factors[i] =
 				MIN(estimator->factors[i], 1 - speedup->percent / 100);
-			found = true;
-		}
+		found |= chosen[i];
 	}
 	return found ? NULL : REFUSE(out, "a pattern of --faster matches nothing that took time");
 }

@@ -160,6 +160,13 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 	assert_contains "${lines[1]}" "With 100% less of 'sleep 1\$' and 4 CPUs it would take"
 }
 
+@test "--faster with a script's name means all that it runs, and with a command's only that" {
+	echo 'sleep 0.4; true' >fetch.sh
+	"$OFFCPU" -q -- sh -c 'sleep 0.2; sh fetch.sh; true'
+	assert_between "$(ask .estimate.wall_ns --faster 'fetch\.sh')" $((190 * MS)) $(($(ask .wall_ns) - 390 * MS))
+	assert_between "$(ask .estimate.wall_ns --faster 'sleep 0\.2')" $((390 * MS)) $(($(ask .wall_ns) - 190 * MS))
+}
+
 @test "findings tell of polling, of repeats and of too few jobs" {
 	"$OFFCPU" -q -- /usr/bin/python3 -Sc $'import time\ndef await_ready():\n for _ in range(20): time.sleep(0.03)\nawait_ready()'
 	assert_contains "$(ask '.findings[] | select(.kind == "polling").text')" 'await_ready'
