@@ -58,6 +58,18 @@ static bool is_delegated(const struct profile_span *span)
 		!(span->detail->object && span->detail->object->outgoing));
 }
 
+/* It watches descriptors with a time limit, and does so again and again, as a server does. */
+static bool is_watching(const struct judge *judge, const struct profile_span *span)
+{
+	const struct lane *lane = lane_of(&judge->graph, span->thread);
+	const struct profile_span *after = lane_sleep_after(lane, span),
+				  *before = lane_sleep_before(lane, span);
+
+	return span->wait->reason == REASON_POLL && span_looks_idle(span) &&
+	       ((after && spans_share_place(after, span)) ||
+		(before && spans_share_place(before, span)));
+}
+
 static bool is_idle(struct judge *judge, const struct profile_span *span, enum path_role role,
 		    bool suggested)
 {
@@ -66,6 +78,7 @@ static bool is_idle(struct judge *judge, const struct profile_span *span, enum p
 	if (role == PATH_STEP)
 		return false;
 	if (role == PATH_THROUGH && !span_is_lock_wait(span) &&
+	    !lane_of(&judge->graph, span->thread)->takes_turns &&
 	    (span_is_parked_by_runtime(span) ||
 	     wait_graph_edge(&judge->graph, span, span->woken_ns - 1).kind == EDGE_AWAITED))
 		return suggested;
@@ -74,6 +87,9 @@ static bool is_idle(struct judge *judge, const struct profile_span *span, enum p
 	if (span->wait->state != WAIT_SLEEP)
 		return suggested;
 	if (thread->was_taken_along && !thread->is_needed && !span_is_lock_wait(span))
+		return true;
+	if (span->thread->source->command_process && span_timed_out(span) &&
+	    is_watching(judge, span))
 		return true;
 	return span_is_futex_wait(span) ? futex_is_idle(judge, span, suggested) : suggested;
 }

@@ -1,8 +1,12 @@
 #include "analysis/turns.h"
 
+#include "analysis/apportion.h"
+
 /* Threads that take turns have this many of them on their way at once, on average. */
 #define FEWEST_ON_TURN 0.7
 #define MOST_ON_TURN 1.35
+/* However busy the machine is. */
+#define FEWEST_AT_WORK 0.1
 #define LEAST_TURNS 3
 #define MAX_RIVALS 256
 
@@ -11,6 +15,7 @@ struct rivals {
 	size_t threads, turns;
 	uint64_t first_ns, last_ns;
 	double work_ns, most_work_ns;
+	double queued_ns; /* for a CPU, which a thread does both in its turn and out of it */
 	double by_rivals_ns, by_others_ns; /* their waits, by who ended them */
 };
 
@@ -19,22 +24,28 @@ static bool alternates(const struct lane *lane, const struct profile_thread *thr
 		       struct rivals *rivals)
 {
 	double life_ns = (double)(thread->end_ns - thread->begin_ns), work_ns = life_ns,
-	       waited_ns = 0;
+	       waited_ns = 0, queued_ns = 0;
 
 	for (const struct profile_span *span = lane->first; span < lane->end; span++) {
-		if (!span_is_blocked(span))
+		if (span_is_running(span))
 			continue;
+
+		double runnable_ns = (double)span_runnable_weight(span);
+		queued_ns += runnable_ns;
 		waited_ns += span_is_futex_wait(span) ? (double)span->weight_ns : 0;
 		if (span->wait->reason == REASON_FUTEX || span_looks_idle(span) ||
 		    span_awaits_exit(span))
 			work_ns -= (double)span->weight_ns;
+		else
+			work_ns -= runnable_ns;
 	}
-	if (waited_ns <= life_ns / 10 || work_ns < life_ns / 50)
+	if (waited_ns <= life_ns / 10 || work_ns < (life_ns - queued_ns) / 50)
 		return false;
 	rivals->first_ns =
 		rivals->threads++ ? MIN(rivals->first_ns, thread->begin_ns) : thread->begin_ns;
 	rivals->last_ns = MAX(rivals->last_ns, thread->end_ns);
 	rivals->work_ns += work_ns;
+	rivals->queued_ns += queued_ns;
 	rivals->most_work_ns = MAX(rivals->most_work_ns, work_ns);
 	return true;
 }
@@ -55,10 +66,13 @@ static void note_wake(const struct wait_graph *graph, const struct profile_span 
 
 static bool share_a_lock(const struct rivals *rivals)
 {
-	double on_turn = rivals->work_ns / (double)MAX(rivals->last_ns - rivals->first_ns, 1);
+	double elapsed_ns = (double)(rivals->last_ns - rivals->first_ns);
 
-	return rivals->threads > 1 && rivals->turns >= LEAST_TURNS && on_turn > FEWEST_ON_TURN &&
-	       on_turn < MOST_ON_TURN && rivals->by_others_ns < rivals->by_rivals_ns / 10 &&
+	return rivals->threads > 1 && rivals->turns >= LEAST_TURNS &&
+	       rivals->work_ns + rivals->queued_ns > FEWEST_ON_TURN * elapsed_ns &&
+	       rivals->work_ns < MOST_ON_TURN * elapsed_ns &&
+	       rivals->work_ns > FEWEST_AT_WORK * elapsed_ns &&
+	       rivals->by_others_ns < rivals->by_rivals_ns / 10 &&
 	       rivals->most_work_ns < rivals->work_ns * (0.25 + 1 / (double)rivals->threads);
 }
 

@@ -295,7 +295,8 @@ static struct edge edge_of_timer(const struct wait_graph *graph, const struct pr
 {
 	const struct profile_thread *holder = NULL;
 
-	if (span_blocked_ns(span) >= SHORTEST_TICK_NS && span_is_parked_by_runtime(span) &&
+	if (span_blocked_ns(span) >= SHORTEST_TICK_NS &&
+	    !lane_of(graph, span->thread)->takes_turns && span_is_parked_by_runtime(span) &&
 	    (holder = find_requester(graph, span)))
 		return (struct edge){ EDGE_WAKE, holder, .at_ns = span->woken_ns };
 	if (span_is_lock_wait(span) && span->detail->awaited != span->thread)

@@ -187,6 +187,11 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 	assert_equal "$(ask '.findings | any(.kind == "cpus taken")')" true
 }
 
+@test "threads that take turns wait for a lock, though it is built on a condition variable" {
+	"$OFFCPU" -q -- "$WORKLOADS/turns"
+	assert_equal "$(query '[at("await_turn") | select(.reason == "futex").idle] | unique | tojson')" '[false]'
+}
+
 @test "csv and markdown keep names as text" {
 	cp /bin/sleep '=1+"<b>|'
 	"$OFFCPU" -q -- './=1+"<b>|' 0.1
