@@ -174,22 +174,28 @@ assert_reads_cut_short() {
 	assert_equal "$(query '[.waits[] | select(.comm == "forward").reason][]')" futex
 }
 
-@test "memory, descriptors and BPF maps stay flat over 300,000 waits" {
-	mkfifo stream
+@test "memory, descriptors and BPF maps stay flat over 300,000 waits, and after a backlog" {
+	source "$ROOT/scripts/lib/footprint.bash"
+	mkfifo stream gate
 	background grep -aoz --line-buffered 'step-[0-9]' <>stream >seen
-	# Large blocks then go back to the system at once, so a backlog that has passed leaves no trace.
-	MALLOC_MMAP_THRESHOLD_=65536 MALLOC_TRIM_THRESHOLD_=65536 "$OFFCPU" -q -o stream --off-cpu-thresh 0 \
-		-- bash -ec 'source "$ROOT/scripts/lib/footprint.bash"
-		for step in 1 2 3 4 5 6 7; do
-			"$WORKLOADS/crowd" 50 1000 100 >/dev/null
-			"$OFFCPU" phase step-$step
-			timeout 60 sh -c "until grep -aq step-$step seen; do sleep 0.02; done"
-			footprint $PPID >footprint.$step
-		done'
-	read -ra before <footprint.1
-	read -r memory descriptors maps <footprint.7
+	reader=$started
+	background "$OFFCPU" -q -o stream --off-cpu-thresh 0 -- sh -c 'while read -r step && [ "$step" ]; do
+		"$WORKLOADS/crowd" 50 1000 100 >/dev/null; "$OFFCPU" phase step-$step; : >ran.$step; done' <>gate
+	for step in 1 2 3 4 5 6 7; do
+		((step != 3)) || kill -STOP "$reader"
+		echo "$step" >gate
+		wait_until test -e "ran.$step"
+		kill -CONT "$reader"
+		wait_until grep -aq "step-$step" seen
+		((step > 1)) || read -ra before < <(footprint "$started")
+	done
 	# The queue keeps up to five batches of 512 KiB. The smallest leak for each wait is 9 MiB.
-	assert_between "$memory" 100 $((before[0] + 3072)) 'KiB of memory'
-	assert_between "$descriptors" 5 $((before[1] + 4)) descriptors
-	assert_between "$maps" 1 $((before[2] + 64)) 'KiB of BPF maps'
+	is_flat() {
+		read -r memory descriptors maps < <(footprint "$started")
+		((memory <= before[0] + 3072 && descriptors <= before[1] + 4 && maps <= before[2] + 64))
+	}
+	wait_until is_flat || fail "from ${before[*]} to $memory $descriptors $maps"
+	((memory > 100 && maps > 0))
+	echo >gate
+	wait_for_status "$started" 0
 }

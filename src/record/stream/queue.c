@@ -1,5 +1,6 @@
 #include "record/stream/queue.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
@@ -31,6 +32,7 @@ struct queue {
 	struct batch_list waiting, spare;
 	size_t spare_count;
 	pid_t thread_id;
+	bool has_freed; /* a batch, since the backlog was last empty */
 	bool closed;
 	bool failed;
 	struct error *failure; /* until it is handed on */
@@ -49,6 +51,7 @@ static void retire(struct queue *queue, struct batch *batch)
 	queue->backlog -= batch->records.size;
 	if (queue->spare_count == MAX_SPARE_BATCHES) {
 		batch_free(batch);
+		queue->has_freed = true;
 		return;
 	}
 	buffer_clear(&batch->records);
@@ -70,6 +73,13 @@ static void *run_delegate(void *context)
 		struct batch *batch = STAILQ_FIRST(&queue->waiting);
 		bool failed = queue->failed;
 
+		/* Else the spare batches would pin all the memory that a backlog once took. */
+		if (!batch && TAKE_LEAVING(queue->has_freed, false)) {
+			pthread_mutex_unlock(&queue->lock);
+			malloc_trim(0);
+			pthread_mutex_lock(&queue->lock);
+			continue;
+		}
 		if (!batch) {
 			pthread_cond_wait(&queue->changed, &queue->lock);
 			continue;
