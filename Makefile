@@ -1,6 +1,6 @@
 # `make` leaves the program at build/offcpu-rec. Other rules live in scripts/make/.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

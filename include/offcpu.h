@@ -26,7 +26,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 const char *offcpu_version(void);
 
 /* ---- Errors and warnings ---- */
