@@ -275,7 +275,8 @@ struct error *page_data_put_run(struct page_words *words, const struct profile *
 	struct json *json = words->json;
 
 	json_number(json, "duration", profile->duration_ns);
-	json_number(json, "cpus", profile->sources.items[0]->cpus.allowed);
+	json_number(json, "cpus",
+		    profile->sources.count == 1 ? profile->sources.items[0]->cpus.allowed : 0);
 	json_number(json, "running", counted_running_ns(profile));
 	TRY(put_frames(json, profile, in_diff));
 	TRY(put_stacks(words, profile));

@@ -15,5 +15,8 @@ static inline struct error *whole_path_find(const struct profile *profile,
 	if (profile->spans_dropped || !profile->spans.count)
 		return error_new("the recording has too %s waits",
 				 profile->spans.count ? "many" : "few");
-	return critical_path_find(profile, 0, out);
+
+	/* Its advice is about the options of `why`. */
+	AUTO(error_free) struct error *none = critical_path_find(profile, 0, out);
+	return none ? error_new("'offcpu-rec why' says that %s", none->message) : NULL;
 }

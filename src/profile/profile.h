@@ -190,7 +190,6 @@ struct profile_thread {
 		uint64_t begin_ns, woken_ns, end_ns;
 		const struct profile_thread *waker;
 	} last_wait;
-	bool bystander; /* the recording has a command, and this is no part of it */
 	const struct profile_thread *parent; /* which forked it, or NULL */
 	size_t index;
 };
@@ -238,7 +237,7 @@ struct profile_wait {
 	enum wait_state state; /* see profile_wait_state */
 	enum reason reason;    /* REASON_CPU: running time */
 	bool idle;
-	bool bystander; /* as its threads are */
+	bool bystander; /* profile_is_bystander of its threads' processes */
 	const struct profile_stack *stack;
 	uint64_t ns, runqueue_ns;
 	uint64_t count; /* estimated where short waits were sampled */
@@ -274,7 +273,8 @@ struct profile_span {
 	/* Blocked until woken_ns, then runnable. woken_ns is end_ns where that is not known. */
 	uint64_t begin_ns, woken_ns, end_ns;
 	const struct span_detail *detail; /* never NULL */
-	uint64_t weight_ns; /* what it adds to the totals: its length, unless WAIT_SAMPLED */
+	uint64_t weight_ns;   /* what it adds to the totals: its length, unless WAIT_SAMPLED */
+	uint64_t runqueue_ns; /* its part of the weight */
 	const struct profile_thread *waker; /* NULL unless it is a recorded thread */
 };
 

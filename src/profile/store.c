@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/site.h"
 
+#define SPANS_FREED_AT_ONCE (1U << 16)
 #define MAX_GENERATIONS 256
 #define FIRST_WAKERS 4 /* are searched without a hash */
 
@@ -42,7 +43,6 @@ static void store_free(struct profile_store *store)
 	table_release(&store->details);
 	table_release(&store->wait_threads);
 	free(store->recent_waits.items);
-	free(store->held_runqueue_ns.items);
 	buffer_release(&store->scratch);
 	free(store);
 }
@@ -104,64 +104,61 @@ static int compare_objects(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: strcmp(a->object->name, b->object->name);
 }
 
-static int compare_spans(const void *left, const void *right, void *spans)
+static int compare_spans(const void *left, const void *right)
 {
-	const struct profile_span *a = (struct profile_span *)spans + *(const uint32_t *)left;
-	const struct profile_span *b = (struct profile_span *)spans + *(const uint32_t *)right;
+	const struct profile_span *a = left, *b = right;
 
+	if (a->thread != b->thread)
+		return COMPARE(a->thread->index, b->thread->index);
 	return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->begin_ns, b->begin_ns);
 }
 
-/* Moves the span at order[i] to i, one cycle of the permutation at a time. */
-static void reorder_spans(struct profile *profile, uint32_t *order)
+static bool are_sorted(const struct profile_span *spans, size_t count)
 {
-	struct profile_span *spans = profile->spans.items;
-	uint64_t *held = profile->store->held_runqueue_ns.items;
-
-	for (uint32_t start = 0; start < profile->spans.count; start++) {
-		struct profile_span first = spans[start];
-		uint64_t first_held = held ? held[start] : 0;
-
-		for (uint32_t at = start, from; order[at] != at; at = from) {
-			from = order[at];
-			order[at] = at;
-			spans[at] = from == start ? first : spans[from];
-			if (held)
-				held[at] = from == start ? first_held : held[from];
-		}
-	}
+	for (size_t i = 1; i < count; i++)
+		if (compare_spans(&spans[i - 1], &spans[i]) > 0)
+			return false;
+	return true;
 }
 
-/* Spans are most of a profile's memory, so only their numbers are sorted. */
+static void shrink(struct profile_span **spans, size_t count)
+{
+	struct profile_span *fewer = reallocarray(*spans, count, sizeof(*fewer));
+
+	if (fewer)
+		*spans = fewer;
+}
+
+/* Each thread's are mostly in order already, so they are only dealt out. */
 struct error *store_sort_spans(struct profile *profile)
 {
-	struct profile_span *spans = profile->spans.items;
 	size_t count = profile->spans.count, threads = profile->threads.count;
 
-	if (count > UINT32_MAX)
-		return error_new(
-			"there are too many waits for a timeline; choose some with --time");
+	if (are_sorted(profile->spans.items, count))
+		return NULL;
 
-	AUTO_FREE uint32_t *order = calloc(count + 1, sizeof(*order));
-	AUTO_FREE uint32_t *next = calloc(threads + 1, sizeof(*next));
-	if (!order || !next)
+	AUTO_FREE struct profile_span *sorted = reallocarray(NULL, count, sizeof(*sorted));
+	AUTO_FREE size_t *place = calloc(threads + 1, sizeof(*place));
+	if (!sorted || !place)
 		return error_no_memory();
-	for (size_t i = 0; i < count; i++)
-		next[spans[i].thread->index + 1]++;
-	for (size_t i = 1; i < threads; i++)
-		next[i] += next[i - 1];
-	for (uint32_t i = 0; i < count; i++)
-		order[next[spans[i].thread->index]++] = i;
-	for (size_t i = 0, begin = 0; i < threads; begin = next[i++]) {
-		size_t at = begin + 1;
+	ARRAY_FOR_EACH(span, profile->spans)
+		place[span->thread->index]++;
+	for (size_t i = 0; i < threads; i++)
+		place[i + 1] += place[i];
 
-		while (at < next[i] && compare_spans(&order[at - 1], &order[at], spans) <= 0)
-			at++;
-		if (at < next[i])
-			qsort_r(order + begin, next[i] - begin, sizeof(*order), compare_spans,
-				spans);
+	/* Spans are most of a profile's memory, so the old array shrinks as the new one fills. */
+	AUTO_FREE struct profile_span *old = profile->spans.items;
+	for (size_t i = count; i--;) {
+		sorted[--place[old[i].thread->index]] = old[i];
+		if (i && i % SPANS_FREED_AT_ONCE == 0)
+			shrink(&old, i);
 	}
-	reorder_spans(profile, order);
+	for (size_t i = 0; i < threads; i++)
+		if (!are_sorted(sorted + place[i], place[i + 1] - place[i]))
+			qsort(sorted + place[i], place[i + 1] - place[i], sizeof(*sorted),
+			      compare_spans);
+	profile->spans.items = TAKE(sorted);
+	profile->spans.capacity = count;
 	return NULL;
 }
 

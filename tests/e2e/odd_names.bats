@@ -102,3 +102,45 @@ rendered() {
 		assert_contains "$(jq -r .text seen)" "${THREADS[0]}"
 	done
 }
+
+@test "labels, objects, tests and phases stay text too" {
+	local odd=$'<img src>;"\'|*z*\e\xfe' shown='<img src>;"'\''|*z*\x1b\xfe'
+	cat >"label$odd.py" <<-'END'
+		import fcntl, os, sys, threading, time, unittest
+		def wait(_):
+		    with open("object" + sys.argv[1], "w") as held, open(held.name) as wanted:
+		        fcntl.flock(held, fcntl.LOCK_EX)
+		        def release():
+		            with open("/proc/locks") as locks:
+		                while f"WRITE {os.getpid()} " not in locks.read().partition("->")[2]:
+		                    time.sleep(.01)
+		                    locks.seek(0)
+		            time.sleep(.3)
+		            held.close()
+		        threading.Thread(target=release).start()
+		        fcntl.flock(wanted, fcntl.LOCK_EX)
+		name = "test_" + sys.argv[1][:-1]
+		wait.__code__ = wait.__code__.replace(co_name=name, co_qualname=name)
+		type("Case", (unittest.TestCase,), {"runTest": wait})().run()
+	END
+	# shellcheck disable=SC2016 # the inner shell expands these
+	record_as odd.data -- sh -c '"$0" phase "phase$1"; python3 "label$1.py" "$1"' "$OFFCPU" "$odd"
+	for extension in txt md json folded svg speedscope.json trace.json html pb.gz; do
+		"$OFFCPU" report -i odd.data --top 99 -o "odd.$extension"
+	done
+	cat odd.{txt,md,json,folded,svg,speedscope.json,trace.json,html} >all
+	iconv -f UTF-8 -t UTF-8 all >/dev/null
+	run -1 env LC_ALL=C grep -aP '[\x00-\x1f\x7f]' all
+	assert_equal "$(grep -cvE ' [0-9]+$' odd.folded)" 0
+	consume svg odd.svg >seen
+	assert_json seen '.tags == ["g", "rect", "svg", "text", "title"]'
+	assert_contains "$(rendered odd.md)" "label$shown"
+
+	consume html odd.html >seen
+	assert_json seen '.scripts == 2'
+	for text in "$(jq -r .text seen)" "$(jq -r '.. | strings' odd.json)" \
+		"$(jq -r '.. | strings' odd.trace.json)" "$(pprof -raw odd.pb.gz)"; do
+		for name in label object phase; do assert_contains "$text" "$name$shown"; done
+		assert_contains "$text" "test_${shown%\\xfe}"
+	done
+}

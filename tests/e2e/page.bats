@@ -28,6 +28,7 @@ setup_file() {
 
 	"$OFFCPU" report -o shop.html
 	for name in job all lossy sampled old; do "$OFFCPU" report -i $name.data -o $name.html; done
+	"$OFFCPU" report -i job.data -i short.data -o merged.html
 	"$OFFCPU" report --comm worker -o part.html
 	"$OFFCPU" report --comm nobody -o empty.html
 	"$OFFCPU" diff short.data job.data -o diff.html

@@ -61,7 +61,7 @@ await send("WebDriver:Navigate", { url: pathToFileURL(process.argv[2]).href });
 await send("WebDriver:ElementClick", { id: await find("#steps button") });
 const seen = {
   sentence: await textOf("#sentence"),
-  step: await textOf("#steps .what"),
+  step: await textOf("#steps button .what"),
   chosen: await textOf("#details h2"),
 };
 await send("WebDriver:ElementSendKeys", { id: await find("#timeline"), text: ARROW_DOWN });

@@ -413,6 +413,21 @@ await pageTest(
   },
 );
 
+await pageTest("the smaller rows come on request, with the focus", "shop.html", async (page) => {
+  await press(page, "d");
+  const rows = page.locator("#largest button.row");
+  const first = await rows.count();
+  await page.locator("#largest button", { hasText: /^\d+ more$/ }).press("Enter");
+  assert(first <= 7 && (await rows.count()) > first + 1);
+  assert(await rows.nth(first).evaluate((row) => row === document.activeElement));
+});
+
+await pageTest("merged recordings have no path, and say so", "merged.html", async (page) => {
+  assert.match(await page.innerText("#notes"), /no critical path: each/);
+  const both = waitsOf("-i", "job.data", "-i", "short.data");
+  assert.equal(await waiting(page), totalOf(both.filter(isBusy)));
+});
+
 await pageTest("a recording of 0.1.0 has an answer too", "old.html", async (page) => {
   assert.equal(await page.innerText("#sentence"), cli("why", "-i", "old.data").split("\n")[0]);
   assert.doesNotMatch(await page.innerText("#facet-reason"), /^cpu/m);

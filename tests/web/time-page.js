@@ -1,11 +1,11 @@
-// Usage: node time-page.js PAGE ROUNDS
+// Usage: node time-page.js PAGE ROUNDS SEARCH
 // Prints "ACTION<tab>WALL<tab>CPU" for each time, in milliseconds from the event until the next
 // frame is painted. CPU is that of the page's main thread, which other work disturbs less.
 
 import assert from "node:assert/strict";
 import { launch, open, painted } from "./browser.js";
 
-const [path, rounds] = process.argv.slice(2);
+const [path, rounds, query] = process.argv.slice(2);
 const { page, faults, close } = await launch();
 const session = await page.context().newCDPSession(page);
 await session.send("Performance.enable");
@@ -35,7 +35,7 @@ const actions = {
   invert: () => page.keyboard.press("i"),
   reset: () => page.keyboard.press("Escape"),
   "focus the search": () => page.keyboard.press("/"),
-  search: () => page.keyboard.insertText("digit_7"),
+  search: () => page.keyboard.insertText(query),
 };
 
 for (let round = 0; round < Number(rounds); round++) {

@@ -64,7 +64,9 @@ export function updateControls({ filter, view, theme, profile, onPath }) {
     "only-matches": filter.onlyMatches,
   };
   for (const [id, value] of Object.entries(pressed)) byId(id).ariaPressed = String(Boolean(value));
-  const measure = onPath ? "The time of the critical path" : "The time of all threads, summed";
+  const measure = onPath
+    ? "The time of the critical path"
+    : `The ${profile.subject} of all threads, summed`;
   byId("flame-note").textContent = profile.isDiff ? "Red grew, and blue shrank" : measure;
   byId("theme").textContent = theme.dark ? "Light" : "Dark";
   if (searchBox.value !== view.search) searchBox.value = view.search;

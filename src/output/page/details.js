@@ -39,7 +39,7 @@ function largestDetails(app) {
     .totals(profile.hasPath)
     .find(({ matched }) => matched || !filter.search)?.group;
   if (!group) return [element("p", "muted", "There are no such waits.")];
-  const title = `The largest ${profile.isDiff ? "change" : group.step ? "step" : "wait"}`;
+  const title = `The largest ${profile.isDiff ? "change" : group.step ? "step" : "row"}`;
   return [element("p", "muted", title), ...groupDetails(app, group)];
 }
 
@@ -74,7 +74,7 @@ function sumDetails(app, { title, step }, weights, isPart) {
     facts.unshift(["Before", formatDuration(before)], ["After", formatDuration(after)]);
   const figure = profile.isDiff
     ? headline(formatChange(after - before, formatDuration), "", changeClass(after - before))
-    : headline(formatDuration(after), filter.range ? "in this range" : "");
+    : headline((step?.mark ?? "") + formatDuration(after), filter.range ? "in this range" : "");
 
   // A changed step has one example of its parts, which says nothing of the others.
   if (profile.isDiff && step) return [heading, figure, factList(facts)];
@@ -96,7 +96,7 @@ function sumDetails(app, { title, step }, weights, isPart) {
     figure,
     factList(facts),
     ...(step ? stepSection(app, step) : []),
-    ...(heaviest.onPath ? [] : longestSection(app, spans)),
+    ...(heaviest.onPath || heaviest.reason === RUNNING ? [] : longestSection(app, spans)),
     ...lists,
     ...(stack ? stackSection(app, waits.length > 1 ? "Heaviest stack" : "Stack", stack) : []),
   ];

@@ -50,7 +50,7 @@
  *
  * @typedef {object} Step
  * @property {string} short
- * @property {string} duration as `why` gives it
+ * @property {string} mark "~" where sampling leaves its time in doubt
  * @property {string[]} details
  * @property {string} saves as `why` gives it, or ""
  * @property {Thread} [thread] of its longest stretch
@@ -192,6 +192,10 @@ export class Profile {
     // A row that both runs have takes the later one's words.
     for (const run of runs) this.#addRun(run, run !== this.run);
     this.#rankReasons();
+    /** What the rows and the flame graph add up. */
+    this.subject = this.waits.some(({ reason, onPath }) => reason === RUNNING && !onPath)
+      ? "waits and running time"
+      : "waits";
 
     const column = (/** @type {(wait: Wait) => number} */ field) => {
       const values = new Int32Array(this.waits.length);
@@ -428,7 +432,8 @@ export class Profile {
         thread: threads[who],
         end,
       }));
-      const step = { short, duration, details, saves, thread: threads[thread], chain: links };
+      const mark = duration.startsWith("~") ? "~" : "";
+      const step = { short, mark, details, saves, thread: threads[thread], chain: links };
       return (groups[number] = this.#group(`step ${number}`, {
         title,
         reason: isRest ? "" : reason,

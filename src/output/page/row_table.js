@@ -14,11 +14,13 @@ import {
 /** @import {Total} from "./filter.js" */
 /** @import {Group} from "./profile.js" */
 
+/** At first there are the rows that have a hundredth of the time, within these bounds. */
+const FEWEST_ROWS = 3;
 const FIRST_ROWS = 7;
 const MORE_ROWS = 25;
 
 export class RowTable {
-  #wanted = FIRST_ROWS;
+  #added = 0;
   /** @type {Map<Group, HTMLElement>} */
   #rows = new Map();
 
@@ -40,8 +42,12 @@ export class RowTable {
     const whole = all.reduce((sum, { after }) => sum + after, 0);
     const host = byId(this.id);
     const focused = [...this.#rows].find(([, row]) => row === document.activeElement)?.[0];
+    const size = (/** @type {Total} */ { before, after }) => Math.abs(after - before);
+    const least = totals.reduce((sum, total) => sum + size(total), 0) / 100;
+    const telling = totals.slice(0, FIRST_ROWS).filter((total) => size(total) >= least).length;
+    const wanted = Math.max(FEWEST_ROWS, telling) + this.#added;
     // The last row takes no more room than a button for it would.
-    const listed = totals.slice(0, totals.length > this.#wanted + 1 ? this.#wanted : undefined);
+    const listed = totals.slice(0, totals.length > wanted + 1 ? wanted : undefined);
 
     this.#rows.clear();
     for (const total of listed) {
@@ -69,7 +75,7 @@ export class RowTable {
       : ["Time", this.onPath ? "Share" : "Count"];
     const name = this.onPath
       ? "Step of the critical path"
-      : `Largest ${profile.isDiff ? "changes" : "waits"}, over all threads`;
+      : `Largest ${profile.isDiff ? "changes" : profile.subject}, over all threads`;
     return [
       element("span", "", first),
       ...others.map((text) => element("span", "minor", text)),
@@ -91,19 +97,18 @@ export class RowTable {
         ...[before, after].map((ns) => element("span", "minor", ns ? formatDuration(ns) : "–")),
       ];
     }
-    const mark = step?.duration.startsWith("~") ? "~" : "";
     return [
-      element("strong", "", mark + formatDuration(after)),
+      element("strong", "", (step?.mark ?? "") + formatDuration(after)),
       element("span", "minor", step ? formatShare(after, whole) : formatCount(count)),
     ];
   }
 
   /** @param {number} count */
   #moreButton(count) {
-    const more = element("button", "link", `${count} more`);
+    const more = element("button", "link", `${formatCount(count)} more`);
     more.addEventListener("click", () => {
-      const next = this.#wanted;
-      this.#wanted += MORE_ROWS;
+      const next = this.#rows.size;
+      this.#added += MORE_ROWS;
       this.update();
       this.showSelection();
       [...this.#rows.values()][next]?.focus();

@@ -279,7 +279,7 @@ export class Tracks {
     const base = this.head - 4;
     const [ran, waited] = [theme.solid(0), theme.frame(1, false)];
     for (let x = 0; x < width; x++) {
-      const low = Math.min(height, unit * Math.max(0, running[x]));
+      const low = Math.min(height, unit * Math.max(0, Math.min(cpus || Infinity, running[x])));
       context.fillStyle = waited;
       context.fillRect(this.left + x, base - low, 1, -Math.min(height - low, unit * queued[x]));
       context.fillStyle = ran;

@@ -273,7 +273,6 @@ void thread_table_finish(struct thread_table *thread_table, const struct stream_
 
 		if (thread->source != thread_table->source)
 			continue;
-		thread->bystander = profile_is_bystander(thread->process);
 		ARRAY_FOR_EACH(name, thread->former_names)
 			name->until_ns = stream_info_elapsed(info, name->until_ns);
 		thread->begin_ns = stream_info_elapsed(info, thread->begin_ns);
