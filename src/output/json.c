@@ -94,11 +94,9 @@ static void write_cpus(struct json *json, const struct profile_cpus *cpus)
 	json_object_end(json);
 }
 
-static void write_parked(struct json *json, const struct profile_process *process)
+void json_parked(struct json *json, const char *key, const struct profile_process *process)
 {
-	if (!process->parked.count)
-		return;
-	json_array(json, "parked_goroutines");
+	json_array(json, key);
 	ARRAY_FOR_EACH(parked, process->parked) {
 		json_object(json, NULL);
 		json_number(json, "count", parked->count);
@@ -129,7 +127,8 @@ static void write_process(struct json *json, const struct profile_process *proce
 	} else if (process->exit.known) {
 		json_signed(json, "exit_status", process->exit.status);
 	}
-	write_parked(json, process);
+	if (process->parked.count)
+		json_parked(json, "parked_goroutines", process);
 	json_object_end(json);
 }
 
