@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -52,10 +53,10 @@ static struct error *move_to(struct output *output, const char *path)
 	return NULL;
 }
 
-/* Anything that another user made may have been planted. */
+/* Anything that another user made may have been planted. Under --sudo, we are the caller. */
 static bool is_ours(const struct stat *status)
 {
-	return status->st_uid == geteuid() || status->st_uid == 0;
+	return status->st_uid == (uid_t)setfsuid((uid_t)-1) || status->st_uid == 0;
 }
 
 static bool is_in_proc(int directory)

@@ -1,7 +1,13 @@
 #include "base/sudo.h"
 
+#include <grp.h>
+#include <limits.h>
+#include <linux/capability.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/units.h"
 #include "base/users.h"
@@ -55,4 +61,38 @@ char *sudo_home(void)
 	if (!is_directory_of(home, user.uid)) /* sudo sets it to root's, unless told not to */
 		home = user_by_id(user.uid, &listed) ? listed.entry.pw_dir : NULL;
 	return is_directory_of(home, user.uid) ? strdup(home) : NULL;
+}
+
+/* The kernel takes it away with the other rights over files, once the user for files is not root.
+ */
+static void regain_right_to_read(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	if (syscall(SYS_capget, &header, sets) < 0)
+		return;
+	sets[0].effective |= sets[0].permitted & CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+	syscall(SYS_capset, &header, sets);
+}
+
+struct error *sudo_write_as_peer(int socket)
+{
+	struct ucred peer;
+	socklen_t peer_size = sizeof(peer), groups_size = NGROUPS_MAX * sizeof(gid_t);
+	AUTO_FREE gid_t *groups = malloc(groups_size);
+
+	if (!groups)
+		return error_no_memory();
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0 ||
+	    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &groups_size) < 0 ||
+	    setgroups(groups_size / sizeof(gid_t), groups) < 0)
+		return error_os(errno, "cannot take on the caller's groups");
+	setfsgid(peer.gid);
+	setfsuid(peer.uid);
+	/* These report no failure, only the id that holds. */
+	if ((gid_t)setfsgid(peer.gid) != peer.gid || (uid_t)setfsuid(peer.uid) != peer.uid)
+		return error_os(EPERM, "cannot take on the caller's rights to files");
+	regain_right_to_read();
+	return NULL;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/error.h"
+
 struct sudo_user {
 	uid_t uid;
 	gid_t gid;
@@ -15,3 +17,8 @@ bool sudo_user(struct sudo_user *out);
 void sudo_give(int fd);
 /* Their home directory, for the caller to free. NULL without sudo, or where they have none. */
 char *sudo_home(void);
+/*
+ * From now on files are made, replaced and removed with the rights of a socket's peer, by this
+ * thread and those that it starts. Root's right to read stays.
+ */
+struct error *sudo_write_as_peer(int socket);

@@ -13,6 +13,8 @@
 #include "base/copy.h"
 #include "base/io.h"
 #include "base/sudo.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record_signals.h"
@@ -32,6 +34,7 @@ enum request {
 /* The first message. The arguments go this way since sudo would write them to its log. */
 struct start_request {
 	uint32_t command_pid, wrapper_pid, relay_pid;
+	uint32_t output_is_passed; /* -o names a descriptor, which stands in for standard output */
 };
 
 enum passed_fd {
@@ -82,14 +85,31 @@ static void ask(const struct session *session, enum request request)
 	send(session->server, &(uint8_t){ request }, 1, MSG_NOSIGNAL);
 }
 
+/* The N of /dev/fd/N, as a shell's >(...) gives it, or -1. The recorder's own N is another. */
+static int descriptor_named(const char *path)
+{
+	uint64_t fd;
+
+	if (!starts_with(path, "/dev/fd/") && !starts_with(path, "/proc/self/fd/"))
+		return -1;
+
+	AUTO(error_free) struct error *err = number_parse(basename(path), 0, INT_MAX, &fd);
+	return err ? -1 : (int)fd;
+}
+
 static struct error *remote_start(struct session *session)
 {
 	const struct recorder_options *recorder = &session->options->recording.recorder;
-	struct start_request request = { recorder->command_pid, getpid(), recorder->relay_pid };
+	const char *path = session->options->recording.path;
+	int output = descriptor_named(path);
+	struct start_request request = { recorder->command_pid, getpid(), recorder->relay_pid,
+					 output >= 0 };
 	AUTO_CLOSE int directory = open(".", O_PATH | O_CLOEXEC);
 	AUTO_BUFFER struct buffer words = { 0 };
 	AUTO_CLOSE int words_fd = -1;
 
+	if (output >= 0 && fcntl(output, F_GETFD) != 0) /* ours close at an exec */
+		return error_os(EBADF, "cannot open %s", path);
 	if (directory < 0)
 		return error_os(errno, "cannot open the working directory");
 	for (size_t i = 0; i < COUNT_OF(passed_variables); i++)
@@ -99,7 +119,8 @@ static struct error *remote_start(struct session *session)
 	TRY(buffer_check(&words));
 	TRY(memory_file_new(words.data, words.size, &words_fd));
 
-	const int fds[PASSED_FD_COUNT] = { STDOUT_FILENO, STDERR_FILENO, directory, words_fd };
+	const int fds[PASSED_FD_COUNT] = { output < 0 ? STDOUT_FILENO : output, STDERR_FILENO,
+					   directory, words_fd };
 	union fd_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(fds)),
 						 .cmsg_level = SOL_SOCKET,
 						 .cmsg_type = SCM_RIGHTS } };
@@ -270,10 +291,13 @@ static struct error *serve_start(struct server *server)
 					    dup2(fds[PASSED_ERRORS], STDERR_FILENO) < 0 ||
 					    fchdir(fds[PASSED_DIRECTORY]) < 0
 				    ? error_os(errno, "root cannot enter the working directory")
-				    : take_words(server, fds[PASSED_WORDS]);
+				    : sudo_write_as_peer(server->caller);
+	err = err ?: take_words(server, fds[PASSED_WORDS]);
 	for (size_t i = 0; i < PASSED_FD_COUNT; i++)
 		close(fds[i]);
 	TRY(err);
+	if (request.output_is_passed)
+		server->options.recording.path = "-";
 	recorder->command_pid = request.command_pid;
 	recorder->wrapper_pid = request.wrapper_pid;
 	recorder->relay_pid = request.relay_pid;

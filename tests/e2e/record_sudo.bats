@@ -63,6 +63,39 @@ allow_all() {
 	grep -qa siesta perf.data
 }
 
+@test "it writes where the caller may, and nowhere else" {
+	allow_all
+	mkdir -m 755 roots
+	mkdir -m 770 groups && chgrp 34 groups
+	echo precious >roots/file
+	assert_refusal 125 'Permission denied' ./as-user ./offcpu-rec --sudo -o roots/file -- touch ran
+	./as-user ./offcpu-rec --sudo -q --buildid-dir roots/cache -o groups/data -- ./sleeps 1 1000
+	./as-user ./offcpu-rec --sudo -q -o groups/piece --switch-output signal -- ./sleeps 1 1000
+	./as-user ln -s groups/linked link
+	./as-user ./offcpu-rec --sudo -q -o link -- ./sleeps 1 1000
+	[[ -L link && -s groups/linked ]]
+	assert_equal "$(ls -A roots) $(<roots/file)" 'file precious'
+	assert_equal "$(stat -c %u groups/data groups/piece.2* | xargs)" '65534 65534'
+}
+
+@test "it names the frames of a program that only root can read" {
+	allow_all
+	mkdir -m 700 private && cp sleeps private
+	background private/sleeps 0 0 0 600000000
+	wait_until is_in_nanosleep "$started"
+	./as-user ./offcpu-rec --sudo -q -p "$started" --duration 100ms
+	rm -r private sleeps home/.debug
+	assert_contains "$("$OFFCPU" report -f folded)" ';main'
+}
+
+@test "-o /dev/fd/N is the caller's descriptor" {
+	allow_all
+	./as-user ./offcpu-rec --sudo -q -o /dev/fd/7 -- ./sleeps 2 50000 7>perf.data >truth
+	read_samples
+	assert_site first_site
+	assert_refusal 125 /dev/fd/8 ./as-user ./offcpu-rec --sudo -o /dev/fd/8 -- touch ran 8>&-
+}
+
 @test "-a leaves both of its processes out, -o - reaches the pipe, and --duration is kept" {
 	allow_all
 	in_pid_namespace ./as-user ./offcpu-rec --sudo -q -a -o - -- ./sleeps 1 50000 2>truth | cat >perf.data
