@@ -87,6 +87,8 @@ function svg(path) {
 function html(path) {
   return inBrowser(path, async (page) => {
     const texts = [];
+    const more = page.getByRole("button", { name: /^[\d,]+ more$/ });
+    while (await more.count()) await more.first().click();
     await page.keyboard.press("l");
     for (let row = 0; row < 12; row++) {
       await page.keyboard.press("ArrowDown");
