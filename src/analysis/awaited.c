@@ -10,6 +10,7 @@ struct search {
 	unsigned depth;
 	struct suspect best;
 	size_t rivals; /* that are more than heartbeats and idlers, the best among them */
+	const struct profile_thread *waiter; /* may be NULL */
 };
 
 static struct error *infer(struct wait_graph *graph, const struct profile_span *span,
@@ -144,6 +145,14 @@ static struct error *judge(const struct search *search, const struct profile_thr
 	return NULL;
 }
 
+static bool is_runtimes_helper(const struct search *search, const struct profile_thread *thread)
+{
+	const struct profile_span *span =
+		lane_wait_at(lane_of(search->graph, thread), search->at_ns);
+
+	return span && span_is_parked_by_runtime(span);
+}
+
 /* Candidates come youngest first, and a tie goes to the first. */
 static struct error *consider(struct search *search, const struct profile_thread *thread)
 {
@@ -153,6 +162,9 @@ static struct error *consider(struct search *search, const struct profile_thread
 	    !was_recorded(search->graph, thread) || lane_of(search->graph, thread)->kernel)
 		return NULL;
 	TRY(judge(search, thread, search->depth, &suspect));
+	/* A helper that waits for the waiter to give it work is not what that one waits for. */
+	if (suspect.culprit == search->waiter && is_runtimes_helper(search, thread))
+		suspect = (struct suspect){ thread, SUSPECT_IDLE, thread };
 	search->rivals += suspect.suspicion > SUSPECT_RELAY;
 	if (suspect.suspicion > search->best.suspicion)
 		search->best = suspect;
@@ -299,7 +311,7 @@ static struct error *infer(struct wait_graph *graph, const struct profile_span *
 	const struct process_node *node = node_of(graph, span->thread->process);
 	/* Those that were killed along with it may have gone a moment sooner. */
 	uint64_t margin_ns = node->killed ? MIN(span_blocked_ns(span) / 2, 1000000) : 0;
-	struct search search = { graph, span->woken_ns - margin_ns, depth, { 0 }, 0 };
+	struct search search = { graph, span->woken_ns - margin_ns, depth, .waiter = span->thread };
 	enum suspicion least;
 
 	if (wait_graph_inferred(graph, span))

@@ -110,6 +110,39 @@ static uint64_t time_on_timer(const struct wait_graph *graph, const struct profi
 	return vigil.count ? vigil.last->woken_ns - vigil.first->begin_ns : 0;
 }
 
+/* A shell naps by waiting for a child that only sleeps. */
+static bool is_nap_of_child(const struct wait_graph *graph, const struct profile_span *span)
+{
+	struct edge edge = wait_graph_edge(graph, span, span->woken_ns);
+	struct vigil nap = { 0 };
+
+	if (span->wait->reason == REASON_CHILD && edge.kind == EDGE_EXIT)
+		nap = vigil_before(graph, edge.to, edge.at_ns);
+	return nap.count == 1 && nap.last->wait->reason == REASON_SLEEP &&
+	       span_blocked_ns(nap.last) > span_blocked_ns(span) / 2;
+}
+
+/* Such naps before that moment, with only short commands between them. */
+static struct vigil shell_vigil_before(const struct wait_graph *graph,
+				       const struct profile_thread *shell, uint64_t at_ns)
+{
+	const struct lane *lane = lane_of(graph, shell);
+	const struct profile_span *span = lane_after(lane, at_ns);
+	struct vigil vigil = { 0 };
+
+	for (int errands = 0; errands < MAX_ERRANDS && (span = lane_sleep_before(lane, span));
+	     errands++) {
+		if (!is_nap_of_child(graph, span))
+			continue;
+		if (at_ns - MIN(at_ns, span->end_ns) > span_blocked_ns(span))
+			break;
+		vigil = (struct vigil){ span, vigil.last ?: span, vigil.count + 1 };
+		at_ns = span->begin_ns;
+		errands = 0;
+	}
+	return vigil;
+}
+
 /* The wait in which its parent, who is not its killer, already was when it was killed; or NULL. */
 static const struct profile_span *wait_for_end(const struct wait_graph *graph,
 					       const struct profile_process *process)
@@ -168,11 +201,17 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 			(struct edge){ EDGE_AWAITED, victim.thread, .at_ns = reaping->woken_ns }));
 
 	struct vigil vigil = vigil_before(graph, killer, node->killed_ns);
-	const struct edge *known = vigil.count ? wait_graph_inferred(graph, vigil.last) : NULL;
-
-	if (!vigil.count || !is_deadline(graph, vigil, victim))
+	if (vigil.count) {
+		node->timed_out = is_deadline(graph, vigil, victim);
+	} else if (victim.suspicion >= SUSPECT_ASLEEP && victim.culprit != killer &&
+		   has_failed(killer->process)) {
+		vigil = shell_vigil_before(graph, killer, node->killed_ns);
+		node->timed_out = vigil.count >= POLLS;
+	}
+	if (!node->timed_out)
 		return NULL;
-	node->timed_out = true;
+
+	const struct edge *known = wait_graph_inferred(graph, vigil.last);
 	/* Of a whole group that is killed, the killer waited for the eldest. */
 	if (known && known->kind == EDGE_AWAITED &&
 	    profile_process_is_below(process, known->to->process)) {

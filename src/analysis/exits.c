@@ -91,7 +91,7 @@ static void find_kill(const struct wait_graph *graph, const struct profile_proce
 	}
 	if (node->killer && node->killer->process == process) { /* as abort() does */
 		node->killed = false;
-		node->killer = NULL;
+		node->ender = TAKE(node->killer);
 	}
 	if (node->killed)
 		date_kill_by_wakes(graph, node);
@@ -136,7 +136,7 @@ void exits_find(struct wait_graph *graph)
 		ARRAY_FOR_EACH(kill, (*source)->kills)
 			note_kill(graph, kill);
 	ARRAY_FOR_EACH(process, profile->processes) {
-		find_kill(graph, *process);
 		node_of(graph, *process)->ender = find_ender(graph, *process);
+		find_kill(graph, *process);
 	}
 }

@@ -12,6 +12,19 @@ static bool was_cut_off(const struct critical_path *path, const struct profile_p
 	return node->of_root && (node->hung || node->timed_out);
 }
 
+/* Who waits for a lock with a time limit asks again when that runs out. */
+static const struct profile_span *first_attempt(const struct lane *lane,
+						const struct profile_span *span)
+{
+	const struct profile_span *before;
+
+	while (span_is_lock_wait(span) && (before = lane_sleep_before(lane, span)) &&
+	       span_timed_out(before) && spans_share_place(before, span) &&
+	       span->begin_ns - MIN(span->begin_ns, before->end_ns) < span_blocked_ns(before))
+		span = before;
+	return span;
+}
+
 static struct stuck_thread describe(const struct critical_path *path,
 				    const struct profile_thread *thread, uint64_t at_ns)
 {
@@ -29,11 +42,12 @@ static struct stuck_thread describe(const struct critical_path *path,
 	struct edge edge = wait_graph_edge(&path->graph, span, MIN(at_ns, span->woken_ns) - 1);
 	return (struct stuck_thread){
 		.what = activity_blocked(span),
-		.ns = at_ns - span->begin_ns,
+		.ns = at_ns - first_attempt(lane, span)->begin_ns,
 		.awaited = edge.kind == EDGE_AWAITED && !edge.guessed ? edge.to : NULL,
 		.alike = 1,
 		.on_path = path_role_of(path, span) != PATH_BESIDE,
 		.idle = span_looks_idle(span),
+		.helper = span_is_parked_by_runtime(span),
 	};
 }
 
@@ -42,7 +56,7 @@ static int compare_threads(const void *left, const void *right)
 	const struct stuck_thread *a = left, *b = right;
 
 	return COMPARE(b->on_path, a->on_path)
-		       ?: COMPARE(a->idle, b->idle) ?: COMPARE(a->what.thread->index, b->what.thread->index);
+		       ?: COMPARE(a->idle + a->helper, b->idle + b->helper) ?: COMPARE(a->what.thread->index, b->what.thread->index);
 }
 
 /* Threads of one process that wait at one place for the same are told once. */
@@ -129,6 +143,45 @@ static struct error *find_standstill(const struct critical_path *path,
 	return NULL;
 }
 
+static bool is_locked_out(const struct profile_span *span)
+{
+	return span->detail->object && !span->detail->object->holder && !span->detail->awaited &&
+	       (span_is_lock_wait(span) ||
+		(waits_for_sibling(span) && !span_looks_idle(span) && !span_looks_like_join(span)));
+}
+
+/* Few locks tell their holder, and a lock file's is gone once all are killed. */
+static struct error *find_suspects(const struct critical_path *path, uint64_t at_ns,
+				   struct hang *hang)
+{
+	uint64_t shortest_ns = UINT64_MAX, longest_nap_ns = 0;
+	bool on_path = false, differ = false, at_work = false;
+
+	ARRAY_FOR_EACH(stuck, hang->threads) {
+		const struct profile_span *span =
+			lane_wait_at(lane_of(&path->graph, stuck->what.thread), at_ns);
+
+		if (!span || !span_is_blocked(span)) {
+			at_work = true;
+		} else if (is_locked_out(span)) {
+			if (!ARRAY_PUSH(hang->suspects, *stuck))
+				return error_no_memory();
+			shortest_ns = MIN(shortest_ns, stuck->ns);
+			on_path |= stuck->on_path;
+			differ |= stuck->what.object != hang->suspects.items[0].what.object;
+		} else if (span->wait->reason == REASON_SLEEP) {
+			longest_nap_ns = MAX(longest_nap_ns, stuck->ns);
+		} else {
+			at_work |= !stuck->idle && !stuck->awaited && !span_looks_like_join(span) &&
+				   !span_awaits_exit(span);
+		}
+	}
+	if (at_work || !on_path || !differ ||
+	    shortest_ns < MAX(path->wall_ns / 20, 2 * longest_nap_ns))
+		hang->suspects.count = 0;
+	return NULL;
+}
+
 struct error *hang_victim(const struct critical_path *path, const struct profile_process **out)
 {
 	const struct profile *profile = path->profile;
@@ -195,13 +248,14 @@ struct error *hang_find(const struct critical_path *path, struct hang *out)
 	for (size_t i = 0;
 	     i < out->threads.count && out->threads.items[i].on_path && !out->cycle.count; i++)
 		TRY(find_standstill(path, out->threads.items[i].what.thread->process, at_ns, out));
-	return NULL;
+	return out->cycle.count ? NULL : find_suspects(path, at_ns, out);
 }
 
 void hang_release(struct hang *hang)
 {
 	free(hang->threads.items);
 	free(hang->cycle.items);
+	free(hang->suspects.items);
 }
 
 /* `go test` is a Go program too, and the youngest is the one that it waits for. */

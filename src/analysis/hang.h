@@ -9,6 +9,7 @@ struct stuck_thread {
 	const struct profile_thread *awaited; /* may be NULL */
 	size_t alike;			      /* it stands for this many of its process */
 	bool on_path, idle;
+	bool helper; /* parked by a runtime */
 };
 
 struct hang {
@@ -22,6 +23,9 @@ struct hang {
 	 * have no `awaited`, and no thread of their process is left to wake them.
 	 */
 	ARRAY(struct stuck_thread) cycle;
+	/* Without a cycle: they wait for different locks of unknown holders, and none is at work.
+	 */
+	ARRAY(struct stuck_thread) suspects;
 };
 
 /* Of a Go process among its threads', whose goroutines say more than they do; or NULL. */

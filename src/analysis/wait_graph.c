@@ -101,7 +101,8 @@ bool span_is_lock_wait(const struct profile_span *span)
 	const struct profile_wait *wait = span->wait;
 
 	if (wait->reason == REASON_FUTEX)
-		return wait->stack->clues.marks & MARK_LOCK && !span_ended_by_exit(span);
+		return wait->stack->clues.marks & MARK_LOCK &&
+		       (span->detail->flags & WAIT_KILLED || !span_ended_by_exit(span));
 	return wait->reason == REASON_FILE_LOCK || wait->reason == REASON_KERNEL_LOCK;
 }
 

@@ -132,24 +132,10 @@ static void write_threads(struct json *json, const char *key, const struct stuck
 	json_array_end(json);
 }
 
-static void write_goroutines(struct json *json, const struct profile_process *process)
-{
-	if (!process)
-		return;
-	json_array(json, "goroutines_at_end");
-	ARRAY_FOR_EACH(parked, process->parked) {
-		json_object(json, NULL);
-		json_number(json, "count", parked->count);
-		json_known(json, "call", parked->call);
-		json_known(json, "site", parked->function);
-		json_known(json, "source", parked->source);
-		json_object_end(json);
-	}
-	json_array_end(json);
-}
-
 static void write_hang(struct json *json, const struct hang *hang)
 {
+	const struct profile_process *parked = hang_parked_process(hang);
+
 	if (hang->victim) {
 		json_object(json, "killed");
 		json_string(json, "command", profile_process_label(hang->victim));
@@ -160,7 +146,9 @@ static void write_hang(struct json *json, const struct hang *hang)
 	}
 	write_threads(json, "threads_at_end", hang->threads.items, hang->threads.count);
 	write_threads(json, "deadlock", hang->cycle.items, hang->cycle.count);
-	write_goroutines(json, hang_parked_process(hang));
+	write_threads(json, "possible_deadlock", hang->suspects.items, hang->suspects.count);
+	if (parked)
+		json_parked(json, "goroutines_at_end", parked);
 }
 
 static void write_estimate(struct json *json, const struct estimate *estimate)

@@ -302,6 +302,14 @@ static void tell_hang(struct teller *t)
 		phrase_stuck_thread(&t->line, stuck);
 		end_line(t, VIEW_ITEM);
 	}
+	if (hang->suspects.count)
+		buffer_printf(&t->line, "Perhaps a deadlock: these wait for different locks, whose "
+					"holders are unknown.");
+	end_line(t, VIEW_NOTE);
+	ARRAY_FOR_EACH(stuck, hang->suspects) {
+		phrase_stuck_thread(&t->line, stuck);
+		end_line(t, VIEW_ITEM);
+	}
 	if (!hang->threads.count && t->path->finished)
 		return;
 	phrase_hang(&t->line, t->path, hang);

@@ -1,5 +1,6 @@
 /* The critical path, on recordings whose answer is known to the microsecond. */
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 
 #include "story.h"
@@ -241,6 +242,50 @@ static void a_hang_is_followed_into_the_child(UNUSED void **state)
 	assert_int_equal(spent(A, REASON_FILE_LOCK), 900);
 }
 
+/* `job & for i in 1 2 3 4; do sleep 1; done; kill $!; exit STATUS` */
+static void poll_and_kill(int status)
+{
+	story_start(&story, SH, A, "job", 10);
+	for (uint32_t i = 0; i < 4; i++) {
+		uint64_t at = 100 + 1000 * i;
+
+		story_start(&story, SH, B + i, "sleep", at);
+		WAIT(&story, B + i, at + 20, 0, at + 920, "nanosleep");
+		story_exit(&story, B + i, at + 940);
+		WAIT(&story, SH, at + 10, 0, at + 950, "wait4", .waker = B + i);
+	}
+	WAIT(&story, A, 50, 0, 4100, "recv", .waker = SH, .flags = WAIT_KILLED);
+	story_exit(&story, A, 4110);
+	story_exit(&story, SH, 4200);
+	profile = story_read(&story, 4200,
+			     &(struct profile_options){ .running = true, .max_spans = SIZE_MAX });
+	ARRAY_FOR_EACH(entry, profile->processes) {
+		struct profile_process *process = *entry;
+
+		process->exit.known = true;
+		process->exit.status = process->pid == SH ? status : 0;
+		if (process->pid == A) {
+			process->exit.signal = SIGKILL;
+			process->exit.killer = process->first_thread->parent;
+			process->exit.killed_ns = 4100 * NS_PER_US;
+		}
+	}
+	story_must(critical_path_find(profile, 0, &path));
+}
+
+static void a_script_that_polls_and_gives_up_waited_for_its_job(UNUSED void **state)
+{
+	poll_and_kill(1);
+	assert_int_equal(spent(A, REASON_SOCKET), 4 * 940);
+}
+
+static void a_script_that_naps_and_succeeds_did_not(UNUSED void **state)
+{
+	poll_and_kill(0);
+	assert_int_equal(spent(A, REASON_SOCKET), 0);
+	assert_int_equal(spent(B, REASON_SLEEP), 900);
+}
+
 static void one_process_has_its_own_wall_time(UNUSED void **state)
 {
 	story_start(&story, SH, A, "step", 200);
@@ -301,6 +346,8 @@ int main(void)
 		TEST(a_sampled_wait_is_laid_on_its_waker),
 		TEST(lost_waits_are_not_running_time),
 		TEST(a_hang_is_followed_into_the_child),
+		TEST(a_script_that_polls_and_gives_up_waited_for_its_job),
+		TEST(a_script_that_naps_and_succeeds_did_not),
 		TEST(one_process_has_its_own_wall_time),
 		TEST(any_recording_adds_up),
 	};

@@ -1,0 +1,214 @@
+/* Hangs among the threads of one process, on made-up waits. Times are milliseconds. */
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+
+#include "story.h"
+
+#include <cmocka.h>
+
+#include "analysis/hang.h"
+#include "base/units.h"
+
+#define THREADS 5
+#define MAX_WAITS 16
+#define KILLED_AT 1000
+
+/* Give the waits in the order of their threads. One with no end lasts until the kill. */
+struct scene_wait {
+	size_t thread;
+	uint64_t begin, end;
+	const char *site;
+	enum reason reason;
+	uint8_t marks;
+	bool in_runtime;
+	const struct profile_thread *waker, *holder;
+};
+
+static struct scene {
+	struct profile profile;
+	struct profile_source source, *sources[1];
+	struct profile_process process, *processes[1];
+	struct profile_thread threads[THREADS], *thread_list[THREADS];
+	struct profile_span spans[MAX_WAITS];
+	struct parts {
+		struct profile_frame frame;
+		const struct profile_frame *frames[1];
+		struct profile_stack stack;
+		struct profile_wait wait;
+		struct profile_object object;
+		struct span_detail detail;
+	} parts[MAX_WAITS];
+	struct critical_path path;
+	struct hang hang;
+} scene;
+
+static struct profile_thread *const threads = scene.threads;
+
+static void start(size_t count)
+{
+	uint64_t end_ns = KILLED_AT * NS_PER_MS;
+
+	scene = (struct scene){
+		.profile = { .sources = { scene.sources, 1 },
+			     .processes = { scene.processes, 1 },
+			     .threads = { scene.thread_list, count },
+			     .spans = { scene.spans, 0 } },
+		.source = { .command_pid = 1,
+			    .command_process = &scene.process,
+			    .states = ALL_WAIT_STATES,
+			    .duration_ns = end_ns,
+			    .ours = true },
+		.sources = { &scene.source },
+		.process = { .source = &scene.source,
+			     .pid = 1,
+			     .first_thread = threads,
+			     .end_ns = end_ns,
+			     .exited = true,
+			     .exit = { .known = true, .signal = SIGKILL, .killed_ns = end_ns } },
+		.processes = { &scene.process },
+	};
+	for (size_t i = 0; i < count; i++) {
+		threads[i] =
+			(struct profile_thread){ .source = &scene.source,
+						 .process = &scene.process,
+						 .parent = i ? threads : NULL,
+						 .pid = 1,
+						 .tid = (uint32_t)i + 1,
+						 .comm = "job",
+						 .end_ns = end_ns,
+						 .forked = true,
+						 .exited = true,
+						 .ending = i ? ENDING_TAKEN_ALONG : ENDING_PROCESS,
+						 .index = i };
+		scene.thread_list[i] = &threads[i];
+	}
+}
+
+static void add(struct scene_wait wait)
+{
+	size_t index = scene.profile.spans.count++;
+	struct parts *own = &scene.parts[index], *place = scene.parts;
+	uint64_t begin_ns = wait.begin * NS_PER_MS, end_ns = (wait.end ?: KILLED_AT) * NS_PER_MS;
+
+	*own = (struct parts){
+		.frame = { .name = wait.site, .named = true, .runtime = wait.in_runtime },
+		.frames = { &own->frame },
+		.stack = { .depth = 1,
+			   .user_depth = 1,
+			   .frames = own->frames,
+			   .site = &own->frame,
+			   .clues.marks = wait.marks },
+		.wait = { .comm = "job", .reason = wait.reason, .stack = &own->stack },
+		.object = { .kind = OBJECT_LOCK, .name = wait.site },
+	};
+	while (strcmp(place->frame.name, wait.site) != 0)
+		place++;
+	own->detail = (struct span_detail){
+		.flags = wait.end ? 0 : WAIT_KILLED | (wait.waker ? WAIT_WAKER_EXITING : 0),
+		.waker_kind = wait.end && !wait.waker ? WAKER_TIMER : WAKER_TASK,
+		.awaited = wait.holder,
+		.object = wait.reason == REASON_FUTEX ? &place->object : NULL,
+	};
+	scene.spans[index] = (struct profile_span){ .thread = &threads[wait.thread],
+						    .wait = &place->wait,
+						    .begin_ns = begin_ns,
+						    .woken_ns = end_ns,
+						    .end_ns = end_ns,
+						    .weight_ns = end_ns - begin_ns,
+						    .detail = &own->detail,
+						    .waker = wait.waker };
+}
+
+#define ADD(...) add((struct scene_wait){ .thread = __VA_ARGS__ })
+
+/* Gives the site of the largest step. */
+static const char *explain(void)
+{
+	const struct path_step *largest = NULL;
+
+	story_must(critical_path_find(&scene.profile, 0, &scene.path));
+	story_must(hang_find(&scene.path, &scene.hang));
+	TABLE_FOR_EACH(struct path_step, step, &scene.path.steps)
+		largest = !largest || step->ns > largest->ns ? step : largest;
+	return largest && activity_site(&largest->what) ? activity_site(&largest->what)->name : "";
+}
+
+static int release(UNUSED void **state)
+{
+	hang_release(&scene.hang);
+	critical_path_release(&scene.path);
+	return 0;
+}
+
+static void a_watchdog_that_signals_its_own_process_is_not_blamed(UNUSED void **state)
+{
+	start(2);
+	scene.process.exit.killer = &threads[1];
+	ADD(0, 1, 0, "read_reply", REASON_SOCKET, .waker = &threads[1]);
+	ADD(1, 1, KILLED_AT - 1, "watch", REASON_SLEEP);
+	assert_string_equal(explain(), "read_reply");
+	assert_ptr_equal(scene.hang.victim, &scene.process);
+}
+
+static void a_join_is_not_for_a_helper_that_the_joiner_once_woke(UNUSED void **state)
+{
+	start(3);
+	ADD(0, 20, 0, "join", REASON_FUTEX, MARK_JOIN);
+	ADD(1, 1, 10, "await_work", REASON_FUTEX, MARK_PARKED, true, .waker = threads);
+	ADD(1, 11, 0, "await_work", REASON_FUTEX, MARK_PARKED, true);
+	ADD(2, 30, 0, "ship", REASON_FUTEX, MARK_PARKED);
+	assert_string_equal(explain(), "ship");
+}
+
+static void a_deadlock_that_an_exit_ends_shows_its_cycle(UNUSED void **state)
+{
+	start(3);
+	scene.process.exit.killer = &threads[2];
+	ADD(0, 1, 0, "debit", REASON_FUTEX, MARK_LOCK, .waker = &threads[2], .holder = &threads[1]);
+	ADD(1, 1, 0, "credit", REASON_FUTEX, MARK_LOCK, .waker = &threads[2], .holder = threads);
+	ADD(2, 1, KILLED_AT - 1, "watch", REASON_SLEEP);
+	explain();
+	assert_int_equal(scene.hang.cycle.count, 2);
+}
+
+static void two_locks_beside(enum reason reason, const char *second_lock)
+{
+	start(3);
+	ADD(0, 10, 0, "debit", REASON_FUTEX, MARK_LOCK);
+	ADD(1, 10, 990, second_lock, REASON_FUTEX, MARK_LOCK);
+	ADD(1, 990, 0, second_lock, REASON_FUTEX, MARK_LOCK);
+	ADD(2, 950, 0, "other", reason);
+	explain();
+	assert_int_equal(scene.hang.cycle.count, 0);
+}
+
+static void unknown_holders_beside_a_heartbeat_may_be_a_deadlock(void **state)
+{
+	two_locks_beside(REASON_SLEEP, "credit");
+	assert_int_equal(scene.hang.suspects.count, 2);
+	assert_int_equal(scene.hang.suspects.items[1].ns, 990 * NS_PER_MS);
+	release(state);
+
+	/* That one may hold both. */
+	two_locks_beside(REASON_SOCKET, "credit");
+	assert_int_equal(scene.hang.suspects.count, 0);
+	release(state);
+
+	two_locks_beside(REASON_SLEEP, "debit");
+	assert_int_equal(scene.hang.suspects.count, 0);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, release)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_watchdog_that_signals_its_own_process_is_not_blamed),
+		TEST(a_join_is_not_for_a_helper_that_the_joiner_once_woke),
+		TEST(a_deadlock_that_an_exit_ends_shows_its_cycle),
+		TEST(unknown_holders_beside_a_heartbeat_may_be_a_deadlock),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
