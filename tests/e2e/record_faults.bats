@@ -68,6 +68,16 @@ assert_reads_cut_short() {
 	file_has lock_a_then_b $((sampled + SECOND))
 }
 
+@test "so is a hang that began in an earlier piece, before the piece is cut" {
+	start_recorder --switch-output 3s -- "$WORKLOADS/deadlock"
+	wait_until compgen -G 'perf.data.2*'
+	open_piece_has_it() {
+		cp perf.data copy && "$OFFCPU" why -i copy >answer 2>&1 &&
+			grep -q 'cut short' answer && file_has lock_a_then_b 1 -i copy
+	}
+	wait_until open_piece_has_it
+}
+
 @test "a full disk gives 125 and says so; the command finishes and the file reads" {
 	run -125 with_tmpfs size=1m '"$OFFCPU" --off-cpu-thresh 0 -o small/perf.data -- \
 		"$WORKLOADS/sleeps" 10000 20 >truth; status=$?; cp small/perf.data .; exit $status'

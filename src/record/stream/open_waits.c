@@ -20,6 +20,7 @@ struct found_thread {
 struct reported_wait {
 	uint64_t begin_ns, until_ns;
 	uint64_t seen_ns; /* when it was last found open */
+	bool was_cut;	  /* until_ns is a checkpoint's */
 };
 
 static const struct buffer nothing;
@@ -78,7 +79,10 @@ static struct error *visit_long_wait(struct open_waits *waits, const struct wire
 				   : MAX(FIRST_PART_AGE_NS, thread->threshold_ns);
 	const struct snapshot *snapshot = snapshots_find(&waits->snapshots, &thread->record);
 
-	if (reported && age_ns < due_ns)
+	/* The piece after a cut has nothing of it yet, and is the one that a kill leaves. */
+	if (reported && reported->was_cut)
+		due_ns = reported->until_ns - begin_ns + FIRST_PART_AGE_NS;
+	else if (reported && age_ns < due_ns)
 		return NULL;
 	if (age_ns >= due_ns && snapshot && snapshot->taken_ns)
 		return keep_thread(waits, thread, true);
@@ -212,8 +216,10 @@ static struct error *pass_wait(struct open_waits *waits, struct found_thread *fo
 						      sizeof(*reported), NULL);
 	if (!reported)
 		return error_no_memory();
-	*reported =
-		(struct reported_wait){ found->record.wait.begin_ns, part.time_ns, part.time_ns };
+	*reported = (struct reported_wait){ found->record.wait.begin_ns, part.time_ns, part.time_ns,
+					    waits->scope == OPEN_EXACT };
+	if (reported->was_cut)
+		waits->unsettled_ns = MIN(waits->unsettled_ns, reported->begin_ns);
 	TRY(pass_part(&waits->scratch, &part, found->rest.data, snapshot ?: &(struct snapshot){ 0 },
 		      chain));
 	if (waits->snapshots.size > KEPT_SNAPSHOTS_SIZE)
