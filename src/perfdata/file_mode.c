@@ -177,11 +177,26 @@ static struct error *write_records(struct file_mode *file, struct metadata *meta
 	return seal || file->live ? write_features(file, meta) : NULL;
 }
 
+/* A live file has its name already, so anyone may truncate it or copy another over it. */
+static bool was_overwritten(const struct file_mode *file, const struct metadata *meta)
+{
+	uint8_t header[FILE_HEADER_SIZE];
+	ssize_t size = pread(file->fd, header, sizeof(header), 0);
+	struct cursor c = cursor_over(header, (size_t)MAX(size, 0), meta->swap);
+
+	cursor_take(&c, 3 * WORD + SECTION_SIZE);
+
+	uint64_t data_offset = cursor_u64(&c), data_size = cursor_u64(&c);
+	return size >= 0 && (data_offset != file->data.offset || data_size != file->data.size);
+}
+
 struct error *file_mode_append(struct file_mode *file, struct metadata *meta,
 			       const uint8_t *records, size_t size, bool seal)
 {
 	const struct file_mode before = *file;
 
+	if (file->sealed && file->live && was_overwritten(file, meta))
+		return error_new("another program has overwritten it; give -o a name of its own");
 	if (file->sealed)
 		TRY(unseal(file, meta));
 
