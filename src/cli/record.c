@@ -188,12 +188,8 @@ static bool survive(struct run *run, struct error *err)
 	return true;
 }
 
-static void tell_of_phases(const struct run *run)
+static void tell_of_phases(int findings)
 {
-	uint8_t findings;
-
-	if (!relay_take_findings(&run->relay, &findings))
-		return;
 	if (!(findings & PHASES_FOUND))
 		log_notice(&console_log, "no line of the output names a phase");
 	if (findings & PHASES_BEGUN_BY_RESULTS)
@@ -215,9 +211,16 @@ static int run_recording(struct run *run)
 
 	bool has_status = recorded || survive(run, err);
 	int status = run->workload.pid ? wait_for_command(run) : 0;
-	if (recorded) {
-		tell_of_phases(run);
+	struct relay_findings relayed = { 0 };
+	if (relay_take_findings(&run->relay, &relayed) && recorded)
+		tell_of_phases(relayed.phases);
+	if (recorded)
 		fputs(buffer_string(&run->session.summary), stderr);
+	/* Its own write succeeded, so the command may not know. */
+	if (relayed.write_error) {
+		console_fail(error_os(relayed.write_error, "cannot pass on the command's output"),
+			     0);
+		has_status &= status != 0;
 	}
 	if (run->workload.fatal_signal == SIGINT)
 		record_signals_die_if_interrupted();

@@ -129,6 +129,11 @@ phase_with_most_sleep() {
 	assert_contains "$("$OFFCPU" why)" 'checking whether the mirror answers'
 }
 
+@test "output that finds no room is a failure, as it would be without --phases" {
+	run -125 sh -c '"$OFFCPU" -q --phases x -- echo lost >/dev/full'
+	assert_contains "$output" "the command's output: No space left"
+}
+
 @test "node --test: why names the slow test, and --phases on its results is warned of" {
 	cat >shop.test.js <<-'END'
 		const { test } = require('node:test');

@@ -23,6 +23,7 @@
 
 struct stream {
 	int from, to;
+	int write_error; /* the errno, where there was no room for the output */
 	struct phase_lines lines;
 };
 
@@ -62,6 +63,8 @@ static size_t pass_chunk(struct stream *stream)
 		phase_lines_take(&stream->lines, chunk, (size_t)size, now_ns);
 		return (size_t)size;
 	}
+	if (size > 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+		stream->write_error = errno;
 	phase_lines_take(&stream->lines, "\n", 1, now_ns);
 	fd_close(&stream->from);
 	fd_close(&stream->to);
@@ -113,7 +116,8 @@ static void close_others(const struct stream streams[OUTPUT_STREAMS], int channe
 
 static void answer(const struct stream streams[OUTPUT_STREAMS], int *channel)
 {
-	uint8_t findings = streams[0].lines.findings | streams[1].lines.findings;
+	struct relay_findings findings = { streams[0].lines.findings | streams[1].lines.findings,
+					   streams[0].write_error ?: streams[1].write_error };
 
 	send(*channel, &findings, sizeof(findings), MSG_NOSIGNAL);
 	fd_close(channel);
@@ -214,8 +218,8 @@ struct error *relay_start(struct relay *relay, const struct phase_pattern *patte
 	/* Two channels would not keep the order of what goes to one place. */
 	bool shared = lead_to_one_file(fds);
 	struct stream streams[OUTPUT_STREAMS] = {
-		{ -1, fds[0], { .pattern = pattern, .found = mark } },
-		{ -1, shared ? -1 : fds[1], { .pattern = pattern, .found = mark } },
+		{ -1, fds[0], 0, { .pattern = pattern, .found = mark } },
+		{ -1, shared ? -1 : fds[1], 0, { .pattern = pattern, .found = mark } },
 	};
 	bool started = fork_relay(relay, streams);
 
@@ -242,7 +246,7 @@ void relay_catch_up(struct relay *relay, int timeout_ms)
 		poll(&(struct pollfd){ .fd = relay->channel, .events = POLLIN }, 1, timeout_ms);
 }
 
-bool relay_take_findings(const struct relay *relay, uint8_t *findings)
+bool relay_take_findings(const struct relay *relay, struct relay_findings *findings)
 {
 	return recv(relay->channel, findings, sizeof(*findings), MSG_DONTWAIT) > 0;
 }

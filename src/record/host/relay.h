@@ -10,6 +10,11 @@
 
 #define OUTPUT_STREAMS 2
 
+struct relay_findings {
+	int phases;	 /* enum phase_finding */
+	int write_error; /* an errno, where some of the output found no room */
+};
+
 struct relay {
 	pid_t pid;
 	int channel;
@@ -31,7 +36,7 @@ struct error *relay_start(struct relay *relay, const struct phase_pattern *patte
 void relay_close_inlets(struct relay *relay);
 /* Waits until what was written before the first call has been passed on; -1 is for ever. */
 void relay_catch_up(struct relay *relay, int timeout_ms);
-/* After that: a mask of enum phase_finding. False where it has not said. */
-bool relay_take_findings(const struct relay *relay, uint8_t *findings);
+/* After that. False where it has not said. */
+bool relay_take_findings(const struct relay *relay, struct relay_findings *findings);
 /* It goes on for as long as anybody can write to it. */
 void relay_release(struct relay *relay);
