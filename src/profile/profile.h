@@ -273,8 +273,7 @@ struct profile_span {
 	/* Blocked until woken_ns, then runnable. woken_ns is end_ns where that is not known. */
 	uint64_t begin_ns, woken_ns, end_ns;
 	const struct span_detail *detail; /* never NULL */
-	uint64_t weight_ns;   /* what it adds to the totals: its length, unless WAIT_SAMPLED */
-	uint64_t runqueue_ns; /* its part of the weight */
+	uint64_t weight_ns; /* what it adds to the totals: its length, unless WAIT_SAMPLED */
 	const struct profile_thread *waker; /* NULL unless it is a recorded thread */
 };
 

@@ -43,6 +43,7 @@ static void store_free(struct profile_store *store)
 	table_release(&store->details);
 	table_release(&store->wait_threads);
 	free(store->recent_waits.items);
+	free(store->held_runqueue_ns.items);
 	buffer_release(&store->scratch);
 	free(store);
 }
@@ -121,44 +122,92 @@ static bool are_sorted(const struct profile_span *spans, size_t count)
 	return true;
 }
 
-static void shrink(struct profile_span **spans, size_t count)
+/* `held` has a number for each span, which moves with it; or is NULL. */
+static struct error *sort_lane(struct profile_span *spans, uint64_t *held, size_t count)
 {
-	struct profile_span *fewer = reallocarray(*spans, count, sizeof(*fewer));
-
-	if (fewer)
-		*spans = fewer;
-}
-
-/* Each thread's are mostly in order already, so they are only dealt out. */
-struct error *store_sort_spans(struct profile *profile)
-{
-	size_t count = profile->spans.count, threads = profile->threads.count;
-
-	if (are_sorted(profile->spans.items, count))
+	if (are_sorted(spans, count))
 		return NULL;
 
-	AUTO_FREE struct profile_span *sorted = reallocarray(NULL, count, sizeof(*sorted));
+	AUTO_FREE struct {
+		struct profile_span span;
+		uint64_t held;
+	} *pairs = calloc(count, sizeof(*pairs));
+	if (!pairs)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		pairs[i].span = spans[i];
+		pairs[i].held = held ? held[i] : 0;
+	}
+	qsort(pairs, count, sizeof(*pairs), compare_spans);
+	for (size_t i = 0; i < count; i++) {
+		spans[i] = pairs[i].span;
+		if (held)
+			held[i] = pairs[i].held;
+	}
+	return NULL;
+}
+
+static void *shrunk(void *array, size_t size)
+{
+	return realloc(array, size) ?: array;
+}
+
+/*
+ * `place` says where each thread's spans end, and afterwards where they begin. Spans are most of a
+ * profile's memory, so the old arrays shrink as the new ones fill.
+ */
+static struct error *deal_spans(struct profile *profile, size_t *place)
+{
+	struct profile_span *old = profile->spans.items;
+	uint64_t *old_held = profile->store->held_runqueue_ns.items;
+	size_t count = profile->spans.count;
+	AUTO_FREE struct profile_span *spans = reallocarray(NULL, count, sizeof(*spans));
+	AUTO_FREE uint64_t *held = old_held ? reallocarray(NULL, count, sizeof(*held)) : NULL;
+
+	if (!spans || (old_held && !held))
+		return error_no_memory();
+	for (size_t i = count; i--;) {
+		size_t to = --place[old[i].thread->index];
+
+		spans[to] = old[i];
+		if (held)
+			held[to] = old_held[i];
+		if (!i || i % SPANS_FREED_AT_ONCE)
+			continue;
+		old = shrunk(old, i * sizeof(*old));
+		if (held)
+			old_held = shrunk(old_held, i * sizeof(*old_held));
+	}
+	free(old);
+	free(old_held);
+	profile->spans.capacity = count;
+	profile->spans.items = TAKE(spans);
+	profile->store->held_runqueue_ns.capacity = held ? count : 0;
+	profile->store->held_runqueue_ns.items = TAKE(held);
+	return NULL;
+}
+
+/* Each thread's are mostly in order already, so they need only be dealt out. */
+struct error *store_sort_spans(struct profile *profile)
+{
+	size_t threads = profile->threads.count;
+
+	if (are_sorted(profile->spans.items, profile->spans.count))
+		return NULL;
+
 	AUTO_FREE size_t *place = calloc(threads + 1, sizeof(*place));
-	if (!sorted || !place)
+	if (!place)
 		return error_no_memory();
 	ARRAY_FOR_EACH(span, profile->spans)
 		place[span->thread->index]++;
 	for (size_t i = 0; i < threads; i++)
 		place[i + 1] += place[i];
+	TRY(deal_spans(profile, place));
 
-	/* Spans are most of a profile's memory, so the old array shrinks as the new one fills. */
-	AUTO_FREE struct profile_span *old = profile->spans.items;
-	for (size_t i = count; i--;) {
-		sorted[--place[old[i].thread->index]] = old[i];
-		if (i && i % SPANS_FREED_AT_ONCE == 0)
-			shrink(&old, i);
-	}
+	uint64_t *held = profile->store->held_runqueue_ns.items;
 	for (size_t i = 0; i < threads; i++)
-		if (!are_sorted(sorted + place[i], place[i + 1] - place[i]))
-			qsort(sorted + place[i], place[i + 1] - place[i], sizeof(*sorted),
-			      compare_spans);
-	profile->spans.items = TAKE(sorted);
-	profile->spans.capacity = count;
+		TRY(sort_lane(profile->spans.items + place[i], held ? held + place[i] : NULL,
+			      place[i + 1] - place[i]));
 	return NULL;
 }
 

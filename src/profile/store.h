@@ -11,8 +11,9 @@ struct profile_store {
 	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
 	ARRAY(struct recent_wait) recent_waits;
 	struct buffer scratch;
-	bool addresses;
-	bool holds_spans; /* back, for judge_idle */
+	/* By span, while they are held back for judge_idle. */
+	ARRAY(uint64_t) held_runqueue_ns;
+	bool addresses, holds_spans;
 	const struct profile_stack *no_stack;
 };
 

@@ -9,6 +9,7 @@
 /* A span whose wait and detail may not be interned yet. */
 struct entry {
 	struct profile_span span;
+	uint64_t runqueue_ns; /* its part of the weight */
 	bool listed, dated;
 };
 
@@ -28,7 +29,7 @@ static bool clip(struct entry *entry, struct span_detail *detail, struct time_wi
 	detail->flags |= (span->begin_ns != begin ? WAIT_CLIPPED_BEGIN : 0) |
 			 (span->end_ns != end ? WAIT_CLIPPED_END : 0);
 	span->weight_ns = span->end_ns - span->begin_ns;
-	span->runqueue_ns = span->end_ns - span->woken_ns;
+	entry->runqueue_ns = span->end_ns - span->woken_ns;
 	return span->weight_ns > 0;
 }
 
@@ -44,10 +45,10 @@ static void add_to_totals(struct profile *profile, const struct entry *entry, bo
 		return;
 	}
 	thread->off_cpu_ns += ns;
-	thread->runqueue_ns += entry->span.runqueue_ns;
+	thread->runqueue_ns += entry->runqueue_ns;
 	thread->idle_ns += idle ? ns : 0;
 	profile->off_cpu_ns += ns;
-	profile->runqueue_ns += entry->span.runqueue_ns;
+	profile->runqueue_ns += entry->runqueue_ns;
 	profile->idle_ns += idle ? ns : 0;
 	profile->cut_ns += wait->stack->cut ? ns : 0;
 }
@@ -56,7 +57,7 @@ static struct error *add_waker(struct profile *profile, struct profile_wait *wai
 			       const struct entry *entry, uint64_t count)
 {
 	const struct span_detail *detail = entry->span.detail;
-	uint64_t blocked_ns = entry->span.weight_ns - entry->span.runqueue_ns;
+	uint64_t blocked_ns = entry->span.weight_ns - entry->runqueue_ns;
 	struct profile_waker model = {
 		.kind = detail->waker_kind,
 		.comm = detail->waker_comm,
@@ -87,7 +88,7 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 		wait->variance += (double)ns * (double)ns;
 	}
 	wait->ns += ns;
-	wait->runqueue_ns += entry->span.runqueue_ns;
+	wait->runqueue_ns += entry->runqueue_ns;
 	wait->count += count;
 	wait->longest_ns = MAX(wait->longest_ns, length);
 	if (detail->object) {
@@ -96,7 +97,7 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 		if (!share)
 			return error_no_memory();
 		share->ns += ns;
-		share->runqueue_ns += entry->span.runqueue_ns;
+		share->runqueue_ns += entry->runqueue_ns;
 		share->count += count;
 		share->longest_ns = MAX(share->longest_ns, length);
 	}
@@ -170,12 +171,14 @@ static struct error *add_entry(const struct aggregator *aggregator, struct entry
 static struct error *add_held(const struct aggregator *aggregator, const bool *idle)
 {
 	struct profile *profile = aggregator->profile;
+	struct profile_store *store = profile->store;
+	AUTO_FREE uint64_t *runqueue_ns = TAKE(store->held_runqueue_ns.items);
 	size_t count = profile->spans.count;
 
-	profile->store->holds_spans = false;
+	store->holds_spans = false;
 	profile->spans.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct entry entry = { profile->spans.items[i], true, true };
+		struct entry entry = { profile->spans.items[i], runqueue_ns[i], true, true };
 
 		TRY(add_entry(aggregator, entry, idle ? idle[i] : entry.span.wait->idle));
 	}
@@ -188,7 +191,8 @@ static struct error *hold(const struct aggregator *aggregator, struct entry *ent
 
 	entry->span.wait = store_wait(profile, entry->span.wait, aggregator->options->by_thread);
 	if (!entry->span.wait || !intern_detail(profile, &entry->span) ||
-	    !ARRAY_PUSH(profile->spans, entry->span))
+	    !ARRAY_PUSH(profile->spans, entry->span) ||
+	    !ARRAY_PUSH(profile->store->held_runqueue_ns, entry->runqueue_ns))
 		return error_no_memory();
 	if (profile->spans.count < MAX_HELD_SPANS)
 		return NULL;
@@ -260,8 +264,8 @@ struct error *aggregator_add(const struct aggregator *aggregator,
 			  .end_ns = end,
 			  .detail = &detail,
 			  .weight_ns = resolved->period_ns,
-			  .runqueue_ns = MIN(wait->runqueue_ns, resolved->period_ns),
 			  .waker = resolved->waker.thread },
+		.runqueue_ns = MIN(wait->runqueue_ns, resolved->period_ns),
 		.listed = list,
 		.dated = !resolved->undated,
 	};
