@@ -129,8 +129,14 @@ static void *summarize_file(void *context)
 static void summarize(struct session *session)
 {
 	const struct recording_options *options = &session->options->recording;
+	uint64_t unwritten_ns = recording_unwritten_ns(session->recording);
 	pthread_t thread;
 
+	if (unwritten_ns) {
+		buffer_clear(&session->summary);
+		buffer_printf(&session->summary, "Lost %s of waits while the disk was full.\n",
+			      duration_text(unwritten_ns).text);
+	}
 	if (options->rotation.enabled || options->flight_ns ||
 	    recording_last_size(session->recording) > MAX_SUMMARIZED_SIZE)
 		return;

@@ -182,6 +182,11 @@ uint64_t recording_last_size(const struct recording *recording)
 	return recording->pieces.bytes_written;
 }
 
+uint64_t recording_unwritten_ns(const struct recording *recording)
+{
+	return recording->pieces.unwritten_ns;
+}
+
 void recording_free(struct recording *recording)
 {
 	if (!recording)

@@ -45,6 +45,8 @@ struct error *recording_stop(struct recording *recording);
 /* After the stop: the file that was written last. */
 const char *recording_last_path(const struct recording *recording);
 uint64_t recording_last_size(const struct recording *recording);
+/* After the stop: the time of the samples that the tools saw, but a full disk did not take. */
+uint64_t recording_unwritten_ns(const struct recording *recording);
 void recording_free(struct recording *recording);
 
 DEFINE_CLEANUP(struct recording *, recording_free)

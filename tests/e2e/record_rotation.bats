@@ -125,6 +125,8 @@ read_pieces() {
 	cp "$disk"/perf.data.2* .
 	mapfile -t inputs < <(pieces | sed 's/^/-i/')
 	read -r lost recorded < <(query '[.lost.ns, ([at("first_site").ns] | add)] | @tsv' "${inputs[@]}")
+	assert_contains "$(<messages)" 'while the disk was full'
+	refute_contains "$(<messages)" 'Nothing lost'
 	((lost > 0 && recorded > 0 && lost + recorded >= 600 * MS))
 	read_samples "$(newest_piece)"
 }

@@ -15,6 +15,7 @@ struct pieces {
 	const struct log *log;
 
 	uint64_t bytes_written; /* by the latest writer */
+	uint64_t unwritten_ns;	/* of the samples that found no room */
 	uint64_t last_stamp;
 	ARRAY(char *) kept;
 };

@@ -86,6 +86,7 @@ static struct error *open_piece(struct rotation *rotation)
 	rotation->writer = TAKE(writer);
 	rotation->head_size = pieces->bytes_written;
 	rotation->said_full = false;
+	pieces->unwritten_ns += rotation->unwritten.loss.ns;
 	mark_written(rotation);
 	return NULL;
 }
