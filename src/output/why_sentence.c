@@ -226,5 +226,7 @@ struct error *why_sentence(const struct critical_path *path, struct buffer *out)
 			      hang.victim == path->root->process
 				      ? "It"
 				      : profile_process_label(hang.victim));
+	if (hang.suspects.count)
+		buffer_printf(out, " It may be a deadlock.");
 	return buffer_check(out);
 }

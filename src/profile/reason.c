@@ -130,7 +130,7 @@ static const struct rule user_rules[] = {
 	  "*pthread_rwlock_*lock __lll_lock_wait_private take_gil "
 	  "PyEval_RestoreThread PyEval_AcquireThread ObjectMonitor::enter* "
 	  "*[Mm]utex::lock_contended *RwLock::*_contended parking_lot::raw_mutex::* "
-	  "PGSemaphoreLock" },
+	  "PGSemaphoreLock java.*.ReentrantLock.lock* java.*.ReentrantReadWriteLock$*Lock.lock*" },
 	{ REASON_FUTEX, MARK_JOIN, "*pthread_*join* std::thread::join* uv_thread_join" },
 	{ REASON_FUTEX, MARK_PARKED,
 	  "*pthread_cond_*wait* cnd_wait cnd_timedwait std::condition_variable::wait* "

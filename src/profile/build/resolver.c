@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "profile/build/test_names.h"
 #include "profile/runtime.h"
 #include "profile/site.h"
@@ -253,6 +254,10 @@ static struct error *add_script_frames(struct resolver *resolver, size_t native_
 		    !ARRAY_PUSH(resolver->user,
 				(struct call){ stored, stored->source_file, frame->line }))
 			return error_no_memory();
+		/* Java's own locks park a thread just as an idle pool does. */
+		if (resolver->script_placed < CLUE_DEPTH && starts_with(stored->name, "java."))
+			resolver->clues.marks |=
+				clues_of_function(stored->name, false).marks & MARK_LOCK;
 		*replaced |= frame->stands_in;
 	}
 	return NULL;
