@@ -46,9 +46,24 @@ read_recordings() {
 
 read_archive() {
 	cp plain.data perf.data
-	refute_contains "$("$OFFCPU" report -f folded)" wait_for_mutex
+	[[ -e job.data ]] || refute_contains "$("$OFFCPU" report -f folded)" wait_for_mutex
 	cp archive.tar.zst perf.data
 	assert_known_waits plain
+}
+
+# Only 0.1.0 has no job.data, and no names in its recordings.
+read_facts() {
+	[[ -e job.data ]] || return 0
+	cp plain.data perf.data
+	assert_known_waits plain
+	cp job.data perf.data
+	assert_equal "$(query '.waits[] | select(.site == "Shop.test_order" and .reason == "pipe") |
+		"\(.command)|\(.test)|\(.source)|\(.phase)|\(.objects[0].object)"' | sort -u)" \
+		'python3 -m unittest|test_shop.Shop.test_order|test_shop.py:3|tests|/fixture/orders'
+	assert_contains "$("$OFFCPU" why)" 'sleep 2'
+	run -1 "$OFFCPU" check --baseline plain.data
+	assert_contains "$output" 'status 3'
+	[ "$(perf script -G -F event | grep -c offcpu-time)" -gt 0 ]
 }
 
 apply_budget() {
@@ -64,6 +79,10 @@ apply_budget() {
 
 @test "an archive opens with an empty cache" {
 	for_each_release read_archive
+}
+
+@test "labels, objects, phases, script frames and names need no cache" {
+	for_each_release read_facts
 }
 
 @test "a budget file means the same" {
