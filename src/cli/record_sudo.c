@@ -287,11 +287,11 @@ static struct error *serve_start(struct server *server)
 		return error_new("the recorder that sudo started was not told what to record");
 	memcpy(fds, control.bytes + CMSG_LEN(0), sizeof(fds));
 
-	struct error *err = dup2(fds[PASSED_OUTPUT], STDOUT_FILENO) < 0 ||
-					    dup2(fds[PASSED_ERRORS], STDERR_FILENO) < 0 ||
-					    fchdir(fds[PASSED_DIRECTORY]) < 0
-				    ? error_os(errno, "root cannot enter the working directory")
-				    : sudo_write_as_peer(server->caller);
+	struct error *err = sudo_write_as_peer(server->caller);
+	if (!err &&
+	    (dup2(fds[PASSED_OUTPUT], STDOUT_FILENO) < 0 ||
+	     dup2(fds[PASSED_ERRORS], STDERR_FILENO) < 0 || fchdir(fds[PASSED_DIRECTORY]) < 0))
+		err = error_os(errno, "the recorder cannot enter the working directory");
 	err = err ?: take_words(server, fds[PASSED_WORDS]);
 	for (size_t i = 0; i < PASSED_FD_COUNT; i++)
 		close(fds[i]);
