@@ -51,6 +51,7 @@ static __noinline void exit_write(void *ctx, struct thread *thread, struct task_
 	if (!slot || thread->totals_sent)
 		return;
 	thread->totals_sent = true;
+	count_unseen_execs(thread, BPF_CORE_READ(task, self_exec_id));
 	record_begin(&slot->record, WIRE_TOTALS, now, thread->pid, thread->tid);
 	thread_totals(thread, task, &slot->record.totals);
 	add_exit(slot, thread, task);

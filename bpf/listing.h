@@ -48,8 +48,10 @@ static __always_inline bool list_thread(bool typed, struct task_struct *task)
 	thread_totals(thread, task, &listing->totals);
 	listing->threshold_ns = thread->strata.threshold_ns;
 	listing->stack_size = listing->leaf_frame = 0;
-	if (listing_scope.is_final)
+	if (listing_scope.is_final) {
 		thread->totals_sent = true;
+		count_unseen_execs(thread, BPF_CORE_READ(task, self_exec_id));
+	}
 	if (begin && task_has_user_stack(task)) {
 		listing->record.regs_size = REG_COUNT * 8;
 		bpf_probe_read_kernel(listing->regs, REG_COUNT * 8, user_regs_of(task));

@@ -27,6 +27,7 @@ struct thread {
 	__u64 usual_blocked_ns;
 	__u64 last_signal_ns, last_signal;
 	__u64 exec_id;	      /* the kernel's count, as of the last exec that was told of */
+	__u64 counted_execs;  /* the same, as of the last that was told of or counted as unseen */
 	__u64 judged_cgroups; /* the css_set that in_cgroup is the answer for */
 	__u64 in_cgroup;
 };

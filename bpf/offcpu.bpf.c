@@ -20,6 +20,8 @@ static __always_inline void on_exec(bool typed, void *ctx, enum slot_kind kind,
 	if (!thread || !slot || thread->exec_id == FIELD(typed, task, self_exec_id))
 		return;
 	thread->exec_id = FIELD(typed, task, self_exec_id);
+	count_unseen_execs(thread, thread->exec_id - 1);
+	thread->counted_execs = thread->exec_id;
 	thread->tid = thread->pid; /* a thread that execs takes its leader's id */
 	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
 		return;

@@ -58,7 +58,8 @@ static __noinline UNUSED bool fact_write(void *ctx, struct slot *slot, __u16 kin
 	struct fact *fact = (struct fact *)slot->data;
 	__u64 span = WIRE_SECTION_SPAN(size);
 
-	fact->record = slot->record;
+	/* As one call, since the verifier reads this function anew for each of its callers. */
+	bpf_probe_read_kernel(&fact->record, sizeof(fact->record), &slot->record);
 	record_empty(&fact->record, WIRE_FACT);
 	fact->record.sections_size = span;
 	fact->section = (struct wire_section){ .kind = kind, .size = size };

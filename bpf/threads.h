@@ -70,6 +70,7 @@ static __always_inline struct thread *thread_new(bool typed, struct task_struct 
 		.state = flags & WIRE_FIRST_RUN ? WIRE_PREEMPTED
 						: state_from_bits(task_state_bits(false, task)),
 		.flags = flags,
+		.counted_execs = BPF_CORE_READ(task, self_exec_id),
 	};
 
 	strata_draw(&new.strata, random_u64());
@@ -114,6 +115,14 @@ static __always_inline struct thread *thread_adopt_old(bool typed, struct task_s
 	if (thread)
 		__sync_fetch_and_add(&threads_seeded, 1);
 	return thread;
+}
+
+/* By now the thread's execs up to that one should all have been seen. */
+static __always_inline void count_unseen_execs(struct thread *thread, __u64 exec_id)
+{
+	if ((__s64)(exec_id - thread->counted_execs) > 0)
+		__sync_fetch_and_add(&loss.execs, exec_id - thread->counted_execs);
+	thread->counted_execs = exec_id;
 }
 
 static __always_inline void thread_totals(const struct thread *thread, struct task_struct *task,

@@ -63,6 +63,7 @@ struct wire_seat {
 
 struct wire_loss {
 	__u64 samples, ns, threads, facts;
+	__u64 execs; /* that no hook saw, which includes those that never came to their end */
 };
 
 /* The most that sampling has come to since the recorder last zeroed it. */

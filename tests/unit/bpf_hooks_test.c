@@ -282,6 +282,21 @@ static void an_interrupts_wake_is_told_from_a_tasks(UNUSED void **state)
 	assert_true(last_wait_of(bob)->waker.flags & WIRE_WAKER_IN_INTERRUPT);
 }
 
+static void an_exec_that_no_hook_saw_is_counted_once(UNUSED void **state)
+{
+	struct task_struct *child = make_task(9, "child");
+
+	child->self_exec_id = 5;
+	on_new_task(typed, child);
+	yield_to(child);
+	exit_for(bob, 0);
+	assert_int_equal(loss.execs, 0);
+
+	bob->self_exec_id++;
+	exit_for(idle, 0);
+	assert_int_equal(loss.execs, 1);
+}
+
 static void a_missed_hook_is_a_loss_and_spoils_no_other_wait(UNUSED void **state)
 {
 	pass(4 * MS);
@@ -575,6 +590,7 @@ int main(void)
 		IN_BOTH_FORMS(a_preempted_task_has_no_waker),
 		IN_BOTH_FORMS(an_interrupts_wake_is_told_from_a_tasks),
 		IN_BOTH_FORMS(a_missed_hook_is_a_loss_and_spoils_no_other_wait),
+		IN_BOTH_FORMS(an_exec_that_no_hook_saw_is_counted_once),
 		IN_BOTH_FORMS(a_full_ring_loses_the_time_and_says_so),
 		IN_BOTH_FORMS(a_listing_in_mid_wait_changes_nothing),
 		IN_BOTH_FORMS(the_stop_clips_a_wait_and_totals_are_given_once),

@@ -118,8 +118,11 @@ static uint64_t skipped_runs(const struct tracer *tracer, enum hook hook)
 struct wire_loss tracer_loss(const struct tracer *tracer)
 {
 	const volatile struct wire_loss *loss = &tracer->skeleton->bss->loss;
-	uint64_t execs = skipped_runs(tracer, HOOK_EXEC);
+	uint64_t execs = loss->execs;
 
+	/* An exec is lost only if every hook was skipped for it. */
+	if (execs)
+		execs = MIN(execs, skipped_runs(tracer, HOOK_EXEC));
 	if (execs && tracer->hooks[HOOK_EXEC_AGAIN])
 		execs = MIN(execs, skipped_runs(tracer, HOOK_EXEC_AGAIN));
 	return (struct wire_loss){
