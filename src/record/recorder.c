@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/thread.h"
 #include "record/host/proc.h"
 #include "record/stream/command_notes.h"
 #include "record/stream/drain_thread.h"
@@ -134,6 +135,32 @@ static struct error *check_spare_descriptors(void)
 	return err;
 }
 
+static void *read_kernel_symbols(void *kernel)
+{
+	struct kallsyms *symbols = NULL;
+
+	error_free(running_kernel_symbols(kernel, &symbols)); /* its first user will say why */
+	kallsyms_free(symbols);
+	return NULL;
+}
+
+/* The kernel is slow to verify the program, and slow to list its symbols. It can do both at once.
+ */
+static struct error *load_tracer(struct recorder *recorder, struct kernel_features *features)
+{
+	struct tracer_options options = tracer_options_for(recorder);
+	pthread_t reader;
+
+	if (!recorder->locator)
+		return tracer_open(&options, features, &recorder->tracer);
+	TRY(thread_start(&reader, "offcpu-symbols", read_kernel_symbols,
+			 locator_kernel(recorder->locator)));
+
+	struct error *err = tracer_open(&options, features, &recorder->tracer);
+	pthread_join(reader, NULL);
+	return err;
+}
+
 struct error *recorder_open(const struct recorder_options *options, struct locator *locator,
 			    struct recorder **out)
 {
@@ -159,9 +186,7 @@ struct error *recorder_open(const struct recorder_options *options, struct locat
 	TRY(events_open(&events, &recorder->events));
 	/* libbpf takes a probe that ran out of descriptors for a feature that the kernel lacks. */
 	TRY(check_spare_descriptors());
-
-	struct tracer_options tracer = tracer_options_for(recorder);
-	TRY(tracer_open(&tracer, &features, &recorder->tracer));
+	TRY(load_tracer(recorder, &features));
 	TRY(connect_cpus(recorder));
 	tell_of_rungs(recorder, &features);
 	*out = TAKE(recorder);

@@ -232,9 +232,10 @@ struct error *tracer_open(const struct tracer_options *options, struct kernel_fe
 	return err ? advise(TAKE(err), options) : error_new("no such rung");
 }
 
+/* Backwards: to remove the first of a tracepoint's two hooks, the kernel waits a grace period. */
 void tracer_detach(struct tracer *tracer)
 {
-	for (int i = 0; i < HOOK_COUNT; i++)
+	for (int i = HOOK_COUNT - 1; i >= 0; i--)
 		bpf_link__destroy(TAKE(tracer->links[i]));
 }
 
