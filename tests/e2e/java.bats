@@ -71,9 +71,9 @@ assert_named() {
 		'CartTest.empty CartTest.total'
 }
 
-# reloaded_frames MICROSECONDS: prints each loaded class's frame with its caller, once.
+# reloaded_frames MICROSECONDS [JVM_OPTION]: prints each loaded class's frame with its caller, once.
 reloaded_frames() {
-	record -- "${JAVA[@]}" -XX:+UseSerialGC Reload "$BATS_FILE_TMPDIR" "$1"
+	record -- "${JAVA[@]}" -XX:+UseSerialGC "${@:2}" Reload "$BATS_FILE_TMPDIR" "$1"
 	"$OFFCPU" report -q -f folded | grep -Eo 'Reload.(left|rite);Reload\$[A-Za-z]+\.run' | sort -u | xargs
 }
 
@@ -83,6 +83,12 @@ reloaded_frames() {
 	frames=$(reloaded_frames 1500)
 	refute_contains "$frames" 'left;Reload$Rite'
 	refute_contains "$frames" 'rite;Reload$Left'
+}
+
+@test "without the JVM's counters, only methods that are never unloaded are named" {
+	"${BIN}javac" -d "$BATS_FILE_TMPDIR" "$ROOT/tests/workloads/Reload.java"
+	assert_equal "$(reloaded_frames 1500 -XX:-UsePerfData)" ''
+	assert_contains "$("$OFFCPU" report -q -f folded)" 'Reload.left;[maybe unloaded]'
 }
 
 # Prints a line for each of Shop's threads: its name, and its frames from the leaf on.

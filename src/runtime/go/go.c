@@ -71,13 +71,13 @@ static void release(void *state)
 
 static struct error *create(const struct runtime_context *context, void **self)
 {
-	static const struct observer_kind kind = { look, release };
+	static const struct observer_kind kind = { "Go", look, release };
 	struct go *go = calloc(1, sizeof(*go));
 
 	if (!go)
 		return error_no_memory();
 	go->context = *context;
-	go->observers.kind = &kind;
+	go->observers = (struct observers){ .kind = &kind, .log = context->log };
 	*self = go;
 	return NULL;
 }

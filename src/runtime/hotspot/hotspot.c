@@ -98,13 +98,13 @@ static void release(void *state)
 
 static struct error *create(const struct runtime_context *context, void **self)
 {
-	static const struct observer_kind kind = { look, release };
+	static const struct observer_kind kind = { "Java", look, release };
 	struct hotspot *hotspot = calloc(1, sizeof(*hotspot));
 
 	if (!hotspot)
 		return error_no_memory();
 	hotspot->context = *context;
-	hotspot->observers.kind = &kind;
+	hotspot->observers = (struct observers){ .kind = &kind, .log = context->log };
 	*self = hotspot;
 	return NULL;
 }

@@ -156,6 +156,12 @@ static bool is_never_unloaded(struct vm *vm, uint64_t method)
 	return !loader;
 }
 
+static bool name_as_unsure(struct java_frame *out)
+{
+	*out = (struct java_frame){ "[maybe unloaded]", "", 0 };
+	return true;
+}
+
 bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 		     struct java_frame *out)
 {
@@ -163,12 +169,13 @@ bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 
 	if (is_late && vm_recall_past(vm, method, bytecode_index, out, sizeof(*out)))
 		return true;
-	if (is_late && !is_never_unloaded(vm, method)) {
-		*out = (struct java_frame){ "[maybe unloaded]", "", 0 };
-		return true;
-	}
+	if (is_late && !is_never_unloaded(vm, method))
+		return name_as_unsure(out);
 	if (vm_recall(vm, &vm->era.methods, method, bytecode_index, out, sizeof(*out)))
 		return true;
+	/* With -XX:-UsePerfData nothing tells of an unloading. */
+	if (!vm->unload_counter && !is_never_unloaded(vm, method))
+		return read_method(vm, method, bytecode_index, out) && name_as_unsure(out);
 	if (!read_method(vm, method, bytecode_index, out))
 		return false;
 	vm_remember(&vm->era.methods, method, bytecode_index, out, sizeof(*out));

@@ -169,7 +169,15 @@ void observers_add(struct observers *observers, const struct process *process, v
 		forget(observers, observed);
 		observed = NULL;
 	}
-	if (observed || table_count(&observers->by_pid) == MAX_OBSERVERS ||
+
+	bool is_full = table_count(&observers->by_pid) == MAX_OBSERVERS;
+	if (!observed && is_full && !TAKE_LEAVING(observers->has_warned, true))
+		log_warning(
+			observers->log,
+			"more than %d %s processes ran at once; the rest have only their native "
+			"frames",
+			MAX_OBSERVERS, observers->kind->language);
+	if (observed || is_full ||
 	    !(observed = table_intern(&observers->by_pid, &process->pid, sizeof(process->pid),
 				      sizeof(*observed), NULL))) {
 		observers->kind->release(state);

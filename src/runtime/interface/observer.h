@@ -5,21 +5,25 @@
  */
 #pragma once
 
+#include "base/log.h"
 #include "machine/machine.h"
 
 #define OBSERVER_NEVER UINT64_MAX
 
 struct observer_kind {
+	const char *language;
 	/* On the observer's thread. Gives the time until the next look, or OBSERVER_NEVER. */
 	uint64_t (*look)(void *state);
 	void (*release)(void *state);
 };
 
-/* Zeroed, with a kind, is ready. */
+/* Zeroed, with a kind and a log, is ready. */
 struct observers {
 	const struct observer_kind *kind;
+	const struct log *log;
 	struct table by_pid;
 	uint64_t swept_ns;
+	bool has_warned;
 };
 
 struct observer;
