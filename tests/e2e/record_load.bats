@@ -42,7 +42,7 @@ threads_in_nanosleep() {
 }
 
 @test "5,000 threads that sleep five times are all there" {
-	record_crowd -- "$WORKLOADS/crowd" 5000 5 200000
+	record -- "$WORKLOADS/crowd" 5000 5 200000
 	assert_nothing_lost
 	assert_site crowd_sleep
 	assert_every_thread crowd_sleep 5000 1000

@@ -43,7 +43,7 @@ check_rung() {
 
 @test "threads beyond the 4,096 seats go into the hash" {
 	[[ ! ${GUEST:-} ]] || skip 'too many threads to emulate'
-	record_crowd --rung hash -- "$WORKLOADS/crowd" 4500 1 500000
+	record --rung hash -- "$WORKLOADS/crowd" 4500 1 500000
 	assert_nothing_lost
 	assert_equal "$(waits_at crowd_sleep | cut -f3 | sort -u | wc -l)" 4500 threads
 }

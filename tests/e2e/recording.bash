@@ -132,11 +132,6 @@ record() {
 	read_samples perf.data
 }
 
-# For thousands of threads that wake at once: rings that hold all of that, however late we run.
-record_crowd() {
-	record -m $(((32 << 20) / $(getconf PAGESIZE))) "$@"
-}
-
 # Tests record whole machines only inside a pid namespace, where all tasks are their own.
 in_pid_namespace() {
 	unshare --fork --pid --mount-proc --kill-child "$@"

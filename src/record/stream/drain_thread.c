@@ -1,6 +1,7 @@
 #include "record/stream/drain_thread.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -113,6 +114,17 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 	return NULL;
 }
 
+/*
+ * It does little, but must not wait behind the work that it records. Among thousands of runnable
+ * threads even the best nice value gets a fiftieth of a CPU, so real time is asked for too.
+ */
+static void take_priority(void)
+{
+	setpriority(PRIO_PROCESS, gettid(), HIGHEST_PRIORITY);
+	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK,
+			      &(struct sched_param){ .sched_priority = 1 });
+}
+
 static void *run(void *context)
 {
 	struct drain_thread *runner = context;
@@ -120,8 +132,7 @@ static void *run(void *context)
 
 	runner->thread_id = gettid();
 	sem_post(&runner->has_id);
-	/* It does little, but must not wait behind the work that it records. */
-	setpriority(PRIO_PROCESS, runner->thread_id, HIGHEST_PRIORITY);
+	take_priority();
 	while (!(orders & (DRAIN_RUN | DRAIN_STOP))) {
 		poll(runner->fds.items, 1, -1);
 		orders |= take_orders(runner);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "base/thread.h"
@@ -109,6 +110,7 @@ static void *run_job(void *context)
 {
 	struct snapshot_job *job = context;
 
+	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN); /* the drain thread's is not inherited */
 	for (; job->done < job->count && !job->abandoned; job->done++) {
 		take(&job->items[job->done]);
 		job->progress_ns = monotonic_ns();
