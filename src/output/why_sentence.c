@@ -107,34 +107,49 @@ static struct setting setting_of_step(const struct critical_path *path,
 	return setting;
 }
 
-static const char *if_same(const char *one, const char *other)
+static bool differs(const char *one, const char *other)
 {
-	return one && other && strcmp(one, other) == 0 ? one : NULL;
+	return one && (!other || strcmp(one, other) != 0);
 }
 
-/* What holds for each of its steps, but for those too slight to be noticed. */
+static bool is_part_of(struct causes *causes, const struct path_step *step,
+		       const struct cause *cause)
+{
+	const struct cause *own = step->ns ? causes_find(causes, &step->what) : NULL;
+
+	return own && (own == cause || own->family == cause);
+}
+
+/*
+ * What holds for three quarters of its time. For a lock among threads a third will do: nobody
+ * waits behind the thread that is joined.
+ */
 static struct setting setting_of(const struct critical_path *path, struct causes *causes,
 				 const struct cause *cause)
 {
-	struct setting all = setting_of_step(path, cause->step);
+	struct setting most = setting_of_step(path, cause->step);
+	uint64_t caller_ns = 0, directory_ns = 0, source_ns = 0, behind_ns = 0, server_ns = 0;
+	uint64_t limit_ns = cause->ns / 4;
+	uint64_t behind_limit_ns = cause->processes == 1 ? cause->ns / 3 * 2 : limit_ns;
 
 	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
-		if (!all.caller && !all.directory && !all.source && !all.behind)
-			break;
-
-		const struct cause *own =
-			step->ns > cause->ns / 1000 ? causes_find(causes, &step->what) : NULL;
-		if (!own || (own != cause && own->family != cause))
+		if (!is_part_of(causes, step, cause))
 			continue;
 
 		struct setting one = setting_of_step(path, step);
-		all = (struct setting){
-			if_same(all.caller, one.caller), if_same(all.directory, one.directory),
-			if_same(all.source, one.source), if_same(all.behind, one.behind),
-			if_same(all.server, one.server), if_same(all.server_call, one.server_call)
-		};
+		most.behind = most.behind ?: one.behind;
+		caller_ns += differs(most.caller, one.caller) ? step->ns : 0;
+		directory_ns += differs(most.directory, one.directory) ? step->ns : 0;
+		source_ns += differs(most.source, one.source) ? step->ns : 0;
+		behind_ns += !one.behind || differs(most.behind, one.behind) ? step->ns : 0;
+		server_ns += differs(most.server_call, one.server_call) ? step->ns : 0;
 	}
-	return all;
+	return (struct setting){ caller_ns > limit_ns ? NULL : most.caller,
+				 directory_ns > limit_ns ? NULL : most.directory,
+				 source_ns > limit_ns ? NULL : most.source,
+				 behind_ns > behind_limit_ns ? NULL : most.behind,
+				 most.server,
+				 server_ns > limit_ns ? NULL : most.server_call };
 }
 
 static void phrase_setting(struct buffer *out, struct setting setting)

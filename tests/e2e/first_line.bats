@@ -3,7 +3,7 @@
 
 load why
 
-@test "a plain command is placed under its script and folder, if all its runs were there" {
+@test "a plain command is placed under its script and folder, if it mostly ran there" {
 	mkdir vendor
 	echo 'sleep 0.4; sleep 0.4; true' >vendor/fetch.sh
 	"$OFFCPU" -q -- sh -c 'sh -c "cd vendor; sh fetch.sh; true"; true'
@@ -25,7 +25,7 @@ load why
 		fail "$(ask .sentence)"
 }
 
-@test "a common tool is placed under the program that ran it, and behind only what all of it was" {
+@test "a common tool is placed under the program that ran it, and behind no lock that half of it was not" {
 	cc -x c -o generate - <<<'int system(const char *); int main(void) { return system("sleep 1; true"); }'
 	"$OFFCPU" -q -- sh -c './generate; true'
 	assert_contains "$(ask .sentence)" 'asleep (sleep 1) under generate'
@@ -38,4 +38,30 @@ load why
 	printf 'import queue\nopen("hung", "w")\nqueue.Queue().get()\n' >drain.py
 	record_until_hung /usr/bin/python3 drain.py
 	assert_contains "$("$OFFCPU" why)" 'in Queue.get from <module>'
+}
+
+@test "a convoy of threads is behind its lock, though nobody waits for the last holder" {
+	cc -g -pthread -x c -o convoy - <<-'E'
+		#include <pthread.h>
+		#include <unistd.h>
+		pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
+		pthread_barrier_t taken;
+		void *work(void *first) {
+			if (!first) pthread_barrier_wait(&taken);
+			pthread_mutex_lock(&stock_lock);
+			if (first) pthread_barrier_wait(&taken);
+			usleep(first ? 1000000 : 400000);
+			pthread_mutex_unlock(&stock_lock);
+			return 0;
+		}
+		int main(void) {
+			pthread_t first, last;
+			pthread_barrier_init(&taken, 0, 2);
+			pthread_create(&first, 0, work, &first);
+			pthread_create(&last, 0, work, 0);
+			return pthread_join(last, 0) || pthread_join(first, 0);
+		}
+	E
+	"$OFFCPU" -q -- ./convoy
+	assert_contains "$(ask .sentence)" 'behind lock stock_lock'
 }
