@@ -132,9 +132,15 @@ static struct error *record(struct run *run)
 	TRY(start(run));
 	/* A signal during the start-up is the command's too, which then never runs. */
 	bool stopped = take_signals(run).stop;
-	TRY(release_command(run));
+	/*
+	 * The output has its name before the command can see its folder. But a mistyped command
+	 * must not push an earlier recording aside.
+	 */
+	if (run->workload.pid && !workload_is_found(&run->workload))
+		TRY(release_command(run));
 	TRY(run->session.steps->commit(&run->session));
 	run->committed = true;
+	TRY(release_command(run));
 	if (!run->options.command && isatty(STDERR_FILENO) && !run->options.duration_ns)
 		log_notice(&console_log, "recording; Ctrl-C stops it");
 	if (!stopped && !workload_has_exited(&run->workload))

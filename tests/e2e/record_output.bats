@@ -83,3 +83,20 @@ AWAIT_FILE='until [ -e "$FILE" ]; do sleep 0.01; done'
 	wait_for_status "$recorder" 137
 	assert_equal "$(<perf.data.old)" earlier
 }
+
+@test "a folder that the command removes at once is put back too" {
+	# On one CPU, and in real time where that is allowed, rm runs before the recorder goes on.
+	first=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)")
+	! chrt -f 1 true 2>/dev/null || first+=(chrt -f 1)
+	for options in -q --flight=1s --switch-output=signal; do
+		rm -rf out && mkdir out
+		"${first[@]}" "$OFFCPU" "$options" -o out/data -- rm -r out
+		"$OFFCPU" report -i out/data*
+	done
+	for _ in {1..5}; do
+		rm -r out && mkdir out
+		"$OFFCPU" -q -o out/data -- rm out/data
+		"$OFFCPU" -q -o out/data -- rm -r out
+		[[ -s out/data ]]
+	done
+}

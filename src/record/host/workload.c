@@ -1,7 +1,10 @@
 #include "record/host/workload.h"
 
+#include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define STATUS_NOT_RELEASED 125
@@ -47,6 +50,31 @@ struct error *workload_fork(struct workload *workload, char *const *argv, const 
 	}
 	*workload = (struct workload){ .pid = pid, .channel = TAKE_FD(ours), .name = argv[0] };
 	return NULL;
+}
+
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
+}
+
+bool workload_is_found(const struct workload *workload)
+{
+	if (strchr(workload->name, '/'))
+		return is_program(workload->name);
+	for (const char *at = getenv("PATH") ?: "/bin:/usr/bin";; at++) {
+		int length = (int)strcspn(at, ":");
+		char path[PATH_MAX];
+
+		if (snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "",
+			     workload->name) < PATH_MAX &&
+		    is_program(path))
+			return true;
+		at += length;
+		if (!*at)
+			return false;
+	}
 }
 
 struct error *workload_release(struct workload *workload)

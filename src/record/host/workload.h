@@ -25,6 +25,8 @@ struct workload {
 struct error *workload_fork(struct workload *workload, char *const *argv, const int outputs[2]);
 /* Lets it exec. Where it cannot, it exits with 126 or 127 and the error says why. */
 struct error *workload_release(struct workload *workload);
+/* Whether its name leads to a program. The exec can fail all the same. */
+bool workload_is_found(const struct workload *workload);
 /* Leaves it a zombie, so that its pid stays its own. Reaps orphans that come to us as pid 1. */
 bool workload_has_exited(const struct workload *workload);
 /* Waits for it, and gives the status as a shell would. One that was never released never runs. */
