@@ -8,6 +8,7 @@
 #define WINDOWS 64
 #define MANY_RUNS 10
 #define MANY_NAPS 5
+#define LONG_QUEUE 4
 #define MAX_SLEEP_FINDINGS 2
 
 struct finder {
@@ -214,6 +215,56 @@ static struct error *find_repeats(struct finder *finder)
 	return best.ns < finder->least_ns ? NULL : add(finder, best);
 }
 
+/* From the latest hand-over back, so that time with several in the queue counts once. */
+static struct finding measure_queue(const struct critical_path *path,
+				    const struct profile_span *wait)
+{
+	const struct lock_index *locks = &path->graph.locks;
+	struct finding found = { FINDING_BUSY_LOCK, .name = wait->detail->object->name };
+	uint64_t until_ns = path->from_ns + path->wall_ns;
+	double waited_ns = 0;
+
+	for (size_t i = locks->handovers.count; i-- > 0;) {
+		const struct profile_span *span = locks->handovers.items[i];
+		uint64_t from_ns = MAX(span->begin_ns, path->from_ns);
+
+		if (!spans_share_lock(span, wait))
+			continue;
+		until_ns = MIN(until_ns, span->woken_ns);
+		found.ns += until_ns - MIN(until_ns, from_ns);
+		until_ns = MIN(until_ns, from_ns);
+		waited_ns += (double)span_blocked_ns(span);
+	}
+	found.count = (uint64_t)(waited_ns / (double)MAX(found.ns, 1) + 0.5);
+	return found;
+}
+
+/* The path has the last thread's steps outside the lock too, though the lock sets the pace. */
+static struct error *find_busy_lock(struct finder *finder)
+{
+	const struct critical_path *path = finder->path;
+	const struct profile_span *wait = NULL;
+	uint64_t most_ns = 0;
+
+	TABLE_FOR_EACH(struct path_step, step, &path->steps) {
+		const struct profile_span *last =
+			step->via_count ? step->via[step->via_count - 1] : NULL;
+
+		if (last && step->ns > most_ns && last->detail->object &&
+		    lock_index_has(&path->graph.locks, last)) {
+			wait = last;
+			most_ns = step->ns;
+		}
+	}
+	if (!wait || !path->whole)
+		return NULL;
+
+	struct finding found = measure_queue(path, wait);
+	return found.count >= LONG_QUEUE && found.ns > MAX(path->wall_ns / 4 * 3, finder->least_ns)
+		       ? add(finder, found)
+		       : NULL;
+}
+
 /* The thread went from one such nap straight to the next. A script's are processes. */
 static bool naps_in_a_row(const struct critical_path *path, const struct cause *cause)
 {
@@ -289,5 +340,6 @@ struct error *findings_make(const struct critical_path *path, const struct cause
 	TRY(find_one_cpu(&finder));
 	TRY(find_jobs(&finder));
 	TRY(find_repeats(&finder));
+	TRY(find_busy_lock(&finder));
 	return find_sleeps(&finder, causes);
 }

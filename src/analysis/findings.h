@@ -13,8 +13,9 @@ enum finding_kind {
 	FINDING_ONE_JOB,	/* count of them, one after another */
 	FINDING_BESIDE,		/* name: a job that took ns of a slot, beside the path */
 	FINDING_REPEATS,	/* name was run count times, for ns of the path */
-	FINDING_POLLING,	/* cause: count naps, for ns in all */
-	FINDING_FIXED_SLEEP,	/* cause: count of them, of which the longest is ns */
+	FINDING_BUSY_LOCK,   /* name: a lock that count threads, on average, queued for during ns */
+	FINDING_POLLING,     /* cause: count naps, for ns in all */
+	FINDING_FIXED_SLEEP, /* cause: count of them, of which the longest is ns */
 };
 
 struct finding {

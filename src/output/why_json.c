@@ -11,6 +11,7 @@ static const char *const finding_names[] = {
 	[FINDING_ONE_JOB] = "one job",
 	[FINDING_BESIDE] = "long job",
 	[FINDING_REPEATS] = "repeats",
+	[FINDING_BUSY_LOCK] = "busy lock",
 	[FINDING_POLLING] = "polling",
 	[FINDING_FIXED_SLEEP] = "fixed sleep",
 };

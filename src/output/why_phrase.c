@@ -469,6 +469,12 @@ void phrase_finding(struct buffer *out, const struct explanation *why,
 		buffer_printf(out, "%s was run %" PRIu64 " times, for %s of the path.",
 			      finding->name, finding->count, ns.text);
 		break;
+	case FINDING_BUSY_LOCK:
+		buffer_printf(out,
+			      "About %" PRIu64 " threads queued for %s during %s: time saved "
+			      "outside that lock would mostly be spent in its queue.",
+			      finding->count, finding->name, ns.text);
+		break;
 	case FINDING_POLLING:
 		phrase_sleeper(out, finding->cause);
 		buffer_printf(out,

@@ -1,4 +1,4 @@
-/* Hangs among the threads of one process, on made-up waits. Times are milliseconds. */
+/* Hangs and queues among the threads of one process, on made-up waits. Times are milliseconds. */
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -7,10 +7,10 @@
 
 #include <cmocka.h>
 
-#include "analysis/hang.h"
+#include "analysis/explanation.h"
 #include "base/units.h"
 
-#define THREADS 5
+#define THREADS 6
 #define MAX_WAITS 16
 #define KILLED_AT 1000
 
@@ -199,6 +199,38 @@ static void unknown_holders_beside_a_heartbeat_may_be_a_deadlock(void **state)
 	assert_int_equal(scene.hang.suspects.count, 0);
 }
 
+/* All but the first thread queue from then on, and get the lock one after another. */
+static struct finding queue_from(uint64_t begin)
+{
+	struct finding found = { 0 };
+
+	start(THREADS);
+	scene.process.exit.signal = 0;
+	scene.process.exit.killed_ns = 0;
+	ADD(0, 1, 999, "join", REASON_FUTEX, MARK_JOIN, .waker = &threads[THREADS - 1]);
+	for (size_t i = 1; i < THREADS; i++)
+		ADD(i, begin, 900 + 10 * i, "ledger", REASON_FUTEX, MARK_LOCK,
+		    .waker = &threads[i > 1 ? i - 1 : THREADS - 1]);
+	explain();
+
+	AUTO_EXPLANATION struct explanation why;
+	story_must(explanation_make(&scene.path, &(struct question){ 0 }, &why));
+	ARRAY_FOR_EACH(finding, why.findings.list)
+		found = finding->kind == FINDING_BUSY_LOCK ? *finding : found;
+	return found;
+}
+
+static void a_lock_with_a_queue_for_most_of_the_run_is_a_finding(void **state)
+{
+	struct finding found = queue_from(50);
+
+	assert_int_equal(found.ns, 900 * NS_PER_MS);
+	assert_int_equal(found.count, THREADS - 1);
+	assert_string_equal(found.name, "ledger");
+	release(state);
+	assert_null(queue_from(500).name);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, release)
 
 int main(void)
@@ -208,6 +240,7 @@ int main(void)
 		TEST(a_join_is_not_for_a_helper_that_the_joiner_once_woke),
 		TEST(a_deadlock_that_an_exit_ends_shows_its_cycle),
 		TEST(unknown_holders_beside_a_heartbeat_may_be_a_deadlock),
+		TEST(a_lock_with_a_queue_for_most_of_the_run_is_a_finding),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
