@@ -208,7 +208,7 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 		vigil = shell_vigil_before(graph, killer, node->killed_ns);
 		node->timed_out = vigil.count >= POLLS;
 	}
-	if (!node->timed_out)
+	if (!vigil.count || !node->timed_out)
 		return NULL;
 
 	const struct edge *known = wait_graph_inferred(graph, vigil.last);
