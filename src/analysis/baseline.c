@@ -46,7 +46,7 @@ static uint64_t value_of(const struct judge *judge, const struct wait_node *node
 {
 	const uint64_t *ns = node->ns[run];
 
-	if (measure != BUSY || !judge->has_paths)
+	if (measure != BUSY || !judge->has_paths || judge->baselines->waits_were_chosen)
 		return ns[measure];
 	return ns[BUSY] - ns[judge->judges_locks ? BUSY_RELAYED : BUSY_ON_THREAD];
 }
@@ -271,7 +271,7 @@ static void consider_wall_time(struct judge *judge)
 	uint64_t walls[BASELINES_MAX], typical_ns = run_wall_ns(baselines_typical(baselines));
 
 	judge->stretch = 1;
-	if (!judge->has_paths)
+	if (!judge->has_paths || baselines->waits_were_chosen)
 		return;
 	for (size_t i = 0; i < baselines->count; i++) {
 		double slowness = MIN(MAX(cpu_time(judge->run) / cpu_time(baselines->runs[i]), 1),
@@ -281,9 +281,8 @@ static void consider_wall_time(struct judge *judge)
 					 1e18);
 	}
 	judge->stretch = MAX(1, (double)run_wall_ns(judge->run) / (double)MAX(typical_ns, 1));
-	judge->judges_locks = baselines->with_bystanders ||
-			      undelayed_wall_ns(judge->run) >
-				      noise_limit(judge->noise, spread_of(walls, baselines->count));
+	judge->judges_locks = undelayed_wall_ns(judge->run) >
+			      noise_limit(judge->noise, spread_of(walls, baselines->count));
 }
 
 static int compare_failures(const void *left, const void *right)

@@ -10,6 +10,8 @@ struct baselines {
 	size_t count;
 	const struct noise *noise; /* NULL: by default */
 	bool with_bystanders;
+	bool waits_were_chosen; /* by a filter: each is then judged for itself, whatever caused it
+				 */
 };
 
 /* The one of middling wall time. */

@@ -107,6 +107,7 @@ static struct error *load_baselines(struct job *job, struct baselines *out)
 	*out = (struct baselines){ .noise = job->noise_text ? &job->noise : NULL,
 				   .with_bystanders =
 					   filter->comms || filter->pids || filter->tids };
+	out->waits_were_chosen = out->with_bystanders || filter->match;
 	/* -o may replace none of the input's paths. The first may have been the default. */
 	if (!ARRAY_PUSH(job->input.paths, run_name(&job->run)))
 		return error_no_memory();

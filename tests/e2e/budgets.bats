@@ -124,6 +124,13 @@ setup_file() {
 	refute_contains "$(<check.md)" baselines
 }
 
+@test "a wait that a filter chooses is judged, whatever caused it" {
+	record_as quick.data -- sh -c 'true | cat'
+	record_as slow.data -- sh -c 'sleep 1.5 | cat'
+	run -1 "$OFFCPU" check -i slow.data --baseline quick.data --comm cat
+	assert_contains "$(grep FAIL <<<"$output")" pipe
+}
+
 @test "other processes are listed apart, and fail a baseline only where they are chosen" {
 	for microseconds in 1000 700000; do
 		# shellcheck disable=SC2016 # the inner shell expands these
