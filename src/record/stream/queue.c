@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
 
@@ -45,11 +46,22 @@ static void batch_free(struct batch *batch)
 	free(batch);
 }
 
+/* malloc_trim leaves what lies at the top of a thread's heap, which can be many batches. */
+static void give_back_pages(const struct buffer *records)
+{
+	size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)records->data % page;
+
+	if (records->capacity > skipped)
+		madvise(records->data + skipped, (records->capacity - skipped) / page * page,
+			MADV_DONTNEED);
+}
+
 /* Keeping a few saves the page faults of new memory. */
 static void retire(struct queue *queue, struct batch *batch)
 {
 	queue->backlog -= batch->records.size;
 	if (queue->spare_count == MAX_SPARE_BATCHES) {
+		give_back_pages(&batch->records);
 		batch_free(batch);
 		queue->has_freed = true;
 		return;
