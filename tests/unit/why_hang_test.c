@@ -50,10 +50,10 @@ static void start(size_t count)
 	uint64_t end_ns = KILLED_AT * NS_PER_MS;
 
 	scene = (struct scene){
-		.profile = { .sources = { scene.sources, 1 },
-			     .processes = { scene.processes, 1 },
-			     .threads = { scene.thread_list, count },
-			     .spans = { scene.spans, 0 } },
+		.profile = { .sources = { .items = scene.sources, .count = 1 },
+			     .processes = { .items = scene.processes, .count = 1 },
+			     .threads = { .items = scene.thread_list, .count = count },
+			     .spans = { .items = scene.spans, .count = 0 } },
 		.source = { .command_pid = 1,
 			    .command_process = &scene.process,
 			    .states = ALL_WAIT_STATES,
