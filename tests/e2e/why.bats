@@ -184,11 +184,13 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 }
 
 @test "who had the CPU is told apart: another tenant, and the job itself" {
-	cp /bin/sh tenant
-	background taskset -c "$(first_cpu)" ./tenant -c 'while :; do :; done'
-	"$OFFCPU" -q -- taskset -c "$(first_cpu)" sh -c 'for i in 1 2; do perl -e "1 while (times)[0] < 0.15" & done; wait'
-	assert_equal "$(ask '[.cpu_taken_by[] | select(.comm == "tenant" or .comm == "perl") | "\(.comm) \(.of_command)"] | sort | join(", ")')" \
-		'perl true, tenant false'
+	# Names that no other process on the machine has.
+	cp /bin/sh tenant$$
+	ln -s "$(command -v perl)" job$$
+	background taskset -c "$(first_cpu)" ./tenant$$ -c 'while :; do :; done'
+	"$OFFCPU" -q -- taskset -c "$(first_cpu)" sh -c 'for i in 1 2; do "$0" -e "1 while (times)[0] < 0.15" & done; wait' ./job$$
+	assert_equal "$(ask '.cpu_taken_by[] | "\(.comm) \(.of_command)"' | grep -E "^(job|tenant)$$ " | sort | xargs)" \
+		"job$$ true tenant$$ false"
 	assert_equal "$(ask '([.cpu_taken_by[].ns] | add) <= spent(.reason == "run queue") and .parallelism < 1')" true
 	assert_equal "$(ask '.findings | any(.kind == "cpus taken")')" true
 }
