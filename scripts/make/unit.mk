@@ -3,9 +3,8 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SHARED := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 
-.PHONY: unit-tests unit-objects
+.PHONY: unit-tests
 unit-tests: $(UNIT_TESTS)
-unit-objects: $(UNIT_TESTS:=.o) $(UNIT_SHARED)
 
 $(BUILD)/tests/unit/shared.a: $(UNIT_SHARED)
 	@mkdir -p $(@D)

@@ -32,7 +32,6 @@ struct comparison {
 struct error *comparison_build(struct comparison *comparison, const struct run *before,
 			       const struct run *after);
 void comparison_release(struct comparison *comparison);
-#define AUTO_COMPARISON __attribute__((cleanup(comparison_release)))
 
 /* Whether most of its time is idle in the later run that has any. */
 bool change_is_idle(const struct change *change);

@@ -1,8 +1,11 @@
 #include "base/io.h"
 
+#include <sys/stat.h>
+
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/path.h"
 #include "base/units.h"
 
 /* Whether a call that failed should be made again. We may be handed a non-blocking pipe. */
@@ -71,4 +74,11 @@ struct error *read_file(const char *path, size_t limit, struct buffer *out)
 
 	struct error *err = read_to_end(fd, limit, out);
 	return err ? error_wrap(err, "%s", path) : NULL;
+}
+
+bool can_be_read_again(const char *path)
+{
+	struct stat status;
+
+	return !path_is_standard(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }

@@ -14,3 +14,6 @@ void pipe_enlarge(int fd);
 struct error *read_to_end(int fd, size_t limit, struct buffer *out);
 /* The same for a path that the user or the kernel names; the error names it. */
 struct error *read_file(const char *path, size_t limit, struct buffer *out);
+
+/* False for standard input, a pipe, and all else that is no regular file. */
+bool can_be_read_again(const char *path);

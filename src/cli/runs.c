@@ -1,16 +1,7 @@
 #include "cli/runs.h"
 
-#include <sys/stat.h>
-
-#include "base/path.h"
+#include "base/io.h"
 #include "cli/commands.h"
-
-static bool can_be_read_again(const char *path)
-{
-	struct stat status;
-
-	return !path_is_standard(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
 
 static struct error *load(const struct input *input, const char *path, struct profile **out)
 {

@@ -1,6 +1,5 @@
 /* Reads stored recordings into a profile. */
-#include <sys/stat.h>
-
+#include "base/io.h"
 #include "base/path.h"
 #include "perfdata/deferred.h"
 #include "perfdata/order.h"
@@ -119,11 +118,9 @@ static bool is_worth_reading_again(const char *const *paths, size_t count,
 				   const struct hindsight *late)
 {
 	bool found = false;
-	struct stat status;
 
 	for (size_t i = 0; i < count; i++) {
-		if (strcmp(paths[i], "-") == 0 || stat(paths[i], &status) < 0 ||
-		    !S_ISREG(status.st_mode))
+		if (!can_be_read_again(paths[i]))
 			return false;
 		found |= late[i].names.found || late[i].phases.found;
 	}
