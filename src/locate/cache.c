@@ -220,7 +220,7 @@ bool cache_has_twin(const struct cache *cache, const struct build_id *id, int fd
 		return true;
 
 	AUTO(elf_file_free)
-	struct elf_file *cached = elf_file_from_fd(cache_open(cache, id, CACHE_ELF));
+	struct elf_file *cached = elf_file_from_copy(cache_open(cache, id, CACHE_ELF));
 	if (!cached)
 		return false;
 	if (elf_file_debug_section(cached, "info") && !elf_file_debug_section(ours, "info"))

@@ -24,6 +24,7 @@ struct found {
 	int fd;
 	uint64_t size;
 	struct elf_identity elf;
+	bool is_copy; /* that we made */
 };
 
 static inline void found_release(struct found *found)

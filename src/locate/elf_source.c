@@ -1,15 +1,20 @@
 #include "locate/elf_source.h"
 
+#include "locate/locator_state.h"
+
 struct elf_file *elf_file_open(const struct elf_source *source)
 {
-	int fd = -1;
+	const struct file *file = source->file;
+	struct found found = { .fd = -1 };
 	AUTO(error_free)
-	struct error *err = locator_open(source->locator, source->process, source->file, &fd);
+	struct error *err = locator_find(source->locator, source->process, file, &found);
 
 	errno = err ? err->os_code : 0;
+	if (err)
+		return NULL;
 
-	struct elf_file *elf = err ? NULL : elf_file_from_fd(fd);
-	const struct file *file = source->file;
+	struct elf_file *elf =
+		found.is_copy ? elf_file_from_copy(found.fd) : elf_file_from_fd(found.fd);
 	if (elf && file->id.size && file->code_size)
 		elf_file_follow_mapping(elf, file->code_start, file->code_offset, file->code_size);
 	return elf;

@@ -89,15 +89,46 @@ struct error *locator_open_recording(struct locator *locator, const char *path, 
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
-/* Gives -1 where no bytes were caught. Sets an id that *id lacks. */
-static int open_pinned(struct locator *locator, const struct file *file, struct build_id *id)
+static void pinned_release(struct pinned *pinned)
 {
-	struct build_id pinned = { 0 };
-	AUTO_CLOSE int fd = locator->pins ? pins_open(locator->pins, &file->inode, &pinned) : -1;
+	fd_close(&pinned->fd);
+}
 
-	if (!id->size)
-		*id = pinned;
-	return !id->size || build_id_equal(id, &pinned) ? TAKE_FD(fd) : -1;
+#define AUTO_PINNED __attribute__((cleanup(pinned_release)))
+
+/* Its id is the file's, where that has one. */
+static struct pinned open_pinned(struct locator *locator, const struct file *file)
+{
+	struct pinned pinned = locator->pins ? pins_open(locator->pins, &file->inode)
+					     : (struct pinned){ .fd = -1 };
+
+	if (!file->id.size || build_id_equal(&file->id, &pinned.id))
+		return pinned;
+	pinned_release(&pinned);
+	return (struct pinned){ .fd = -1, .id = file->id };
+}
+
+static uint64_t size_of(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* Whether the cache's copy, which costs less to read, can stand for a file that is held. */
+static bool is_same_as_cached(struct locator *locator, const struct file *file,
+			      const struct pinned *held, int cached)
+{
+	uint64_t size = size_of(held->fd);
+
+	if (size != size_of(cached) || locator->store.read_only)
+		return false;
+	if (held->is_cached || !held->id.size)
+		return true;
+	if (!cache_has_twin(locator->store.cache, &held->id, held->fd, size))
+		return false;
+	pins_settle(locator->pins, &file->inode);
+	return true;
 }
 
 /* With an id, a file is judged by it alone. */
@@ -112,35 +143,49 @@ static struct error *search_for_id(struct locator *locator, const struct process
 }
 
 static struct error *open_user_file(struct locator *locator, const struct process *process,
-				    const struct file *file, int *fd)
+				    const struct file *file, struct found *out)
 {
-	AUTO_FOUND struct found found = { .fd = -1 };
-	struct build_id id = file->id;
+	AUTO_PINNED struct pinned pinned = open_pinned(locator, file);
+	const struct build_id *id = &pinned.id;
+	AUTO_CLOSE int stored = pinned.is_copy ? -1
+				: id->size     ? file_store_open(&locator->store, id, CACHE_ELF)
+					   : file_store_open_unidentified(&locator->store, file);
 
-	*fd = open_pinned(locator, file, &id);
-	if (*fd < 0)
-		*fd = id.size ? file_store_open(&locator->store, &id, CACHE_ELF)
-			      : file_store_open_unidentified(&locator->store, file);
-	if (*fd >= 0)
+	if (stored >= 0 && (pinned.fd < 0 || is_same_as_cached(locator, file, &pinned, stored)))
+		*out = (struct found){ .fd = TAKE_FD(stored), .is_copy = true };
+	else
+		*out = (struct found){ .fd = TAKE_FD(pinned.fd), .is_copy = pinned.is_copy };
+	if (out->fd >= 0)
 		return NULL;
 
-	AUTO(error_free) struct error *err = search_for_id(locator, process, file, &id, &found);
-	*fd = err ? debuginfod_fetch(&locator->debuginfod, &id, DEBUGINFOD_EXECUTABLE, file->path)
-		  : TAKE_FD(found.fd);
-	return *fd < 0 ? TAKE(err) : NULL;
+	AUTO(error_free) struct error *err = search_for_id(locator, process, file, id, out);
+	if (err)
+		*out = (struct found){ .fd = debuginfod_fetch(&locator->debuginfod, id,
+							      DEBUGINFOD_EXECUTABLE, file->path) };
+	return out->fd < 0 ? TAKE(err) : NULL;
+}
+
+struct error *locator_find(struct locator *locator, const struct process *process,
+			   const struct file *file, struct found *out)
+{
+	if (file->kind == FILE_ANONYMOUS)
+		return error_new("not a file");
+	out->fd = archive_open_unidentified(locator->store.archive, file);
+	if (out->fd >= 0)
+		return NULL;
+	if (file->kind == FILE_REGULAR)
+		return open_user_file(locator, process, file, out);
+	return locator_open_kernel_file(locator, file, &out->fd);
 }
 
 struct error *locator_open(struct locator *locator, const struct process *process,
 			   const struct file *file, int *fd)
 {
-	if (file->kind == FILE_ANONYMOUS)
-		return error_new("not a file");
-	*fd = archive_open_unidentified(locator->store.archive, file);
-	if (*fd >= 0)
-		return NULL;
-	if (file->kind == FILE_REGULAR)
-		return open_user_file(locator, process, file, fd);
-	return locator_open_kernel_file(locator, file, fd);
+	struct found found = { .fd = -1 };
+
+	TRY(locator_find(locator, process, file, &found));
+	*fd = found.fd;
+	return NULL;
 }
 
 /* Gives whether the cache has the file now. */
@@ -171,13 +216,14 @@ static bool keep(struct locator *locator, const struct file *file, const struct 
 static struct error *identify_user_file(struct locator *locator, const struct process *process,
 					const struct file *file, struct build_id *id)
 {
-	AUTO_FOUND struct found found = { .fd = open_pinned(locator, file, id) };
-	struct stat status;
+	struct pinned pinned = open_pinned(locator, file);
+	AUTO_FOUND struct found found = { .fd = pinned.fd };
 
-	if (id->size && locator->store.read_only)
+	*id = pinned.id;
+	if (id->size && (locator->store.read_only || pinned.is_cached))
 		return NULL;
-	if (found.fd >= 0 && fstat(found.fd, &status) == 0) {
-		found.size = (uint64_t)status.st_size;
+	if (found.fd >= 0) {
+		found.size = size_of(found.fd);
 	} else {
 		AUTO(error_free)
 		struct error *err = search_for_id(locator, process, file, id, &found);

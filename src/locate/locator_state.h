@@ -1,4 +1,4 @@
-/* What the locator's two files share. */
+/* What the locator's files share. */
 #pragma once
 
 #include "locate/debuginfod.h"
@@ -15,6 +15,9 @@ struct locator {
 	struct debuginfod debuginfod;
 };
 
+/* As locator_open. */
+struct error *locator_find(struct locator *locator, const struct process *process,
+			   const struct file *file, struct found *out);
 /* For the kernel, its modules and the vdso. */
 struct error *locator_open_kernel_file(struct locator *locator, const struct file *file, int *fd);
 struct error *locator_identify_kernel_file(struct locator *locator, const struct file *file,

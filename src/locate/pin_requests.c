@@ -185,17 +185,19 @@ static void forget_jit(struct pins *pins, uint32_t pid)
 		table_remove(&pins->recent_jits, jit);
 }
 
-static enum work work_for(struct pins *pins, const struct mmap_fields *mmap)
+static enum work work_for(struct pins *pins, const struct mmap_fields *mmap, uint64_t time_ns)
 {
 	enum file_kind kind = file_kind_of(mmap);
 
 	if (strcmp(mmap->path, "//anon") == 0)
 		return work_for_jit(pins, mmap->pid);
-	if (kind == FILE_VDSO) /* each exec maps one */
+	if (kind == FILE_VDSO) { /* each exec maps one */
 		forget_jit(pins, mmap->pid);
+		return pins_skip_root(pins, mmap->pid) ? WORK_NONE : WORK_CATCH;
+	}
 	if (kind == FILE_REGULAR)
-		return pins_hold(pins, &mmap->inode) ? WORK_NONE : WORK_CATCH;
-	return kind == FILE_VDSO || kind == FILE_ANONYMOUS ? WORK_CATCH : WORK_NONE;
+		return pins_hold(pins, &mmap->inode, time_ns) ? WORK_NONE : WORK_CATCH;
+	return kind == FILE_ANONYMOUS ? WORK_CATCH : WORK_NONE;
 }
 
 /* False for a record that has no inode. */
@@ -230,7 +232,7 @@ static uint64_t enqueue(struct pins *pins, struct request *request)
 void pins_take_record(struct pins *pins, void *record, uint64_t time_ns)
 {
 	struct mmap_fields mmap;
-	enum work work = parse_mapping(record, &mmap) ? work_for(pins, &mmap) : WORK_NONE;
+	enum work work = parse_mapping(record, &mmap) ? work_for(pins, &mmap, time_ns) : WORK_NONE;
 	struct request *request = work ? request_new(pins, &mmap, time_ns) : NULL;
 
 	if (!request)

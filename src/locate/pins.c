@@ -32,6 +32,8 @@ struct pin {
 	int fd;
 	uint64_t copied_bytes; /* 0 where fd is the file itself */
 	uint64_t modified_ns;
+	uint64_t unchanged_until_ns; /* CLOCK_MONOTONIC */
+	bool is_cached;
 };
 
 /* 0 where the kernel does not say. */
@@ -163,6 +165,25 @@ static void note_root(struct pins *pins, uint32_t pid, bool jit)
 	roots_note(&pins->roots, pid, jit);
 }
 
+bool pins_skip_root(struct pins *pins, uint32_t pid)
+{
+	LOCK_SCOPE(&pins->lock);
+	if (!pins->notes_roots)
+		pins->skipped_roots[pins->skipped_count++ % COUNT_OF(pins->skipped_roots)] = pid;
+	return !pins->notes_roots;
+}
+
+static void begin_noting_roots(struct pins *pins)
+{
+	pthread_mutex_lock(&pins->lock);
+	size_t end = TAKE_LEAVING(pins->skipped_count, 0);
+	pins->notes_roots = true;
+	pthread_mutex_unlock(&pins->lock);
+
+	for (size_t i = end - MIN(end, COUNT_OF(pins->skipped_roots)); i < end; i++)
+		note_root(pins, pins->skipped_roots[i % COUNT_OF(pins->skipped_roots)], false);
+}
+
 /* Takes fd, and gives it back if it is the mapped inode. */
 static int if_mapped(int fd, const struct mmap_fields *mmap, struct stat *status)
 {
@@ -183,7 +204,10 @@ static int open_by_name(struct pins *pins, const struct mmap_fields *mmap, struc
 {
 	int fd = if_mapped(open_regular(mmap->path), mmap, status);
 
-	return fd >= 0 ? fd : open_under(pins_open_root(pins, mmap->pid), mmap, status);
+	if (fd >= 0)
+		return fd;
+	begin_noting_roots(pins);
+	return open_under(pins_open_root(pins, mmap->pid), mmap, status);
 }
 
 static int open_under_recent_roots(struct pins *pins, const struct mmap_fields *mmap,
@@ -300,16 +324,10 @@ static void keep(struct pins *pins, const struct inode_id *key, struct pin caugh
 	}
 }
 
-static bool is_known(struct pins *pins, const struct inode_id *key, bool and_held_unchanged)
+static bool is_known(struct pins *pins, const struct inode_id *key)
 {
 	LOCK_SCOPE(&pins->lock);
-	const struct pin *pin = table_find(&pins->table, key, sizeof(*key));
-	struct stat status;
-
-	if (!pin || !and_held_unchanged)
-		return pin;
-	return pin->fd >= 0 && !pin->copied_bytes && fstat(pin->fd, &status) == 0 &&
-	       timespec_ns(status.st_ctim) < pins->start_ns;
+	return table_find(&pins->table, key, sizeof(*key));
 }
 
 uint64_t pins_new_files(const struct pins *pins)
@@ -317,9 +335,22 @@ uint64_t pins_new_files(const struct pins *pins)
 	return pins->new_files;
 }
 
-bool pins_hold(struct pins *pins, const struct inode_id *inode)
+bool pins_hold(struct pins *pins, const struct inode_id *inode, uint64_t time_ns)
 {
-	return !inode->number || is_known(pins, inode, true);
+	LOCK_SCOPE(&pins->lock);
+	struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
+	struct stat status;
+
+	if (!pin || pin->fd < 0 || pin->copied_bytes)
+		return !inode->number;
+	if (time_ns && time_ns < pin->unchanged_until_ns)
+		return true;
+
+	uint64_t now_ns = monotonic_ns();
+	if (fstat(pin->fd, &status) < 0 || timespec_ns(status.st_ctim) >= pins->start_ns)
+		return false;
+	pin->unchanged_until_ns = now_ns;
+	return true;
 }
 
 uint64_t pins_catch(struct pins *pins, const struct pin_attempt *attempt)
@@ -331,7 +362,7 @@ uint64_t pins_catch(struct pins *pins, const struct pin_attempt *attempt)
 
 	if (kind == FILE_VDSO || kind == FILE_ANONYMOUS) /* each exec maps a vdso */
 		note_root(pins, mmap->pid, strcmp(mmap->path, "//anon") == 0);
-	if (kind != FILE_REGULAR || pins_hold(pins, &key))
+	if (kind != FILE_REGULAR || pins_hold(pins, &key, attempt->time_ns))
 		return key.generation;
 
 	bool missed;
@@ -347,28 +378,29 @@ uint64_t pins_catch(struct pins *pins, const struct pin_attempt *attempt)
 		return key.generation;
 	if (!elf.id.size || timespec_ns(status.st_ctim) >= pins->start_ns)
 		key.generation |= stamp_of(&status) << GENERATION_BITS;
-	if (is_known(pins, &key, false))
+	if (is_known(pins, &key))
 		return key.generation;
 	pins->new_files++;
 	keep(pins, &key, catch_file(pins, TAKE_FD(fd), &status, &elf.id, attempt));
 	return key.generation;
 }
 
-int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id)
+struct pinned pins_open(struct pins *pins, const struct inode_id *inode)
 {
 	LOCK_SCOPE(&pins->lock);
 	const struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
 	struct stat status;
 
 	if (!pin)
-		return -1;
-	*id = pin->id;
-	if (pin->fd < 0 || fstat(pin->fd, &status) < 0)
-		return -1;
-	if (pin->copied_bytes || pins_unchanged(pins, &status, inode) || !status.st_nlink ||
-	    (timespec_ns(status.st_mtim) == pin->modified_ns && elf_has_id(pin->fd, id)))
-		return reopen(pin->fd);
-	return -1;
+		return (struct pinned){ .fd = -1 };
+
+	bool intact =
+		pin->fd >= 0 && fstat(pin->fd, &status) == 0 &&
+		(pin->copied_bytes || pins_unchanged(pins, &status, inode) || !status.st_nlink ||
+		 (timespec_ns(status.st_mtim) == pin->modified_ns &&
+		  elf_has_id(pin->fd, &pin->id)));
+	return (struct pinned){ intact ? reopen(pin->fd) : -1, pin->id, pin->copied_bytes,
+				pin->is_cached };
 }
 
 void pins_settle(struct pins *pins, const struct inode_id *inode)
@@ -376,6 +408,9 @@ void pins_settle(struct pins *pins, const struct inode_id *inode)
 	LOCK_SCOPE(&pins->lock);
 	struct pin *pin = table_find(&pins->table, inode, sizeof(*inode));
 
-	if (pin && pin->copied_bytes)
+	if (!pin)
+		return;
+	pin->is_cached = true;
+	if (pin->copied_bytes)
 		let_go(pins, pin);
 }

@@ -9,6 +9,13 @@
 
 struct pins;
 
+/* What was caught of a file. The id may be known without the bytes. */
+struct pinned {
+	int fd; /* the caller's to close; or -1 */
+	struct build_id id;
+	bool is_copy, is_cached;
+};
+
 struct error *pins_new(struct cache *cache, struct pins **out);
 void pins_free(struct pins *pins);
 
@@ -33,8 +40,7 @@ bool pins_can_reach(struct pins *pins, uint32_t pid /* that maps it, or 0 */,
 		    const struct file *file);
 /* How many of those calls met a file for the first time, or too late. */
 uint64_t pins_new_files(const struct pins *pins);
-/* The bytes that were caught, or -1. The id may be known without them. */
-int pins_open(struct pins *pins, const struct inode_id *inode, struct build_id *id);
+struct pinned pins_open(struct pins *pins, const struct inode_id *inode);
 /* The cache has the file now, so a copy need not be kept. */
 void pins_settle(struct pins *pins, const struct inode_id *inode);
 /* Whether a file with this inode still has the bytes that it had when it was mapped. */

@@ -26,6 +26,9 @@ struct pins {
 	struct table recent_jits; /* pid to struct recent_jit */
 	STAILQ_HEAD(, request) requests;
 	uint32_t last_ticket;
+	bool notes_roots;
+	uint32_t skipped_roots[1024]; /* the latest pids */
+	size_t skipped_count;
 
 	pthread_mutex_t roots_lock;
 	struct roots roots;
@@ -49,7 +52,12 @@ struct pin_attempt {
 };
 
 /* Whether there is nothing to catch, as for most mappings. It touches no path. */
-bool pins_hold(struct pins *pins, const struct inode_id *inode);
+bool pins_hold(struct pins *pins, const struct inode_id *inode, uint64_t time_ns);
+/*
+ * Whether a new program's root need not be noted yet. Most jobs have no root but ours, so that
+ * waits until a file is not found here.
+ */
+bool pins_skip_root(struct pins *pins, uint32_t pid);
 /* May wait for ever. Gives the generation for the record to carry. */
 uint64_t pins_catch(struct pins *pins, const struct pin_attempt *attempt);
 void pins_unshare(struct pins *pins);

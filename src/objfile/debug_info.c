@@ -216,25 +216,50 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_structure_type;
 }
 
-/* `reached` only moves on, so that damaged links between entries cannot make us go round. */
-static void index_functions(struct ranges *functions, Dwarf_Die *parent, unsigned depth,
-			    Dwarf_Off *reached)
+/*
+ * Moves to the entry that follows this one and its children, at whatever depth. To ask a parent for
+ * its sibling instead would read all its children again, where the compiler left no link.
+ */
+static bool pass_over(Dwarf *dwarf, Dwarf_Die *entry, Dwarf_Off unit_end)
 {
-	Dwarf_Die entry;
+	Dwarf_Die next = { 0 };
+	int outcome = dwarf_siblingof(entry, &next);
 
-	if (depth > MAX_NESTING || dwarf_child(parent, &entry) != 0)
+	if (outcome < 0 || (uintptr_t)next.addr <= (uintptr_t)entry->addr)
+		return false;
+	if (outcome == 0) {
+		*entry = next;
+		return true;
+	}
+
+	/* Each list of children ends in a zero. */
+	for (Dwarf_Off at =
+		     dwarf_dieoffset(entry) + ((uintptr_t)next.addr - (uintptr_t)entry->addr);
+	     at < unit_end && dwarf_offdie(dwarf, at, entry); at++)
+		if (*(const uint8_t *)entry->addr)
+			return true;
+	return false;
+}
+
+static void index_functions(Dwarf *dwarf, Dwarf_Die *unit, struct ranges *functions)
+{
+	Dwarf_Die entry, child;
+	Dwarf_Off end;
+
+	if (dwarf_nextcu(dwarf, dwarf_dieoffset(unit) - dwarf_cuoffset(unit), &end, NULL, NULL,
+			 NULL, NULL) != 0)
 		return;
-	do {
-		if (dwarf_dieoffset(&entry) <= *reached)
-			return;
-		*reached = dwarf_dieoffset(&entry);
-
+	for (bool more = dwarf_child(unit, &entry) == 0; more;) {
 		int tag = dwarf_tag(&entry);
+
 		if (tag == DW_TAG_subprogram)
 			add_ranges(functions, &entry);
-		if (may_hold_functions(tag))
-			index_functions(functions, &entry, depth + 1, reached);
-	} while (dwarf_siblingof(&entry, &entry) == 0);
+		if (may_hold_functions(tag) && dwarf_child(&entry, &child) == 0)
+			entry = child;
+		else
+			more = pass_over(dwarf, &entry, end);
+	}
+	ARRAY_SORT(functions->list, compare_ranges);
 }
 
 static bool find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
@@ -244,10 +269,8 @@ static bool find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t add
 	bool added;
 	struct ranges *functions =
 		table_intern(&info->functions, &offset, sizeof(offset), sizeof(*functions), &added);
-	if (functions && added) {
-		index_functions(functions, unit, 0, &offset);
-		ARRAY_SORT(functions->list, compare_ranges);
-	}
+	if (functions && added)
+		index_functions(info->dwarf, unit, functions);
 	return functions && find_entry(info, functions, address, out);
 }
 

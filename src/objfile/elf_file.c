@@ -1,7 +1,9 @@
 #include "objfile/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #define MAX_SEGMENTS 1024
 #define SMALLEST_PAGE 4096
@@ -62,7 +64,22 @@ static bool read_headers(struct elf_file *file)
 	return read_segments(file);
 }
 
-struct elf_file *elf_file_from_fd(int fd)
+/* perf fills its cache with hard links to the originals, and a server may take a file away. */
+static bool copy_stays(int fd, const struct stat *status)
+{
+	static const uint32_t local[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+					  TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC };
+	struct statfs system;
+
+	if (status->st_nlink > 1 || fstatfs(fd, &system) < 0)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(local); i++)
+		if ((uint32_t)system.f_type == local[i])
+			return true;
+	return false;
+}
+
+static struct elf_file *open_file(int fd, bool is_copy)
 {
 	AUTO_CLOSE int owned = fd;
 	AUTO(elf_file_free) struct elf_file *file = fd < 0 ? NULL : calloc(1, sizeof(*file));
@@ -75,8 +92,20 @@ struct elf_file *elf_file_from_fd(int fd)
 		return NULL;
 	file->size = (uint64_t)status.st_size;
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+
+	bool mapped = is_copy && copy_stays(file->fd, &status);
+	file->elf = elf_begin(file->fd, mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
 	return read_headers(file) ? TAKE(file) : NULL;
+}
+
+struct elf_file *elf_file_from_fd(int fd)
+{
+	return open_file(fd, false);
+}
+
+struct elf_file *elf_file_from_copy(int fd)
+{
+	return open_file(fd, true);
 }
 
 struct elf_file *elf_file_from_memory(void *image, size_t size)

@@ -1,6 +1,6 @@
 /*
- * An ELF file, read with pread and never mapped, so that one that shrinks cannot crash us. A user
- * reads what it needs and then detaches, so that no descriptor stays open.
+ * An ELF file. Another's is read with pread and never mapped, so that one that shrinks cannot crash
+ * us. A user reads what it needs and then detaches, so that no descriptor stays open.
  */
 #pragma once
 
@@ -32,6 +32,8 @@ struct elf_file {
 
 /* These give NULL where it is not ELF, or fd is -1. Each takes what it is given. */
 struct elf_file *elf_file_from_fd(int fd);
+/* For a copy that we made, which nobody writes to. It is mapped, so only what is used is read. */
+struct elf_file *elf_file_from_copy(int fd);
 struct elf_file *elf_file_from_memory(void *image, size_t size);
 /* Closes the descriptor. What has been read stays valid. */
 void elf_file_detach(struct elf_file *file);

@@ -3,10 +3,7 @@
 #include "base/search.h"
 #include "objfile/plt.h"
 
-/* How many symbols that end before an address may lie between it and the one that holds it. */
-#define MAX_NESTED 32
-/* What a sort costs. Most files are asked about only a few addresses. */
-#define SCANS_PER_SORT 64
+#define SYMBOLS_PER_BUCKET 2
 
 /* A section of symbols, with their names. */
 struct symbol_section {
@@ -64,7 +61,7 @@ static bool make_symbol(const struct elf_file *file, const GElf_Sym *from, const
 	bool label = type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
 	uint64_t size = from->st_size;
 
-	if (!name[0] || from->st_shndx == SHN_UNDEF || !(function || label))
+	if (!from->st_name || from->st_shndx == SHN_UNDEF || !(function || label))
 		return false;
 	if (label && !room_in_code(file, from))
 		return false;
@@ -88,7 +85,7 @@ static bool make_variable(const struct elf_file *file, const GElf_Sym *from, con
 				.name = name,
 				.size = (uint32_t)MIN(from->st_size, UINT32_MAX),
 				.local = GELF_ST_BIND(from->st_info) == STB_LOCAL };
-	return name[0] && out->size && out->address >= file->data_start &&
+	return from->st_name && out->size && out->address >= file->data_start &&
 	       GELF_ST_TYPE(from->st_info) == STT_OBJECT;
 }
 
@@ -197,41 +194,77 @@ static int compare_symbols(const void *left, const void *right)
 		?: COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
 }
 
-/* The innermost symbol that holds the address. A label reaches only to the next symbol. */
-static const struct symbol *scan(const struct symbol *symbols, size_t count, uint64_t address)
+struct error *symbol_table_index(struct symbol_table *table)
 {
-	const struct symbol *sized = NULL, *label = NULL;
-	uint64_t nearest = 0;
+	size_t count = MIN(table->symbols.count, UINT32_MAX);
 
-	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-		if (symbol->address <= address)
-			nearest = MAX(nearest, symbol->address);
-		if (address - symbol->address >= symbol->size)
-			continue;
-
-		const struct symbol **best = symbol->unsized ? &label : &sized;
-		if (!*best || compare_symbols(symbol, *best) > 0)
-			*best = symbol;
+	table->lowest = UINT64_MAX;
+	ARRAY_FOR_EACH(symbol, table->symbols) {
+		table->lowest = MIN(table->lowest, symbol->address);
+		table->highest = MAX(table->highest, symbol->address);
+		table->longest = MAX(table->longest, symbol->unsized ? 0 : symbol->size);
 	}
-	return sized || !label || label->address != nearest ? sized : label;
+
+	size_t last_bucket = count / SYMBOLS_PER_BUCKET + 1;
+	while ((table->highest - table->lowest) >> table->shift > last_bucket)
+		table->shift++;
+	table->buckets = calloc(last_bucket + 1, sizeof(*table->buckets));
+	if (!table->buckets)
+		return error_no_memory();
+	for (uint32_t i = 0; i < count; i++) {
+		struct symbol *symbol = &table->symbols.items[i];
+		uint64_t bucket = (symbol->address - table->lowest) >> table->shift;
+
+		symbol->next = TAKE_LEAVING(table->buckets[bucket], i + 1);
+	}
+	return NULL;
 }
 
-const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
-{
-	if (!table->symbols.count)
-		return NULL;
-	if (table->scans < SCANS_PER_SORT) {
-		if (++table->scans == SCANS_PER_SORT)
-			ARRAY_SORT(table->symbols, compare_symbols);
-		return scan(table->symbols.items, table->symbols.count, address);
-	}
+/* Of the symbols that begin at or below an address. */
+struct candidates {
+	const struct symbol *nearest, *sized, *label;
+};
 
-	size_t past = COUNT_UP_TO(table->symbols, address, address), count = MIN(past, MAX_NESTED);
-	return scan(table->symbols.items + past - count, count, address);
+static void search_bucket(const struct symbol_table *table, uint64_t bucket, uint64_t address,
+			  struct candidates *found)
+{
+	for (uint32_t next = table->buckets[bucket]; next;) {
+		const struct symbol *symbol = &table->symbols.items[next - 1];
+		const struct symbol **best = symbol->unsized ? &found->label : &found->sized;
+
+		next = symbol->next;
+		if (symbol->address > address)
+			continue;
+		if (!found->nearest || symbol->address > found->nearest->address)
+			found->nearest = symbol;
+		if (address - symbol->address < symbol->size && symbol->name[0] &&
+		    (!*best || compare_symbols(symbol, *best) > 0))
+			*best = symbol;
+	}
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	struct candidates found = { 0 };
+
+	if (!table->buckets || address < table->lowest)
+		return NULL;
+	for (uint64_t bucket = (MIN(address, table->highest) - table->lowest) >> table->shift;;
+	     bucket--) {
+		uint64_t searched = address - table->lowest - (bucket << table->shift);
+
+		search_bucket(table, bucket, address, &found);
+		if (found.sized)
+			return found.sized;
+		if (!bucket || (found.nearest && searched >= table->longest))
+			break;
+	}
+	return found.label && found.label->address == found.nearest->address ? found.label : NULL;
 }
 
 void symbol_table_release(struct symbol_table *table)
 {
 	free(table->symbols.items);
+	free(table->buckets);
 	*table = (struct symbol_table){ 0 };
 }

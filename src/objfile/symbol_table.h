@@ -7,7 +7,8 @@ struct symbol {
 	uint64_t address;
 	const char *name; /* in the file, which must outlive the table */
 	uint32_t size;
-	bool unsized; /* size is only the way to its section's end */
+	uint32_t next; /* in its bucket, counted from 1 */
+	bool unsized;  /* size is only the way to its section's end */
 	bool local, is_plt;
 };
 
@@ -15,7 +16,11 @@ struct symbol {
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
 	bool of_variables; /* set before the first addition */
-	unsigned scans;	   /* after a number of them it is sorted */
+	/* A bucket lists the symbols that begin in one span of addresses. Sorting costs far more.
+	 */
+	uint32_t *buckets;
+	uint64_t lowest, highest, longest;
+	unsigned shift;
 };
 
 /* Adds those of SHT_SYMTAB or SHT_DYNSYM. */
@@ -23,6 +28,8 @@ struct error *symbol_table_add(struct symbol_table *table, const struct elf_file
 			       unsigned section_type);
 /* Adds the stubs through which the file calls other files. */
 struct error *symbol_table_add_plt(struct symbol_table *table, const struct elf_file *file);
-/* Comes after the last addition. The symbol is valid until the next call. */
-const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);
+/* Comes after the last addition. Until then nothing is found. */
+struct error *symbol_table_index(struct symbol_table *table);
+/* The innermost symbol that holds the address. One with no size reaches only to the next. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 void symbol_table_release(struct symbol_table *table);

@@ -57,7 +57,8 @@ static struct error *load_symbols(struct file_names *names)
 	if (names->mini_debug_file)
 		TRY(symbol_table_add(table, names->mini_debug_file, SHT_SYMTAB));
 	TRY(symbol_table_add(table, names->file, SHT_DYNSYM));
-	return symbol_table_add_plt(table, names->file);
+	TRY(symbol_table_add_plt(table, names->file));
+	return symbol_table_index(table);
 }
 
 static bool has_section(const struct elf_file *file, const char *name)

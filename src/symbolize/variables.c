@@ -47,12 +47,10 @@ static struct error *load_symbols(struct file_variables *known, const struct elf
 		return NULL;
 	if (!elf_file_section(file, ".symtab", NULL))
 		debug_file = elf_file_open_local_debug(source, file);
-
-	struct error *err = symbol_table_add(&known->symbols, debug_file ?: file, SHT_SYMTAB)
-				    ?: symbol_table_add(&known->symbols, file, SHT_DYNSYM) ?: copy_names(known);
-	if (err)
-		known->symbols.symbols.count = 0;
-	return err;
+	TRY(symbol_table_add(&known->symbols, debug_file ?: file, SHT_SYMTAB));
+	TRY(symbol_table_add(&known->symbols, file, SHT_DYNSYM));
+	TRY(copy_names(known));
+	return symbol_table_index(&known->symbols);
 }
 
 /* The address as the file was linked, or 0 where it is not among the file's variables. */

@@ -45,6 +45,23 @@ static size_t section_size(const struct elf_file *file, const char *name)
 	return elf_file_section(file, name, &header) ? MIN(header.sh_size, file->size) : 0;
 }
 
+/*
+ * libdw uses the index of .eh_frame only if its section comes first, and else reads every entry.
+ * gold and BOLT put it second, so the two change places in libelf's copy of the headers.
+ */
+static Dwarf_CFI *open_eh_frame(const struct elf_file *file)
+{
+	GElf_Shdr frames_header, index_header;
+	Elf_Scn *frames = elf_file_section(file, ".eh_frame", &frames_header);
+	Elf_Scn *index = elf_file_section(file, ".eh_frame_hdr", &index_header);
+
+	if (frames && index && elf_ndxscn(frames) < elf_ndxscn(index)) {
+		gelf_update_shdr(frames, &index_header);
+		gelf_update_shdr(index, &frames_header);
+	}
+	return dwarf_getcfi_elf(file->elf);
+}
+
 static struct unwind_table *load_table(struct unwind_tables *tables, const struct arch *arch,
 				       const struct elf_source *source, size_t *size)
 {
@@ -65,7 +82,7 @@ static struct unwind_table *load_table(struct unwind_tables *tables, const struc
 		return table;
 	table->owner = tables;
 	table->arch = arch;
-	table->eh_frame = dwarf_getcfi_elf(file->elf);
+	table->eh_frame = open_eh_frame(file);
 	table->go = go_table_load(file, false);
 	*size = TABLE_OVERHEAD + section_size(file, ".eh_frame") +
 		section_size(file, ".eh_frame_hdr") + go_table_size(table->go);

@@ -60,11 +60,11 @@ static struct inode_id take(struct mmap_fields mmap, uint64_t time_ns)
 
 static void expect_pinned(struct inode_id inode, const char *hex)
 {
-	struct build_id id = { 0 };
-	AUTO_CLOSE int fd = pins_open(pins, &inode, &id);
+	struct pinned pinned = pins_open(pins, &inode);
+	AUTO_CLOSE int fd = pinned.fd;
 
-	assert_string_equal(build_id_text(&id).text, hex);
-	assert_true(*hex ? elf_has_id(fd, &id) : fd < 0);
+	assert_string_equal(build_id_text(&pinned.id).text, hex);
+	assert_true(*hex ? elf_has_id(fd, &pinned.id) : fd < 0);
 }
 
 static void each_content_of_an_inode_is_kept(UNUSED void **state)
@@ -114,7 +114,6 @@ static void descriptors_stay_bounded(UNUSED void **state)
 	size_t before = count_open_descriptors();
 	struct inode_id first = { 0 };
 	struct inode_id last = { 0 };
-	struct build_id id;
 
 	for (unsigned i = 1; i <= 600; i++) {
 		char name[16];
@@ -126,8 +125,10 @@ static void descriptors_stay_bounded(UNUSED void **state)
 	}
 	assert_in_range(count_open_descriptors() - before, 1, 256);
 	expect_pinned(last, "00000258");
-	assert_int_equal(pins_open(pins, &first, &id), -1);
-	assert_string_equal(build_id_text(&id).text, "00000001"); /* the id outlasts the bytes */
+
+	struct pinned oldest = pins_open(pins, &first);
+	assert_int_equal(oldest.fd, -1);
+	assert_string_equal(build_id_text(&oldest.id).text, "00000001"); /* it outlasts the bytes */
 }
 
 #define pins_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
