@@ -27,7 +27,7 @@ struct activity activity_blocked(const struct profile_span *span)
 		.reason = wait->reason,
 		.stack = wait->stack,
 		.object = object,
-		.call = span->detail->call,
+		.call = wait->call,
 		.test = wait->test,
 	};
 }

@@ -1,22 +1,7 @@
-/* What a thread is doing, in the terms in which a person could change it. */
+/* Activities as the steps of a path have them. */
 #pragma once
 
-#include "profile/profile.h"
-
-/* Everything in it is interned, so equal activities have equal fields. */
-struct activity {
-	const struct profile_thread *thread;
-	const char *comm;
-	const struct profile_command *command; /* or NULL */
-	enum reason reason;		       /* REASON_CPU: running */
-	const struct profile_stack *stack;     /* NULL for running and for the run queue */
-	const struct profile_object *object;   /* or NULL */
-	bool after_wake;    /* of the run queue, in a replay: it was not preempted */
-	const char *call;   /* of the library, or NULL; it follows from the stack */
-	const char *test;   /* its own, or that of who waited for it; or NULL */
-	const char *behind; /* in a replay: the object of a wait that came down to it, or NULL */
-	const char *phase;  /* or NULL */
-};
+#include "profile/activity.h"
 
 /* These leave the phase out. */
 struct activity activity_running(const struct profile_thread *thread, uint64_t at_ns);

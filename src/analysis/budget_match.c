@@ -67,7 +67,9 @@ static void find_nearest(const struct profile *profile, const char *typed, struc
 	if (*search->word && strchr(search->word, 0)[-1] == '$')
 		strchr(search->word, 0)[-1] = '\0';
 	ARRAY_FOR_EACH(wait, profile->waits) {
-		wait_has_name(*wait, consider_name, search);
+		const struct activity what = activity_of_wait(*wait);
+
+		activity_has_name(&what, consider_name, search);
 		ARRAY_FOR_EACH(share, (*wait)->objects)
 			consider_name(search, share->object->name);
 	}

@@ -3,7 +3,6 @@
 
 #include "analysis/activity.h"
 #include "base/buffer.h"
-#include "profile/grouping.h"
 
 /* What all the runs have, and so can be matched by. */
 struct match_basis {
@@ -31,15 +30,3 @@ struct match_parts {
 void match_key(struct buffer *key, struct match_basis basis, enum match_level level,
 	       const struct activity *what);
 struct match_parts match_key_parts(const char *key);
-
-static inline struct activity activity_of_wait(const struct profile_wait *wait)
-{
-	return (struct activity){ .thread = wait->thread,
-				  .comm = wait->comm,
-				  .command = wait->command,
-				  .reason = wait->reason,
-				  .stack = wait->stack,
-				  .object = wait->objects.count == 1 ? wait->objects.items->object
-								     : NULL,
-				  .test = wait->test };
-}

@@ -6,15 +6,15 @@
 /* Zeroed is empty. */
 struct run {
 	struct profile *profile;
-	struct profile *unfiltered; /* for the path, where filters apply to `profile`; else NULL */
 	struct critical_path path;
 	bool has_path;
 	ARRAY(const struct path_step *) steps; /* those that take time and pass the filters */
 };
 
-/* Whether the profile is of one whole command, with all that a path is made from. */
-bool run_can_have_path(const struct profile *profile);
-/* For a run whose profiles are loaded. */
+/*
+ * For a run whose profile has `running`, every span and `unfiltered_spans`. There is a path only in
+ * one whole recording of a command.
+ */
 struct error *run_find_path(struct run *run, const struct profile_filter *typed);
 void run_release(struct run *run);
 

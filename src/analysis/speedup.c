@@ -8,23 +8,6 @@ enum kinship {
 	BELOW_CHOSEN = 1 << 2, /* or is that command itself */
 };
 
-static bool matches_activity(struct matcher *matcher, const struct activity *what)
-{
-	static const struct profile_stack no_stack;
-	struct profile_wait wait = {
-		.comm = what->comm,
-		.command = what->command,
-		.test = what->test,
-		.phase = what->phase,
-		.call = what->call,
-		.reason = what->reason,
-		.stack = what->stack ?: &no_stack,
-	};
-
-	return matches_wait(matcher, &wait) || matches_name(matcher, what->behind) ||
-	       (what->object && matches_name(matcher, what->object->name));
-}
-
 static struct error *choose_descendants(const struct profile *profile,
 					const struct replay_script *script, struct matcher *matcher,
 					bool *chosen)

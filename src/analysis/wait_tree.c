@@ -73,14 +73,12 @@ static struct error *add_wait(struct builder *builder, size_t run, const struct 
 	uint64_t blocked_ns = blocked_time(builder, wait);
 	uint64_t on_thread_ns = MIN(woken_by(wait, WAKER_TASK), blocked_ns);
 	bool counts = !wait->bystander || builder->with_bystanders, busy = counts && !wait->idle;
-	bool is_lock = span_is_lock_wait(
-		&(struct profile_span){ .wait = wait, .detail = &(struct span_detail){ 0 } });
 	const uint64_t ns[MEASURE_COUNT] = {
 		[UNCAUSED] = blocked_ns - on_thread_ns,
 		[BLOCKED] = counts ? blocked_ns : 0,
 		[BUSY] = busy ? blocked_ns : 0,
 		[BUSY_ON_THREAD] = busy ? on_thread_ns : 0,
-		[BUSY_RELAYED] = busy && !is_lock ? on_thread_ns : 0,
+		[BUSY_RELAYED] = busy && !profile_wait_is_for_lock(wait) ? on_thread_ns : 0,
 	};
 	struct wait_node *node = NULL;
 

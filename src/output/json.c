@@ -88,8 +88,8 @@ static void write_cpus(struct json *json, const struct profile_cpus *cpus)
 	json_number(json, "online", cpus->online);
 	json_number(json, "allowed", cpus->allowed);
 	json_number(json, "stolen_ns", cpus->stolen_ns);
-	if (cpus->quota_ns && cpus->period_ns)
-		json_real(json, "quota", (double)cpus->quota_ns / (double)cpus->period_ns, 3);
+	if (cpus->quota)
+		json_real(json, "quota", cpus->quota, 3);
 	json_known(json, "cgroup", cpus->quota_cgroup);
 	json_object_end(json);
 }

@@ -6,7 +6,6 @@
 #include "output/whole_path.h"
 #include "output/why_phrase.h"
 #include "output/why_view.h"
-#include "profile/grouping.h"
 
 /* The rest of the path is one more step. */
 #define MAX_STEPS 100
@@ -138,7 +137,7 @@ static struct profile_wait step_as_wait(const struct path_step *step, uint64_t n
 		.command = what->command,
 		.test = what->test,
 		.phase = what->phase,
-		.call = step->span && !queued ? step->span->wait->call : NULL,
+		.call = what->call,
 		.state = queued	      ? WAIT_PREEMPTED
 			 : step->span ? step->span->wait->state
 				      : WAIT_SLEEP,
@@ -260,7 +259,7 @@ static void put_changed_parts(struct page_words *words, const struct path_change
 
 		struct profile_wait wait =
 			step_as_wait(step, after ? both->after_ns : both->before_ns, &share);
-		wait.stack = NULL; /* with filters, the path is another profile's */
+		wait.stack = NULL; /* one example says nothing of the step's other parts */
 		page_data_put_wait(words, &wait, i, true);
 	}
 	json_array_end(words->json);

@@ -19,7 +19,7 @@ struct filter {
 	struct time_window window;
 	struct matcher patterns[PATTERN_COUNT];
 	uint32_t ids[PATTERN_COUNT]; /* a pattern that is a number also names that thread */
-	unsigned given;		     /* a bit for each pattern */
+	bool has_conditions;	     /* other than --time */
 };
 
 static struct error *add_comm(struct table *set, const char *item)
@@ -96,7 +96,6 @@ static struct error *compile(struct filter *filter, enum pattern pattern, const 
 	struct error *err = matcher_start(&filter->patterns[pattern], text);
 	if (err)
 		return error_wrap(err, "%s", option);
-	filter->given |= 1U << pattern;
 	if (strlen(text) < 10 && !text[strspn(text, "0123456789")])
 		filter->ids[pattern] = (uint32_t)strtoul(text, NULL, 10);
 	return NULL;
@@ -122,6 +121,8 @@ struct error *filter_new(const struct profile_filter *typed, struct filter **out
 	TRY(compile(filter, PATTERN_MATCH, "--match", typed->match));
 	TRY(compile(filter, PATTERN_EXCLUDE, "--exclude", typed->exclude));
 	TRY(compile(filter, PATTERN_IDLE, "--idle", typed->idle));
+	filter->has_conditions = typed->comms || typed->pids || typed->tids || typed->states ||
+				 typed->match || typed->exclude;
 	*out = TAKE(filter);
 	return NULL;
 }
@@ -140,9 +141,8 @@ void filter_free(struct filter *filter)
 
 bool filter_is_selective(const struct filter *filter)
 {
-	return table_count(&filter->comms) || table_count(&filter->pids) ||
-	       table_count(&filter->tids) || filter->states || filter->window.from_ns ||
-	       filter->window.to_ns != UINT64_MAX || filter->given & ~(1U << PATTERN_IDLE);
+	return filter->has_conditions || filter->window.from_ns ||
+	       filter->window.to_ns != UINT64_MAX;
 }
 
 struct time_window filter_window(const struct filter *filter)
@@ -155,33 +155,44 @@ static bool allows(const struct table *set, const void *key, size_t size)
 	return !table_count(set) || table_find(set, key, size);
 }
 
-bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, const char *comm)
+bool filter_keeps_thread(const struct filter *filter, const struct profile_thread *thread,
+			 const char *comm)
 {
-	return allows(&filter->pids, &pid, sizeof(pid)) &&
-	       allows(&filter->tids, &tid, sizeof(tid)) &&
-	       allows(&filter->comms, comm, strlen(comm));
+	return !filter->has_conditions ||
+	       (allows(&filter->pids, &thread->pid, sizeof(thread->pid)) &&
+		allows(&filter->tids, &thread->tid, sizeof(thread->tid)) &&
+		allows(&filter->comms, comm, strlen(comm)));
 }
 
-static bool hits(struct filter *filter, enum pattern pattern, const struct profile_span *span)
+static bool hits(struct filter *filter, enum pattern pattern, const struct activity *what)
 {
 	uint32_t id = filter->ids[pattern];
 
-	return filter->given & 1U << pattern &&
-	       ((id && id == span->thread->tid) || matches_span(&filter->patterns[pattern], span));
+	return filter->patterns[pattern].compiled &&
+	       ((id && id == what->thread->tid) ||
+		matches_activity(&filter->patterns[pattern], what));
+}
+
+struct verdict filter_judge(struct filter *filter, const struct activity *what,
+			    enum wait_state state)
+{
+	bool running = what->reason == REASON_CPU;
+
+	return (struct verdict){
+		.keep = filter_keeps_thread(filter, what->thread, what->comm) &&
+			(!filter->states || (!running && filter->states & 1U << state)) &&
+			(!filter->patterns[PATTERN_MATCH].compiled ||
+			 hits(filter, PATTERN_MATCH, what)) &&
+			!hits(filter, PATTERN_EXCLUDE, what),
+		.idle = !running && hits(filter, PATTERN_IDLE, what),
+	};
 }
 
 struct verdict filter_judge_span(struct filter *filter, const struct profile_span *span)
 {
-	const struct profile_wait *wait = span->wait;
-	bool running = wait->reason == REASON_CPU;
+	if (!filter->has_conditions && !filter->patterns[PATTERN_IDLE].compiled)
+		return (struct verdict){ .keep = true };
 
-	return (struct verdict){
-		.keep = filter_keeps_task(filter, span->thread->pid, span->thread->tid,
-					  wait->comm) &&
-			(!filter->states || (!running && filter->states & 1U << wait->state)) &&
-			(!(filter->given & 1U << PATTERN_MATCH) ||
-			 hits(filter, PATTERN_MATCH, span)) &&
-			!hits(filter, PATTERN_EXCLUDE, span),
-		.idle = !running && hits(filter, PATTERN_IDLE, span),
-	};
+	const struct activity what = activity_of_span(span);
+	return filter_judge(filter, &what, span->wait->state);
 }

@@ -1,7 +1,7 @@
 /* A struct profile_filter, made ready to try on samples. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/activity.h"
 
 struct filter;
 
@@ -23,13 +23,16 @@ static inline uint64_t time_window_clamp(struct time_window window, uint64_t ns)
 	return MIN(MAX(ns, window.from_ns), window.to_ns);
 }
 
-bool filter_keeps_task(const struct filter *filter, uint32_t pid, uint32_t tid, const char *comm);
+bool filter_keeps_thread(const struct filter *filter, const struct profile_thread *thread,
+			 const char *comm);
 
 struct verdict {
 	bool keep, idle;
 };
 
 /* By all but its time. */
+struct verdict filter_judge(struct filter *filter, const struct activity *what,
+			    enum wait_state state);
 struct verdict filter_judge_span(struct filter *filter, const struct profile_span *span);
 
 DEFINE_CLEANUP(struct filter *, filter_free)

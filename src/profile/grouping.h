@@ -22,9 +22,3 @@ static inline struct grouped grouped_wait(const struct profile_wait *wait)
  * share. It is text, so it holds from one profile to another.
  */
 void grouping_key(struct buffer *key, struct grouped what);
-
-/* Where a thread was preempted says nothing of why. */
-static inline bool reason_has_place(enum reason reason)
-{
-	return reason != REASON_RUN_QUEUE && reason != REASON_THROTTLED;
-}

@@ -48,17 +48,19 @@ static bool accept_match(void *matcher, const char *name)
 	return matches_name(matcher, name);
 }
 
-static bool has_own_name(const struct profile_wait *wait, bool (*accepts)(void *, const char *),
+static bool has_own_name(const struct activity *what, bool (*accepts)(void *, const char *),
 			 void *context)
 {
 	const char *const names[] = {
-		wait->comm,
-		reason_name(wait->reason),
-		wait->command ? wait->command->label : NULL,
-		wait->test,
-		wait->phase,
-		wait->call,
-		wait->stack->source,
+		what->comm,
+		reason_name(what->reason),
+		what->command ? what->command->label : NULL,
+		what->test,
+		what->phase,
+		what->call,
+		what->object ? what->object->name : NULL,
+		what->behind,
+		what->stack ? what->stack->source : NULL,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -76,35 +78,39 @@ static bool has_frame(const struct profile_stack *stack, bool (*accepts)(void *,
 	return false;
 }
 
-bool wait_has_name(const struct profile_wait *wait,
-		   bool (*accepts)(void *context, const char *name), void *context)
+bool activity_has_name(const struct activity *what,
+		       bool (*accepts)(void *context, const char *name), void *context)
 {
-	return has_own_name(wait, accepts, context) || has_frame(wait->stack, accepts, context);
+	return has_own_name(what, accepts, context) ||
+	       (what->stack && has_frame(what->stack, accepts, context));
 }
 
-bool matches_wait(struct matcher *matcher, const struct profile_wait *wait)
+bool matches_activity(struct matcher *matcher, const struct activity *what)
 {
-	if (has_own_name(wait, accept_match, matcher))
+	if (has_own_name(what, accept_match, matcher))
 		return true;
+	if (!what->stack)
+		return false;
 
-	const bool *known = recall(matcher, wait->stack);
+	const bool *known = recall(matcher, what->stack);
 	return known ? *known
-		     : remember(matcher, wait->stack,
-				has_frame(wait->stack, accept_match, matcher));
+		     : remember(matcher, what->stack,
+				has_frame(what->stack, accept_match, matcher));
 }
 
 bool matches_span(struct matcher *matcher, const struct profile_span *span)
 {
-	const struct profile_object *object = span->detail->object;
+	const struct activity what = activity_of_span(span);
 
-	return matches_wait(matcher, span->wait) || (object && matches_name(matcher, object->name));
+	return matches_activity(matcher, &what);
 }
 
 struct object_share matching_share(struct matcher *matcher, const struct profile_wait *wait)
 {
+	const struct activity what = activity_of_wait(wait);
 	struct object_share sum = { 0 };
 
-	if (matches_wait(matcher, wait))
+	if (matches_activity(matcher, &what))
 		return (struct object_share){ NULL, wait->ns, wait->runqueue_ns, wait->count,
 					      wait->longest_ns };
 	ARRAY_FOR_EACH(share, wait->objects) {

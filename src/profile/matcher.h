@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "profile/profile.h"
+#include "profile/activity.h"
 
 /* It remembers its answers by address, so it must not outlive the profiles that it has seen. */
 struct matcher {
@@ -19,16 +19,15 @@ void matcher_release(struct matcher *matcher);
 
 /* The name is interned, a constant, or NULL. */
 bool matches_name(struct matcher *matcher, const char *name);
-/* By the names of wait_has_name. Where this is false, some of its objects may still match. */
-bool matches_wait(struct matcher *matcher, const struct profile_wait *wait);
-/* By its wait or its object. */
+/* By any name of activity_has_name. */
+bool matches_activity(struct matcher *matcher, const struct activity *what);
 bool matches_span(struct matcher *matcher, const struct profile_span *span);
 /* The sums of the whole wait if it matches, else of those of its objects that do. */
 struct object_share matching_share(struct matcher *matcher, const struct profile_wait *wait);
 
 /*
- * Tries `accepts` on the wait's thread name, reason, label, test, phase, library call, source line
- * and frames, until it says true.
+ * Tries `accepts` on its thread name, reason, label, test, phase, library call, objects, source
+ * line and frames, until it says true.
  */
-bool wait_has_name(const struct profile_wait *wait,
-		   bool (*accepts)(void *context, const char *name), void *context);
+bool activity_has_name(const struct activity *what,
+		       bool (*accepts)(void *context, const char *name), void *context);

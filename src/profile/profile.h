@@ -31,6 +31,7 @@ struct profile_threshold {
 struct profile_cpus {
 	unsigned online, allowed; /* the machine's, and those that the job may use */
 	uint64_t quota_ns, period_ns;
+	double quota; /* in CPUs; known only if it throttled the job */
 	const char *quota_cgroup;
 	uint64_t stolen_ns; /* that the hypervisor took from the job's threads */
 };
@@ -111,7 +112,9 @@ struct profile_stack {
 	 */
 	const struct profile_frame *site;
 	const char *source; /* the site's line, as "test_shop.py:42"; or NULL */
+	const char *call;   /* that the program made into the C library: "getaddrinfo"; or NULL */
 	const char *test;   /* that the frames show, or NULL */
+	bool in_rust_test;  /* whose thread has its name, even where its frames are inlined */
 	const struct profile_frame *const *frames; /* root first */
 };
 
@@ -176,6 +179,7 @@ struct profile_thread {
 	ARRAY(struct former_name) former_names; /* oldest first */
 	/* Sums of the samples that passed the filters. Off CPU includes run queue and idle. */
 	uint64_t off_cpu_ns, runqueue_ns, idle_ns, running_ns;
+	uint64_t unfiltered_off_cpu_ns;
 	/* Counted by the recorder, whatever the filters. */
 	struct {
 		bool known;
@@ -231,13 +235,15 @@ struct profile_wait {
 	const struct profile_command *command; /* at the time, or NULL */
 	const char *test;		       /* or NULL */
 	const char *phase;		       /* that held most of each wait, or NULL */
-	const char *call;		       /* the library call of the first of them, or NULL */
+	const char *call;		       /* its stack's; NULL unless it was blocked */
 	const struct profile_thread *thread;   /* with `by_thread`; else the first of them */
+	const struct profile_thread *last_thread;
 	size_t thread_count;
 	enum wait_state state; /* see profile_wait_state */
 	enum reason reason;    /* REASON_CPU: running time */
 	bool idle;
-	bool bystander; /* profile_is_bystander of its threads' processes */
+	bool filtered_out; /* only a span leads to such a wait: see `unfiltered_spans` */
+	bool bystander;	   /* profile_is_bystander of its threads' processes */
 	const struct profile_stack *stack;
 	uint64_t ns, runqueue_ns;
 	uint64_t count; /* estimated where short waits were sampled */
@@ -256,11 +262,12 @@ struct span_detail {
 	/* Of a wait that rotation cut: which part this is, from 0, and the length of them all. */
 	uint32_t part;
 	uint64_t whole_ns;
+	uint64_t
+		max_runqueue_ns; /* of a sampled wait: how much of its weight is in the run queue */
 	const struct profile_thread *awaited; /* whom the call itself says that it waits for */
 	const char *waker_comm;
 	const struct profile_stack *waker_stack;
 	const struct profile_object *object;
-	const char *call; /* of the library, as the program made it: "getaddrinfo" */
 	/* Who had the CPU while it was runnable; the thread only where that is a recorded one. */
 	const char *cpu_taker_comm;
 	const struct profile_thread *cpu_taker;
@@ -331,7 +338,8 @@ struct profile_options {
 	 * which says for each span what its stack suggests.
 	 */
 	struct error *(*judge_idle)(const struct profile *profile, bool *idle);
-	size_t max_spans; /* of the timeline: 0 for none, SIZE_MAX for all */
+	size_t max_spans;      /* of the timeline: 0 for none, SIZE_MAX for all */
+	bool unfiltered_spans; /* of the filters, only --time applies to the timeline */
 	const char *symfs;
 	const char *cache_dir; /* NULL: the default */
 	const struct log *log;
@@ -373,6 +381,13 @@ static inline const char *profile_wait_label(const struct profile_wait *wait)
 static inline const char *profile_process_label(const struct profile_process *process)
 {
 	return process->command ? process->command->label : process->first_thread->comm;
+}
+
+static inline bool profile_wait_is_for_lock(const struct profile_wait *wait)
+{
+	if (wait->reason == REASON_FUTEX)
+		return wait->stack->clues.marks & MARK_LOCK;
+	return wait->reason == REASON_FILE_LOCK || wait->reason == REASON_KERNEL_LOCK;
 }
 
 /* Whether a name needs its host to be told apart. */

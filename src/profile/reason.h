@@ -45,6 +45,12 @@ enum reason {
 /* "futex", "disk read", "run queue": scripts rely on these. */
 const char *reason_name(enum reason reason);
 
+/* Where a thread was preempted says nothing of why. */
+static inline bool reason_has_place(enum reason reason)
+{
+	return reason != REASON_RUN_QUEUE && reason != REASON_THROTTLED;
+}
+
 /* What else a function on the stack gives away. The idle rule reads these. */
 enum mark {
 	MARK_PARKED = 1 << 0,	     /* a condition variable, or a runtime's parking place */

@@ -2,16 +2,12 @@
 
 #include "base/search.h"
 #include "base/text.h"
+#include "profile/library_call.h"
 #include "profile/site.h"
 
 #define SPANS_FREED_AT_ONCE (1U << 16)
 #define MAX_GENERATIONS 256
 #define FIRST_WAKERS 4 /* are searched without a hash */
-
-struct recent_wait {
-	struct profile_wait *wait;
-	const struct profile_thread *thread; /* has been counted in it */
-};
 
 struct profile *profile_new(const struct profile_options *options)
 {
@@ -35,6 +31,10 @@ static void store_free(struct profile_store *store)
 	table_release(&store->files);
 	table_release(&store->frames);
 	table_release(&store->stacks);
+	TABLE_FOR_EACH(struct profile_wait, wait, &store->waits) {
+		free(wait->wakers.items);
+		free(wait->objects.items);
+	}
 	table_release(&store->waits);
 	table_release(&store->wakers);
 	table_release(&store->commands);
@@ -43,7 +43,6 @@ static void store_free(struct profile_store *store)
 	table_release(&store->details);
 	table_release(&store->wait_threads);
 	free(store->recent_waits.items);
-	free(store->held_runqueue_ns.items);
 	buffer_release(&store->scratch);
 	free(store);
 }
@@ -66,10 +65,6 @@ void profile_free(struct profile *profile)
 	ARRAY_FOR_EACH(thread, profile->threads) {
 		free((*thread)->former_names.items);
 		free(*thread);
-	}
-	ARRAY_FOR_EACH(wait, profile->waits) {
-		free((*wait)->wakers.items);
-		free((*wait)->objects.items);
 	}
 	free(profile->processes.items);
 	free(profile->sources.items);
@@ -122,68 +117,25 @@ static bool are_sorted(const struct profile_span *spans, size_t count)
 	return true;
 }
 
-/* `held` has a number for each span, which moves with it; or is NULL. */
-static struct error *sort_lane(struct profile_span *spans, uint64_t *held, size_t count)
-{
-	if (are_sorted(spans, count))
-		return NULL;
-
-	AUTO_FREE struct {
-		struct profile_span span;
-		uint64_t held;
-	} *pairs = calloc(count, sizeof(*pairs));
-	if (!pairs)
-		return error_no_memory();
-	for (size_t i = 0; i < count; i++) {
-		pairs[i].span = spans[i];
-		pairs[i].held = held ? held[i] : 0;
-	}
-	qsort(pairs, count, sizeof(*pairs), compare_spans);
-	for (size_t i = 0; i < count; i++) {
-		spans[i] = pairs[i].span;
-		if (held)
-			held[i] = pairs[i].held;
-	}
-	return NULL;
-}
-
-static void *shrunk(void *array, size_t size)
-{
-	return realloc(array, size) ?: array;
-}
-
 /*
  * `place` says where each thread's spans end, and afterwards where they begin. Spans are most of a
- * profile's memory, so the old arrays shrink as the new ones fill.
+ * profile's memory, so the old array shrinks as the new one fills.
  */
 static struct error *deal_spans(struct profile *profile, size_t *place)
 {
 	struct profile_span *old = profile->spans.items;
-	uint64_t *old_held = profile->store->held_runqueue_ns.items;
-	size_t count = profile->spans.count;
-	AUTO_FREE struct profile_span *spans = reallocarray(NULL, count, sizeof(*spans));
-	AUTO_FREE uint64_t *held = old_held ? reallocarray(NULL, count, sizeof(*held)) : NULL;
+	struct profile_span *spans = reallocarray(NULL, profile->spans.count, sizeof(*spans));
 
-	if (!spans || (old_held && !held))
+	if (!spans)
 		return error_no_memory();
-	for (size_t i = count; i--;) {
-		size_t to = --place[old[i].thread->index];
-
-		spans[to] = old[i];
-		if (held)
-			held[to] = old_held[i];
-		if (!i || i % SPANS_FREED_AT_ONCE)
-			continue;
-		old = shrunk(old, i * sizeof(*old));
-		if (held)
-			old_held = shrunk(old_held, i * sizeof(*old_held));
+	for (size_t i = profile->spans.count; i--;) {
+		spans[--place[old[i].thread->index]] = old[i];
+		if (i && i % SPANS_FREED_AT_ONCE == 0)
+			old = realloc(old, i * sizeof(*old)) ?: old;
 	}
 	free(old);
-	free(old_held);
-	profile->spans.capacity = count;
-	profile->spans.items = TAKE(spans);
-	profile->store->held_runqueue_ns.capacity = held ? count : 0;
-	profile->store->held_runqueue_ns.items = TAKE(held);
+	profile->spans.items = spans;
+	profile->spans.capacity = profile->spans.count;
 	return NULL;
 }
 
@@ -203,11 +155,13 @@ struct error *store_sort_spans(struct profile *profile)
 	for (size_t i = 0; i < threads; i++)
 		place[i + 1] += place[i];
 	TRY(deal_spans(profile, place));
+	for (size_t i = 0; i < threads; i++) {
+		struct profile_span *lane = profile->spans.items + place[i];
+		size_t count = place[i + 1] - place[i];
 
-	uint64_t *held = profile->store->held_runqueue_ns.items;
-	for (size_t i = 0; i < threads; i++)
-		TRY(sort_lane(profile->spans.items + place[i], held ? held + place[i] : NULL,
-			      place[i + 1] - place[i]));
+		if (!are_sorted(lane, count))
+			qsort(lane, count, sizeof(*lane), compare_spans);
+	}
 	return NULL;
 }
 
@@ -215,16 +169,21 @@ void profile_sort(struct profile *profile)
 {
 	size_t kept = 0;
 
-	ARRAY_FOR_EACH(wait, profile->waits)
-		if ((*wait)->thread_count || (*wait)->ns)
-			profile->waits.items[kept++] = *wait;
+	ARRAY_FOR_EACH(each, profile->waits) {
+		struct profile_wait *wait = *each;
+
+		/* A command that was not recorded, as in `-G CGROUP -- sleep 5`, sets nobody apart.
+		 */
+		wait->bystander &= wait->thread->source->command_process != NULL;
+		ARRAY_SORT(wait->wakers, compare_wakers);
+		ARRAY_SORT(wait->objects, compare_objects);
+		if (wait->thread_count && !wait->filtered_out)
+			profile->waits.items[kept++] = wait;
+	}
 	profile->waits.count = kept;
 	ARRAY_SORT(profile->waits, compare_waits);
-	for (size_t i = 0; i < profile->waits.count; i++) {
+	for (size_t i = 0; i < profile->waits.count; i++)
 		profile->waits.items[i]->index = i;
-		ARRAY_SORT(profile->waits.items[i]->wakers, compare_wakers);
-		ARRAY_SORT(profile->waits.items[i]->objects, compare_objects);
-	}
 }
 
 const char *profile_thread_name(const struct profile_thread *thread, uint64_t at_ns,
@@ -292,14 +251,15 @@ size_t store_size(const struct profile *profile)
 const char *store_string(struct profile *profile, const char *text)
 {
 	struct buffer *printable = &profile->store->scratch;
+	void *entry = table_find(&profile->store->strings, text, strlen(text));
 
+	if (entry)
+		return table_key(entry, NULL);
 	buffer_clear(printable);
 	text_append_printable(printable, text);
 	if (printable->failed)
 		return NULL;
-
-	void *entry =
-		table_intern(&profile->store->strings, printable->data, printable->size, 0, NULL);
+	entry = table_intern(&profile->store->strings, printable->data, printable->size, 0, NULL);
 	return entry ? table_key(entry, NULL) : NULL;
 }
 
@@ -439,16 +399,16 @@ const struct profile_stack *store_stack(struct profile *profile, const struct pr
 
 	size_t site = stack_site_index(stack);
 	stack->site = site == NO_SITE ? NULL : stack->frames[site];
+	stack->call = stack_library_call(stack);
 	stack->index = profile->stacks.count++;
 	profile->stacks.items[stack->index] = stack;
-	profile->store->recent_waits.items[stack->index] = (struct recent_wait){ 0 };
+	profile->store->recent_waits.items[stack->index] = NULL;
 	return stack;
 }
 
 bool store_count_thread(struct profile *profile, struct profile_wait *wait,
 			const struct profile_thread *thread)
 {
-	struct recent_wait *recent = &profile->store->recent_waits.items[wait->stack->index];
 	const void *key[] = { wait, thread };
 	bool added;
 
@@ -456,18 +416,19 @@ bool store_count_thread(struct profile *profile, struct profile_wait *wait,
 		wait->thread = thread;
 		wait->thread_count = 1;
 	}
-	if (thread == wait->thread || thread == recent->thread)
+	if (thread == wait->thread || thread == wait->last_thread)
 		return true;
 	if (!table_intern(&profile->store->wait_threads, key, sizeof(key), 0, &added))
 		return false;
-	recent->thread = thread;
+	wait->last_thread = thread;
 	wait->thread_count += added;
 	return true;
 }
 
 static uint64_t kind_of(const struct profile_wait *wait)
 {
-	return wait->reason << 8 | wait->state << 2 | (unsigned)(wait->idle << 1 | wait->bystander);
+	return wait->reason << 8 | wait->state << 3 |
+	       (unsigned)(wait->filtered_out << 2 | wait->idle << 1 | wait->bystander);
 }
 
 static struct profile_wait *intern_wait(struct profile *profile, const struct profile_wait *model,
@@ -497,15 +458,15 @@ static struct profile_wait *intern_wait(struct profile *profile, const struct pr
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
 				bool by_thread)
 {
-	struct recent_wait *recent = &profile->store->recent_waits.items[model->stack->index];
-	const struct profile_wait *wait = recent->wait;
+	struct profile_wait **recent = &profile->store->recent_waits.items[model->stack->index];
+	const struct profile_wait *wait = *recent;
 
 	if (!wait || wait->comm != model->comm || wait->host != model->host ||
 	    wait->command != model->command || wait->test != model->test ||
 	    wait->phase != model->phase || kind_of(wait) != kind_of(model) ||
 	    (by_thread && wait->thread != model->thread))
-		*recent = (struct recent_wait){ .wait = intern_wait(profile, model, by_thread) };
-	return recent->wait;
+		*recent = intern_wait(profile, model, by_thread);
+	return *recent;
 }
 
 struct profile_waker *store_waker(struct profile *profile, struct profile_wait *wait,

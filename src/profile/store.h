@@ -9,11 +9,10 @@ struct profile_store {
 	const struct span_detail *last_detail;
 	struct table wait_threads; /* which thread has been counted in which wait */
 	/* By stack: a sample is mostly like the last with its stack, and needs no lookup. */
-	ARRAY(struct recent_wait) recent_waits;
+	ARRAY(struct profile_wait *) recent_waits;
 	struct buffer scratch;
-	/* By span, while they are held back for judge_idle. */
-	ARRAY(uint64_t) held_runqueue_ns;
-	bool addresses, holds_spans;
+	bool addresses;
+	bool holds_spans; /* for judge_idle: they are in no sum yet */
 	const struct profile_stack *no_stack;
 };
 
@@ -39,12 +38,12 @@ const struct profile_object *store_object(struct profile *profile,
 					  const struct profile_object *model);
 const struct span_detail *store_detail(struct profile *profile, const struct span_detail *model);
 const struct profile_frame *store_frame(struct profile *profile, const struct profile_frame *model);
-/* Takes all but the index and the site from the model, and copies its frames. */
+/* Takes all but the index, the site and the call from the model, and copies its frames. */
 const struct profile_stack *store_stack(struct profile *profile, const struct profile_stack *model);
 /* The wait that has the model's key. One to which nothing is added does not stay. */
 struct profile_wait *store_wait(struct profile *profile, const struct profile_wait *model,
 				bool by_thread);
-/* Sees that a wait which store_wait just gave counts the thread. False where memory ran out. */
+/* Counts the thread among the wait's, once. False where memory ran out. */
 bool store_count_thread(struct profile *profile, struct profile_wait *wait,
 			const struct profile_thread *thread);
 /* The same among a wait's wakers. It moves when another is added. */

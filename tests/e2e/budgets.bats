@@ -27,6 +27,11 @@ setup_file() {
 	"$OFFCPU" diff before.data perf.data -f markdown | cmark-gfm -e table | grep '<td>.*last_site'
 }
 
+@test "with a filter, a recording on standard input still has its path" {
+	"$OFFCPU" diff before.data - --match last_site -o diff.json <perf.data
+	assert_json diff.json '[.path[].site] == ["last_site"] and [.changes[].site] == ["last_site"]'
+}
+
 @test "a rebuild at other addresses matches, with symbols and without" {
 	for strip in -g -s; do
 		for build in 1 2; do

@@ -6,19 +6,12 @@
 /* Past this many, memory matters more, and stacks alone say what is idle. */
 #define MAX_HELD_SPANS (4U << 20)
 
-/* A span whose wait and detail may not be interned yet. */
-struct entry {
-	struct profile_span span;
-	uint64_t runqueue_ns; /* its part of the weight */
-	bool listed, dated;
-};
-
-/* Cuts the entry down to --time. False if nothing of it is left. */
-static bool clip(struct entry *entry, struct span_detail *detail, struct time_window window)
+/* Cuts the span down to --time. False if nothing of it is left. */
+static bool clip(struct profile_span *span, struct span_detail *detail, struct time_window window)
 {
-	struct profile_span *span = &entry->span;
 	uint64_t begin = span->begin_ns, end = span->end_ns;
 
+	detail->part = detail->whole_ns = 0; /* each piece has a window of its own */
 	span->begin_ns = time_window_clamp(window, begin);
 	span->woken_ns = time_window_clamp(window, span->woken_ns);
 	span->end_ns = time_window_clamp(window, end);
@@ -29,39 +22,49 @@ static bool clip(struct entry *entry, struct span_detail *detail, struct time_wi
 	detail->flags |= (span->begin_ns != begin ? WAIT_CLIPPED_BEGIN : 0) |
 			 (span->end_ns != end ? WAIT_CLIPPED_END : 0);
 	span->weight_ns = span->end_ns - span->begin_ns;
-	entry->runqueue_ns = span->end_ns - span->woken_ns;
 	return span->weight_ns > 0;
 }
 
-static void add_to_totals(struct profile *profile, const struct entry *entry, bool idle)
+static uint64_t runqueue_of(const struct profile_span *span)
 {
-	struct profile_thread *thread = profile->threads.items[entry->span.thread->index];
-	const struct profile_wait *wait = entry->span.wait;
-	uint64_t ns = entry->span.weight_ns;
+	uint64_t ns = span->detail->flags & WAIT_SAMPLED ? span->detail->max_runqueue_ns
+							 : span->end_ns - span->woken_ns;
 
+	return MIN(ns, span->weight_ns);
+}
+
+static void add_to_totals(struct profile *profile, const struct profile_span *span)
+{
+	struct profile_thread *thread = profile->threads.items[span->thread->index];
+	const struct profile_wait *wait = span->wait;
+	uint64_t ns = span->weight_ns, runqueue_ns = runqueue_of(span);
+
+	thread->unfiltered_off_cpu_ns += wait->reason == REASON_CPU ? 0 : ns;
+	if (wait->filtered_out)
+		return;
 	if (wait->reason == REASON_CPU) {
 		thread->running_ns += ns;
 		profile->running_ns += ns;
 		return;
 	}
 	thread->off_cpu_ns += ns;
-	thread->runqueue_ns += entry->runqueue_ns;
-	thread->idle_ns += idle ? ns : 0;
+	thread->runqueue_ns += runqueue_ns;
+	thread->idle_ns += wait->idle ? ns : 0;
 	profile->off_cpu_ns += ns;
-	profile->runqueue_ns += entry->runqueue_ns;
-	profile->idle_ns += idle ? ns : 0;
+	profile->runqueue_ns += runqueue_ns;
+	profile->idle_ns += wait->idle ? ns : 0;
 	profile->cut_ns += wait->stack->cut ? ns : 0;
 }
 
 static struct error *add_waker(struct profile *profile, struct profile_wait *wait,
-			       const struct entry *entry, uint64_t count)
+			       const struct profile_span *span, uint64_t count)
 {
-	const struct span_detail *detail = entry->span.detail;
-	uint64_t blocked_ns = entry->span.weight_ns - entry->runqueue_ns;
+	const struct span_detail *detail = span->detail;
+	uint64_t blocked_ns = span->weight_ns - runqueue_of(span);
 	struct profile_waker model = {
 		.kind = detail->waker_kind,
 		.comm = detail->waker_comm,
-		.pid = entry->span.waker ? entry->span.waker->pid : detail->waker_pid,
+		.pid = span->waker ? span->waker->pid : detail->waker_pid,
 		.stack = detail->waker_stack ?: profile->store->no_stack,
 	};
 
@@ -76,19 +79,21 @@ static struct error *add_waker(struct profile *profile, struct profile_wait *wai
 	return NULL;
 }
 
-/* `length` is that of one wait of those that the entry stands for. */
+/* `length` is that of one wait of those that the span stands for. */
 static struct error *add_to_wait(struct profile *profile, struct profile_wait *wait,
-				 const struct entry *entry, uint64_t length)
+				 const struct profile_span *span, uint64_t length)
 {
-	const struct span_detail *detail = entry->span.detail;
-	uint64_t ns = entry->span.weight_ns, count = !detail->part;
+	const struct span_detail *detail = span->detail;
+	uint64_t ns = span->weight_ns, runqueue_ns = runqueue_of(span), count = !detail->part;
 
 	if (detail->flags & WAIT_SAMPLED) {
 		count = length ? MAX((ns + length / 2) / length, 1) : 1;
 		wait->variance += (double)ns * (double)ns;
 	}
+	if (!store_count_thread(profile, wait, span->thread))
+		return error_no_memory();
 	wait->ns += ns;
-	wait->runqueue_ns += entry->runqueue_ns;
+	wait->runqueue_ns += runqueue_ns;
 	wait->count += count;
 	wait->longest_ns = MAX(wait->longest_ns, length);
 	if (detail->object) {
@@ -97,104 +102,101 @@ static struct error *add_to_wait(struct profile *profile, struct profile_wait *w
 		if (!share)
 			return error_no_memory();
 		share->ns += ns;
-		share->runqueue_ns += entry->runqueue_ns;
+		share->runqueue_ns += runqueue_ns;
 		share->count += count;
 		share->longest_ns = MAX(share->longest_ns, length);
 	}
-	return add_waker(profile, wait, entry, count);
+	return add_waker(profile, wait, span, count);
 }
 
-static bool intern_detail(struct profile *profile, struct profile_span *span)
-{
-	span->detail = store_detail(profile, span->detail);
-	return span->detail != NULL;
-}
-
-/* A wait that was held back may have sums by now. */
-static struct profile_wait key_of(const struct profile_span *span, bool idle)
+/* The wait that is like the span's in all but the verdict. NULL where memory ran out. */
+static struct profile_wait *wait_with(const struct aggregator *aggregator,
+				      const struct profile_span *span, struct verdict verdict)
 {
 	const struct profile_wait *wait = span->wait;
 
-	return (struct profile_wait){
-		.comm = wait->comm,
-		.host = wait->host,
-		.command = wait->command,
-		.test = wait->test,
-		.phase = wait->phase,
-		.call = wait->call,
-		.thread = span->thread,
-		.state = wait->state,
-		.reason = wait->reason,
-		.idle = idle,
-		.bystander = wait->bystander,
-		.stack = wait->stack,
-	};
+	if (verdict.keep && verdict.idle == wait->idle)
+		return aggregator->profile->waits.items[wait->index];
+	return store_wait(aggregator->profile,
+			  &(struct profile_wait){
+				  .comm = wait->comm,
+				  .host = wait->host,
+				  .command = wait->command,
+				  .test = wait->test,
+				  .phase = wait->phase,
+				  .call = wait->call,
+				  .thread = span->thread,
+				  .state = wait->state,
+				  .reason = wait->reason,
+				  .idle = verdict.idle,
+				  .filtered_out = !verdict.keep,
+				  .bystander = wait->bystander,
+				  .stack = wait->stack,
+			  },
+			  aggregator->options->by_thread);
 }
 
-static struct error *add_entry(const struct aggregator *aggregator, struct entry entry, bool idle)
+/* Each has the uses of those before it. */
+enum span_use {
+	IN_TOTALS,
+	IN_WAITS,
+	ON_TIMELINE, /* its detail must be interned */
+};
+
+static struct error *add_span(const struct aggregator *aggregator, struct profile_span span,
+			      bool idle, enum span_use use)
 {
 	struct profile *profile = aggregator->profile;
-	struct profile_span *span = &entry.span;
-	struct span_detail detail = *span->detail;
 	struct time_window window = filter_window(aggregator->filter);
-	uint64_t length = span->end_ns - span->begin_ns;
+	uint64_t length = span.end_ns - span.begin_ns;
+	struct span_detail clipped;
 
-	if (window.from_ns || window.to_ns != UINT64_MAX) /* each piece has a window of its own */
-		detail.part = detail.whole_ns = 0;
-	span->detail = &detail;
-	if (!clip(&entry, &detail, window))
+	if (window.from_ns || window.to_ns != UINT64_MAX) {
+		clipped = *span.detail;
+		if (!clip(&span, &clipped, window))
+			return NULL;
+		span.detail = use == ON_TIMELINE ? store_detail(profile, &clipped) : &clipped;
+		if (!span.detail)
+			return error_no_memory();
+	}
+
+	struct verdict verdict = filter_judge_span(aggregator->filter, &span);
+	if (!verdict.keep && !aggregator->options->unfiltered_spans)
 		return NULL;
+	verdict.idle |= idle;
 
-	struct verdict verdict = filter_judge_span(aggregator->filter, span);
-	if (!verdict.keep)
-		return NULL;
-
-	struct profile_wait model = key_of(span, idle || verdict.idle);
-	add_to_totals(profile, &entry, model.idle);
-	if (!entry.listed)
-		return NULL;
-
-	struct profile_wait *wait = store_wait(profile, &model, aggregator->options->by_thread);
-	if (!wait || !store_count_thread(profile, wait, span->thread))
+	struct profile_wait *wait = wait_with(aggregator, &span, verdict);
+	if (!wait)
 		return error_no_memory();
-	span->wait = wait;
-	TRY(add_to_wait(profile, wait, &entry,
-			detail.flags & WAIT_SAMPLED ? length : detail.whole_ns ?: span->weight_ns));
-	if (!aggregator->options->max_spans || !entry.dated)
-		return NULL;
-	if (!intern_detail(profile, span))
-		return error_no_memory();
-	return timeline_add(profile, aggregator->options->max_spans, span);
+	span.wait = wait;
+	add_to_totals(profile, &span);
+	if (!(span.detail->flags & WAIT_SAMPLED))
+		length = span.detail->whole_ns ?: span.weight_ns;
+	if (use >= IN_WAITS)
+		TRY(add_to_wait(profile, wait, &span, length));
+	return use == ON_TIMELINE ? timeline_add(profile, aggregator->options->max_spans, &span)
+				  : NULL;
 }
 
 /* The timeline is made again in the same array, behind the span that is being read. */
 static struct error *add_held(const struct aggregator *aggregator, const bool *idle)
 {
 	struct profile *profile = aggregator->profile;
-	struct profile_store *store = profile->store;
-	AUTO_FREE uint64_t *runqueue_ns = TAKE(store->held_runqueue_ns.items);
-	size_t count = profile->spans.count;
+	const struct profile_span *spans = profile->spans.items;
+	size_t count = TAKE_LEAVING(profile->spans.count, 0);
 
-	store->holds_spans = false;
-	profile->spans.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		struct entry entry = { profile->spans.items[i], runqueue_ns[i], true, true };
-
-		TRY(add_entry(aggregator, entry, idle ? idle[i] : entry.span.wait->idle));
-	}
+	profile->store->holds_spans = false;
+	for (size_t i = 0; i < count; i++)
+		TRY(add_span(aggregator, spans[i], idle ? idle[i] : spans[i].wait->idle,
+			     aggregator->options->max_spans ? ON_TIMELINE : IN_WAITS));
 	return NULL;
 }
 
-static struct error *hold(const struct aggregator *aggregator, struct entry *entry)
+static struct error *hold(const struct aggregator *aggregator, const struct profile_span *span)
 {
-	struct profile *profile = aggregator->profile;
-
-	entry->span.wait = store_wait(profile, entry->span.wait, aggregator->options->by_thread);
-	if (!entry->span.wait || !intern_detail(profile, &entry->span) ||
-	    !ARRAY_PUSH(profile->spans, entry->span) ||
-	    !ARRAY_PUSH(profile->store->held_runqueue_ns, entry->runqueue_ns))
+	if (!ARRAY_PUSH(aggregator->profile->spans, *span))
 		return error_no_memory();
-	if (profile->spans.count < MAX_HELD_SPANS)
+	if (aggregator->profile->spans.count < MAX_HELD_SPANS)
 		return NULL;
 	log_notice(aggregator->options->log,
 		   "with this many waits, what is idle is judged by their stacks alone");
@@ -219,29 +221,34 @@ static uint64_t elapsed(const struct resolved_sample *resolved, uint64_t time)
 	return time - MIN(time, resolved->origin_ns);
 }
 
-struct error *aggregator_add(const struct aggregator *aggregator,
-			     const struct resolved_sample *resolved, bool list)
+static struct profile_wait *wait_of(const struct aggregator *aggregator,
+				    const struct resolved_sample *resolved, const char *phase)
 {
-	const struct profile_source *source = resolved->thread->source;
-	const struct wait_payload *wait = &resolved->wait;
-	uint64_t end = elapsed(resolved, resolved->end_ns);
-	uint64_t begin = resolved->undated ? end : MIN(elapsed(resolved, wait->begin_ns), end);
-	uint64_t woken = wait->woken_ns ? elapsed(resolved, wait->woken_ns) : end;
+	const struct profile_thread *thread = resolved->thread;
+	bool blocked = !resolved->running && resolved->wait.state != WAIT_PREEMPTED;
 	const struct profile_wait model = {
 		.comm = resolved->comm,
-		.host = source->host,
+		.host = thread->source->host,
 		.command = resolved->command,
 		.test = resolved->test,
-		.phase = phase_of(source, begin, end),
-		.call = resolved->call,
-		.thread = resolved->thread,
-		.state = wait->state,
+		.phase = phase,
+		.call = blocked ? resolved->stack->call : NULL,
+		.thread = thread,
+		.state = resolved->wait.state,
 		.reason = resolved_sample_reason(resolved),
 		.idle = resolved_sample_is_idle(resolved),
-		.bystander = resolved->bystander,
+		/* Until profile_sort, it is taken that the command will turn up. */
+		.bystander = thread->source->command_pid && !thread->process->of_command,
 		.stack = resolved->stack,
 	};
-	const struct span_detail detail = {
+
+	return store_wait(aggregator->profile, &model, aggregator->options->by_thread);
+}
+
+static struct span_detail detail_of(const struct resolved_sample *resolved)
+{
+	const struct wait_payload *wait = &resolved->wait;
+	struct span_detail detail = {
 		.flags = wait->flags,
 		.waker_kind = wait->waker_kind,
 		.waker_pid = resolved->waker.thread ? 0 : wait->waker_pid,
@@ -251,28 +258,48 @@ struct error *aggregator_add(const struct aggregator *aggregator,
 		.waker_comm = resolved->waker.comm,
 		.waker_stack = resolved->waker.stack,
 		.object = resolved->object,
-		.call = resolved->call,
 		.cpu_taker_comm = resolved->cpu_taker_comm,
 		.cpu_taker = resolved->cpu_taker,
 	};
-	struct entry entry = {
-		.span = { .thread = resolved->thread,
-			  .wait = &model,
-			  .begin_ns = begin,
-			  .woken_ns = wait->state == WAIT_PREEMPTED ? begin
-								    : MIN(MAX(woken, begin), end),
-			  .end_ns = end,
-			  .detail = &detail,
-			  .weight_ns = resolved->period_ns,
-			  .waker = resolved->waker.thread },
-		.runqueue_ns = MIN(wait->runqueue_ns, resolved->period_ns),
-		.listed = list,
-		.dated = !resolved->undated,
+
+	/* Nearly always it is none or all, and then waits of any weight share a detail. */
+	if (wait->flags & WAIT_SAMPLED)
+		detail.max_runqueue_ns =
+			wait->runqueue_ns < resolved->period_ns ? wait->runqueue_ns : UINT64_MAX;
+	return detail;
+}
+
+struct error *aggregator_add(const struct aggregator *aggregator,
+			     const struct resolved_sample *resolved, bool list)
+{
+	struct profile *profile = aggregator->profile;
+	const struct wait_payload *wait = &resolved->wait;
+	uint64_t end = elapsed(resolved, resolved->end_ns);
+	uint64_t begin = resolved->undated ? end : MIN(elapsed(resolved, wait->begin_ns), end);
+	uint64_t woken = wait->woken_ns ? elapsed(resolved, wait->woken_ns) : end;
+	bool is_kept = list && !resolved->undated &&
+		       (profile->store->holds_spans || aggregator->options->max_spans);
+	const struct span_detail detail = detail_of(resolved);
+	const struct profile_span span = {
+		.thread = resolved->thread,
+		.wait = wait_of(aggregator, resolved,
+				phase_of(resolved->thread->source, begin, end)),
+		.begin_ns = begin,
+		.woken_ns = wait->state == WAIT_PREEMPTED ? begin : MIN(MAX(woken, begin), end),
+		.end_ns = end,
+		.detail = is_kept ? store_detail(profile, &detail) : &detail,
+		.weight_ns = resolved->period_ns,
+		.waker = resolved->waker.thread,
 	};
 
-	if (aggregator->profile->store->holds_spans && entry.listed && entry.dated)
-		return hold(aggregator, &entry);
-	return add_entry(aggregator, entry, model.idle);
+	if (!span.wait || !span.detail)
+		return error_no_memory();
+	if (is_kept && profile->store->holds_spans)
+		return hold(aggregator, &span);
+	return add_span(aggregator, span, span.wait->idle,
+			is_kept ? ON_TIMELINE
+			: list	? IN_WAITS
+				: IN_TOTALS);
 }
 
 struct error *aggregator_finish(const struct aggregator *aggregator)

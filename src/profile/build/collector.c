@@ -1,6 +1,5 @@
 #include "profile/build/collector.h"
 
-#include "base/text.h"
 #include "profile/build/aggregator.h"
 #include "profile/build/fact_reader.h"
 #include "profile/build/recent_wakers.h"
@@ -11,8 +10,8 @@
 #include "profile/store.h"
 
 static const struct fact_reader *const readers[] = {
-	&command_reader, &object_reader, &exit_reader,	    &cpu_reader,
-	&phase_reader,	 &test_reader,	 &goroutine_reader, &gil_reader,
+	&command_reader, &object_reader,    &exit_reader, &cpu_reader,
+	&phase_reader,	 &goroutine_reader, &gil_reader,
 };
 
 struct collector {
@@ -47,8 +46,7 @@ struct error *collector_new(const struct collector_setup *setup, struct collecto
 	c->thread_table = (struct thread_table){ .profile = c->profile,
 						 .source = c->info.source,
 						 .machine = setup->machine,
-						 .info = &c->info,
-						 .first_wait = c->profile->waits.count };
+						 .info = &c->info };
 	TRY(resolver_new(setup, &c->resolver));
 	for (size_t i = 0; i < COUNT_OF(readers); i++) {
 		c->facts[i] = (struct fact_context){ c->profile,
@@ -91,22 +89,22 @@ struct stall_length collector_stall(const struct collector *c)
 static struct error *find_waker(struct collector *c, struct resolved_sample *resolved)
 {
 	const struct wait_payload *wait = &resolved->wait;
-	const struct task *waker = wait->waker_kind == WAKER_TASK
-					   ? thread_table_find(&c->thread_table, wait->waker_tid)
-					   : NULL;
+	const struct profile_thread *waker =
+		wait->waker_kind == WAKER_TASK
+			? thread_table_find(&c->thread_table, wait->waker_tid)
+			: NULL;
 
 	if (wait->waker_kind == WAKER_NONE)
 		return NULL;
-	resolved->waker.thread = waker ? waker->thread : NULL;
-	resolved->waker.is_child = waker && profile_process_is_below(waker->thread->process,
-								     resolved->thread->process);
+	resolved->waker.thread = waker;
+	resolved->waker.is_child =
+		waker && profile_process_is_below(waker->process, resolved->thread->process);
 	resolved->waker.stack = recent_wakers_stack(&c->wakers, wait->waker_id);
 	/* A runtime may have given it a name of which the kernel keeps only the start. */
-	if (waker && strlen(wait->waker_comm) == COMM_SIZE - 1 &&
-	    starts_with(waker->comm, wait->waker_comm))
+	if (waker && strncmp(waker->comm, wait->waker_comm, COMM_SIZE - 1) == 0)
 		resolved->waker.comm = waker->comm;
 	else
-		resolved->waker.comm = recent_wakers_name(&c->wakers, c->profile, wait);
+		resolved->waker.comm = store_string(c->profile, wait->waker_comm);
 	return resolved->waker.comm ? NULL : error_no_memory();
 }
 
@@ -120,10 +118,9 @@ static struct error *add_whole_wait(struct collector *c, const struct resolved_s
 /* A wait that is still open is held back until the thread's next one shows whether it goes on. */
 static struct error *add_wait(struct collector *c, struct resolved_sample *resolved)
 {
+	uint32_t tid = resolved->thread->tid;
 	struct resolved_sample *open =
-		table_count(&c->open_waits)
-			? table_find(&c->open_waits, &resolved->tid, sizeof(resolved->tid))
-			: NULL;
+		table_count(&c->open_waits) ? table_find(&c->open_waits, &tid, sizeof(tid)) : NULL;
 
 	if (open) {
 		struct resolved_sample whole = *open;
@@ -140,8 +137,7 @@ static struct error *add_wait(struct collector *c, struct resolved_sample *resol
 	c->stall.after_ns = resolved_sample_stall_ns(resolved);
 	if (!(resolved->wait.flags & WAIT_CLIPPED_END))
 		return add_whole_wait(c, resolved);
-	open = table_intern(&c->open_waits, &resolved->tid, sizeof(resolved->tid), sizeof(*open),
-			    NULL);
+	open = table_intern(&c->open_waits, &tid, sizeof(tid), sizeof(*open), NULL);
 	if (!open)
 		return error_no_memory();
 	*open = *resolved;
@@ -151,24 +147,21 @@ static struct error *add_wait(struct collector *c, struct resolved_sample *resol
 static struct error *add_time(struct collector *c, const struct sample_role *role, unsigned cpumode)
 {
 	const struct sample *sample = &role->sample;
-	const struct task *task =
+	struct profile_thread *thread =
 		thread_table_intern(&c->thread_table, sample->who.pid, sample->who.tid);
 
-	if (!task)
+	if (!thread)
 		return error_no_memory();
 	c->profile->unfiltered.samples++;
 	c->profile->unfiltered.off_cpu_ns += role->kind == SAMPLE_IS_WAIT ? sample->period : 0;
-	if (!c->profile->store->holds_spans &&
-	    !filter_keeps_task(c->aggregator.filter, task->pid, task->tid, task->comm))
+	if (!c->profile->store->holds_spans && !c->aggregator.options->unfiltered_spans &&
+	    !filter_keeps_thread(c->aggregator.filter, thread, thread->comm))
 		return NULL;
 
 	struct resolved_sample resolved = {
-		.thread = task->thread,
-		.pid = task->pid,
-		.tid = task->tid,
-		.comm = task->comm,
-		.command = task->thread->process->command,
-		.bystander = thread_table_is_bystander(&c->thread_table, task),
+		.thread = thread,
+		.comm = thread->comm,
+		.command = thread->process->command,
 		.running = role->kind == SAMPLE_IS_RUNNING,
 		.undated = role->undated,
 		.origin_ns = c->info.first_ns,
@@ -178,11 +171,13 @@ static struct error *add_time(struct collector *c, const struct sample_role *rol
 	};
 	TRY(resolver_stack(c->resolver, sample, cpumode, &resolved.stack));
 	resolved.test = resolved.stack->test;
+	if (!resolved.test && resolved.stack->in_rust_test && thread->tid != thread->pid)
+		resolved.test = thread->comm;
 	if (!resolved.running)
 		TRY(find_waker(c, &resolved));
 	for (size_t i = 0; i < c->reader_count; i++)
 		if (readers[i]->sample)
-			TRY(readers[i]->sample(&c->facts[i], sample, &resolved));
+			TRY(readers[i]->sample(&c->facts[i], &resolved));
 	if (resolved.running)
 		return aggregator_add(&c->aggregator, &resolved,
 				      c->aggregator.options->running ||
@@ -194,16 +189,14 @@ static struct error *add_tracepoint(struct collector *c, const struct sample_rol
 				    unsigned cpumode)
 {
 	const struct sample *sample = &role->sample;
-	struct resolved_sample who = { .tid = sample->who.tid };
+	struct resolved_sample who = { 0 };
 
-	if (who.tid && who.tid != UINT32_MAX) {
-		const struct task *task =
-			thread_table_intern(&c->thread_table, sample->who.pid, who.tid);
-
-		if (!task)
+	if (sample->who.tid && sample->who.tid != UINT32_MAX) {
+		who.thread =
+			thread_table_intern(&c->thread_table, sample->who.pid, sample->who.tid);
+		if (!who.thread)
 			return error_no_memory();
-		who.thread = task->thread;
-		who.comm = task->comm;
+		who.comm = who.thread->comm;
 		TRY(resolver_stack(c->resolver, sample, cpumode, &who.stack));
 	}
 	if (role->kind == SAMPLE_IS_SWITCH)
@@ -284,7 +277,7 @@ struct error *collector_finish(struct collector *c)
 	}
 	TRY(resolver_finish(c->resolver));
 	stream_info_finish(&c->info);
-	thread_table_finish(&c->thread_table, &c->info);
+	thread_table_finish(&c->thread_table);
 	ARRAY_FOR_EACH(threshold, source->thresholds)
 		source->highest_threshold_ns = MAX(source->highest_threshold_ns, threshold->ns);
 	source->has_waits = c->roles.has_waits;

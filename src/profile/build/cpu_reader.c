@@ -1,16 +1,23 @@
 /* The CPUs that the job had, who took them, and how far load raised the thresholds. */
+#include "base/text.h"
 #include "perfdata/scheduling.h"
 #include "profile/build/fact_reader.h"
 
 /* The job may use the CPUs of a set if it did at least this share of its work under that set. */
 #define LEAST_WORK_DIVISOR 20
 #define MAX_SET_SIZE 1024
+#define CGROUP_PREFIX "cgroup "
+#define QUOTA_PREFIX ", quota "
+/* A short job gets a whole period's quota at each of its ends. */
+#define QUOTA_OVERRUN 1.5
 
 struct cpu_reading {
 	struct table work; /* from a set of CPUs to the job's CPU time in threads that had it */
 	struct buffer usual;
 	uint64_t first_stolen_ns, last_stolen_ns;
 	bool has_cpus;
+	const char *throttler; /* "cgroup /ci/job, quota 0.5 CPUs" */
+	bool has_several_throttlers;
 };
 
 static unsigned count_cpus(const uint8_t *set, size_t size)
@@ -89,25 +96,30 @@ static struct error *read_record(const struct fact_context *context, const struc
 	if (threshold_note_parse(&note, &threshold))
 		return read_threshold(context, note.time, &threshold);
 
-	const struct task *task = affinity_note_parse(&note, &affinity)
-					  ? thread_table_find(context->threads, affinity.tid)
-					  : NULL;
-	return task ? add_work(context, task->thread, affinity.allowed) : NULL;
+	struct profile_thread *thread = affinity_note_parse(&note, &affinity)
+						? thread_table_find(context->threads, affinity.tid)
+						: NULL;
+	return thread ? add_work(context, thread, affinity.allowed) : NULL;
 }
 
 static struct error *read_sample(const struct fact_context *context,
-				 UNUSED const struct sample *sample,
+
 				 struct resolved_sample *resolved)
 {
+	struct cpu_reading *reading = context->state;
+	const struct profile_object *object = resolved->object;
 	struct stored_task taker;
 
+	if (object && object->kind == OBJECT_CGROUP && is_of_job(context, resolved->thread)) {
+		reading->has_several_throttlers |=
+			reading->throttler && reading->throttler != object->name;
+		reading->throttler = object->name;
+	}
 	if (resolved->running || !cpu_taker_find(resolved->wait.sections, &taker))
 		return NULL;
 	if (taker.tid) {
-		const struct task *task = thread_table_find(context->threads, taker.tid);
-
-		resolved->cpu_taker = task ? task->thread : NULL;
-		resolved->cpu_taker_comm = task ? task->comm : NULL;
+		resolved->cpu_taker = thread_table_find(context->threads, taker.tid);
+		resolved->cpu_taker_comm = resolved->cpu_taker ? resolved->cpu_taker->comm : NULL;
 		return NULL;
 	}
 	resolved->cpu_taker_comm = store_string(context->profile, taker.comm);
@@ -131,8 +143,7 @@ static unsigned count_allowed(const struct cpu_reading *reading)
 	return count_cpus(allowed, sizeof(allowed));
 }
 
-/* What is left of its life after its waits and its CPU time, which the kernel keeps free of theft.
- */
+/* Its life less its waits and its CPU time, in which the kernel counts no stolen time. */
 static uint64_t unaccounted_ns(const struct profile_thread *thread)
 {
 	uint64_t life_ns = MIN(thread->end_ns - thread->begin_ns, (uint64_t)INT64_MAX);
@@ -163,6 +174,29 @@ static void share_stolen_time(const struct fact_context *context, uint64_t machi
 	}
 }
 
+/* Where the job had more CPU time than the quota gives, only a part of it was in that cgroup. */
+static struct error *take_quota(const struct fact_context *context, const char *throttler)
+{
+	const char *comma = strrchr(throttler, ',');
+	double used_ns = 0;
+
+	if (!comma || !starts_with(throttler, CGROUP_PREFIX) || !starts_with(comma, QUOTA_PREFIX))
+		return NULL;
+	ARRAY_FOR_EACH(thread, context->profile->threads)
+		used_ns += is_of_job(context, *thread) ? (double)(*thread)->exact.cpu_ns : 0;
+
+	double quota = strtod(comma + strlen(QUOTA_PREFIX), NULL);
+	if (!(quota > 0 && quota <= 8 * MAX_SET_SIZE) ||
+	    used_ns > QUOTA_OVERRUN * quota * (double)context->source->duration_ns)
+		return NULL;
+
+	const char *start = throttler + strlen(CGROUP_PREFIX);
+	AUTO_FREE char *path = strndup(start, (size_t)(comma - start));
+	context->source->cpus.quota = quota;
+	context->source->cpus.quota_cgroup = path ? store_string(context->profile, path) : NULL;
+	return context->source->cpus.quota_cgroup ? NULL : error_no_memory();
+}
+
 static struct error *finish(const struct fact_context *context)
 {
 	struct cpu_reading *reading = context->state;
@@ -175,7 +209,9 @@ static struct error *finish(const struct fact_context *context)
 		count_allowed(reading) ?: count_cpus(usual.data, usual.size);
 	share_stolen_time(context, reading->last_stolen_ns -
 					   MIN(reading->last_stolen_ns, reading->first_stolen_ns));
-	return NULL;
+	return reading->throttler && !reading->has_several_throttlers
+		       ? take_quota(context, reading->throttler)
+		       : NULL;
 }
 
 static void release(void *state)

@@ -5,7 +5,7 @@ static int compare_parts(const void *left, const void *right)
 	const struct resolved_sample *a = left, *b = right;
 	int by_host = strcmp(a->thread->source->host, b->thread->source->host);
 
-	return by_host ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->end_ns, b->end_ns);
+	return by_host ?: COMPARE(a->thread->tid, b->thread->tid) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
 static void take_from_whole(struct resolved_sample *part, const struct resolved_sample *whole)
@@ -15,7 +15,6 @@ static void take_from_whole(struct resolved_sample *part, const struct resolved_
 	part->reason = whole->reason;
 	part->marks = whole->marks;
 	part->object = whole->object;
-	part->call = whole->call;
 	part->test = whole->test;
 	part->whole_ns = whole->period_ns;
 	part->wait.state = whole->wait.state;

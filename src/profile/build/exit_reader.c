@@ -6,9 +6,7 @@
 
 static struct profile_thread *find_thread(const struct fact_context *context, uint32_t tid)
 {
-	const struct task *task = tid ? thread_table_find(context->threads, tid) : NULL;
-
-	return task ? task->thread : NULL;
+	return tid ? thread_table_find(context->threads, tid) : NULL;
 }
 
 static struct error *read_kill(const struct fact_context *context, uint64_t time,

@@ -11,8 +11,8 @@ struct fact_context {
 	struct profile *profile; /* for store_string, store_object and store_command */
 	struct profile_source *source;
 	const struct stream_info *info; /* for stream_info_elapsed */
-	struct thread_table *threads;	/* a task has its thread, and that its process */
-	void *state;			/* the reader's own, zeroed at first */
+	struct thread_table *threads;
+	void *state; /* the reader's own, zeroed at first */
 	struct resolver *resolver;
 	struct late_phases *late_phases; /* may be NULL */
 };
@@ -23,7 +23,7 @@ struct fact_reader {
 	/* Each record that is no sample, after the thread table has had it. */
 	struct error *(*record)(const struct fact_context *context, const struct record *rec);
 	/* Each wait, part of a wait and sample of running time, with its stack and its waker. */
-	struct error *(*sample)(const struct fact_context *context, const struct sample *sample,
+	struct error *(*sample)(const struct fact_context *context,
 				struct resolved_sample *resolved);
 	/* Once the source's duration and its threads' times are settled. */
 	struct error *(*finish)(const struct fact_context *context);
@@ -31,4 +31,4 @@ struct fact_reader {
 };
 
 extern const struct fact_reader command_reader, object_reader, exit_reader, cpu_reader,
-	phase_reader, test_reader, goroutine_reader, gil_reader;
+	phase_reader, goroutine_reader, gil_reader;

@@ -4,7 +4,7 @@
 #include "runtime/script_reader.h"
 
 static struct error *read_sample(const struct fact_context *context,
-				 UNUSED const struct sample *sample,
+
 				 struct resolved_sample *resolved)
 {
 	struct span frames;
@@ -20,15 +20,14 @@ static struct error *read_sample(const struct fact_context *context,
 		return error_no_memory();
 	resolved->marks |= MARK_LOCK;
 
-	/* A waiter wakes every few milliseconds to ask again. It was not the timer that it awaited.
-	 */
-	const struct task *holder = thread_table_find(context->threads, tid);
+	/* A timer wakes it every few milliseconds to ask again, but it waits for the holder. */
+	const struct profile_thread *holder = thread_table_find(context->threads, tid);
 	if (!holder || resolved->wait.waker_kind == WAKER_TASK)
 		return NULL;
 	resolved->wait.waker_kind = WAKER_TASK;
 	resolved->wait.waker_pid = holder->pid;
 	resolved->wait.waker_tid = holder->tid;
-	resolved->waker.thread = holder->thread;
+	resolved->waker.thread = holder;
 	resolved->waker.comm = holder->comm;
 	return resolver_script_stack(context->resolver, frames, &resolved->waker.stack);
 }

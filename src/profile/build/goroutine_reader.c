@@ -46,10 +46,10 @@ static bool shows_progress(const struct fact_context *context,
 }
 
 static struct error *read_sample(const struct fact_context *context,
-				 UNUSED const struct sample *sample,
+
 				 struct resolved_sample *resolved)
 {
-	struct profile_process *process = (struct profile_process *)resolved->thread->process;
+	struct profile_process *process = resolved->thread->process;
 	struct cursor section;
 
 	if (process->parked.count && shows_progress(context, process, resolved))
@@ -58,7 +58,7 @@ static struct error *read_sample(const struct fact_context *context,
 		return NULL;
 
 	const char *test = cursor_string(&section);
-	if (test[0] && !resolved->test && !resolved->stack->test)
+	if (test[0] && !resolved->test)
 		TRY(name_test(context->profile, test, &resolved->test));
 	process->parked.count = 0;
 	process->parked_until_ns = stream_info_elapsed(context->info, resolved->end_ns);

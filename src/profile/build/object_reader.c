@@ -2,7 +2,6 @@
 #include "base/units.h"
 #include "perfdata/wait_object.h"
 #include "profile/build/fact_reader.h"
-#include "profile/library_call.h"
 
 static void read_reason(struct resolved_sample *resolved)
 {
@@ -24,11 +23,10 @@ static void read_reason(struct resolved_sample *resolved)
 static void settle_futex(const struct fact_context *context, struct resolved_sample *resolved,
 			 struct wait_object *object, struct buffer *name)
 {
-	const struct task *owner = thread_table_find(context->threads, object->task);
 	unsigned marks = resolved->stack->clues.marks;
 
-	if (object->task && owner && marks & (MARK_LOCK | MARK_JOIN) && !(marks & MARK_PARKED))
-		resolved->awaited = owner->thread;
+	if (object->task && marks & (MARK_LOCK | MARK_JOIN) && !(marks & MARK_PARKED))
+		resolved->awaited = thread_table_find(context->threads, object->task);
 	object->task = 0;
 	if (resolved->reason == REASON_SLEEP) {
 		object->kind = OBJECT_TIMER;
@@ -57,12 +55,13 @@ static struct error *read_object(const struct fact_context *context,
 
 	const struct profile_process *process =
 		object.task ? thread_table_process(context->threads, object.task) : NULL;
+	/* vfork returns before the child has a label of its own. */
 	if (object.kind == OBJECT_CHILD && resolved->wait.state == WAIT_UNINTERRUPTIBLE)
-		object.name =
-			"a new process"; /* vfork returns before that has a label of its own */
+		object.name = "a new process";
+	else if (process && object.kind == OBJECT_CHILD)
+		object.name = profile_process_label(process);
 	else if (process)
-		*(object.kind == OBJECT_CHILD ? &object.name : &object.holder) =
-			profile_process_label(process);
+		object.holder = profile_process_label(process);
 	if (!*object.name)
 		return buffer_check(&name);
 	if (process)
@@ -82,14 +81,12 @@ static struct error *read_object(const struct fact_context *context,
 }
 
 static struct error *read_sample(const struct fact_context *context,
-				 UNUSED const struct sample *sample,
+
 				 struct resolved_sample *resolved)
 {
 	if (resolved->running)
 		return NULL;
 	read_reason(resolved);
-	if (resolved->wait.state != WAIT_PREEMPTED)
-		resolved->call = stack_library_call(resolved->stack);
 	return read_object(context, resolved);
 }
 

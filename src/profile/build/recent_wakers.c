@@ -1,7 +1,5 @@
 #include "profile/build/recent_wakers.h"
 
-#include "profile/store.h"
-
 /* An id is a CPU in the high bits and a count in the low, so each CPU takes the sets in turn. */
 static size_t set_of(uint64_t id)
 {
@@ -27,17 +25,4 @@ const struct profile_stack *recent_wakers_stack(const struct recent_wakers *wake
 		if (set[i].id == id)
 			return set[i].stack;
 	return NULL;
-}
-
-const char *recent_wakers_name(struct recent_wakers *wakers, struct profile *profile,
-			       const struct wait_payload *wait)
-{
-	struct waker_name *name =
-		&wakers->names[(wait->waker_tid + wait->waker_kind) % WAKER_NAMES];
-
-	if (!name->interned || memcmp(name->recorded, wait->waker_comm, COMM_SIZE) != 0) {
-		memcpy(name->recorded, wait->waker_comm, COMM_SIZE);
-		name->interned = store_string(profile, wait->waker_comm);
-	}
-	return name->interned;
 }

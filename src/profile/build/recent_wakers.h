@@ -5,7 +5,6 @@
 
 #define WAKER_SET_BITS 12
 #define WAKER_WAYS 8
-#define WAKER_NAMES 256
 
 /* Zeroed is empty. */
 struct recent_wakers {
@@ -13,16 +12,9 @@ struct recent_wakers {
 		uint64_t id;
 		const struct profile_stack *stack;
 	} sets[1 << WAKER_SET_BITS][WAKER_WAYS];
-	struct waker_name {
-		char recorded[COMM_SIZE];
-		const char *interned;
-	} names[WAKER_NAMES];
 };
 
 /* Where to put the stack that has this id. An old one makes room. */
 const struct profile_stack **recent_wakers_add(struct recent_wakers *wakers, uint64_t id);
 /* NULL if there is none. */
 const struct profile_stack *recent_wakers_stack(const struct recent_wakers *wakers, uint64_t id);
-/* The interned name of the wait's waker. NULL where memory ran out. */
-const char *recent_wakers_name(struct recent_wakers *wakers, struct profile *profile,
-			       const struct wait_payload *wait);

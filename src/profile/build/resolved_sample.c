@@ -20,7 +20,7 @@ bool resolved_sample_is_idle(const struct resolved_sample *resolved)
 		.flags = resolved->wait.flags,
 		.waker_kind = resolved->wait.waker_kind,
 		.waker_is_child = resolved->waker.is_child,
-		.main_thread = resolved->pid == resolved->tid,
+		.main_thread = resolved->thread->pid == resolved->thread->tid,
 	});
 }
 
@@ -43,7 +43,8 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	struct resolved_sample first = *whole;
 
 	if (!(next->wait.flags & WAIT_CLIPPED_BEGIN) || next->wait.flags & WAIT_SAMPLED ||
-	    next->wait.begin_ns != first.end_ns || next->tid != first.tid || next->pid != first.pid)
+	    next->wait.begin_ns != first.end_ns || next->thread->tid != first.thread->tid ||
+	    next->thread->pid != first.thread->pid)
 		return false;
 	if (first.wait.waker_kind == WAKER_NONE)
 		*whole = *next;
@@ -57,7 +58,6 @@ bool resolved_sample_extend(struct resolved_sample *whole, const struct resolved
 	whole->marks |= other->marks;
 	whole->object = whole->object ?: other->object;
 	whole->awaited = whole->awaited ?: other->awaited;
-	whole->call = whole->call ?: other->call;
 	whole->test = whole->test ?: other->test;
 	if (next->cpu_taker_comm) {
 		whole->cpu_taker_comm = next->cpu_taker_comm;

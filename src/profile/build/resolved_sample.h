@@ -5,9 +5,7 @@
 
 struct resolved_sample {
 	struct profile_thread *thread;
-	uint32_t pid, tid;
 	const char *comm;
-	bool bystander;
 	bool running, undated; /* see struct sample_role */
 	const struct profile_stack *stack;
 	uint64_t origin_ns;	    /* when its source began */
@@ -25,7 +23,7 @@ struct resolved_sample {
 	enum reason reason;
 	unsigned marks; /* enum mark, beside those of the stack */
 	const struct profile_object *object;
-	const char *call, *test;
+	const char *test;
 	const char *cpu_taker_comm;
 	const struct profile_thread *cpu_taker, *awaited;
 	/* See struct span_detail. */

@@ -105,10 +105,10 @@ struct error *switch_waits_add_switch(struct switch_waits *waits, const struct s
 		table_intern(&waits->tids, &kernel_id, sizeof(kernel_id), sizeof(*tid), NULL);
 	if (!tid)
 		return error_no_memory();
-	*tid = who->tid;
+	*tid = who->thread->tid;
 	return add_moment(waits,
 			  (struct switch_moment){ .time = time,
-						  .tid = who->tid,
+						  .tid = who->thread->tid,
 						  .kind = MOMENT_LEAVES,
 						  .state = (uint8_t)state_of(state) },
 			  who);
@@ -143,8 +143,6 @@ static struct resolved_sample make_wait(const struct switch_moment *leaves,
 {
 	struct resolved_sample made = {
 		.thread = leaves->thread,
-		.pid = leaves->thread->pid,
-		.tid = leaves->tid,
 		.comm = leaves->comm,
 		.stack = leaves->stack,
 		.end_ns = end_ns,

@@ -236,6 +236,7 @@ struct error *stack_find_test(struct profile *profile, struct profile_stack *mod
 		for (size_t j = 0; j < COUNT_OF(callers); j++)
 			if (is_caller(frame, &callers[j]))
 				callers[j].name(inner, &name);
+		model->in_rust_test |= starts_with(frame->name, RUST_CALLER);
 		name_go_test(frame, below_go_runner, &name);
 		name_google_test(frame, &name);
 		below_go_runner = strcmp(frame->name, "testing.tRunner") == 0;
@@ -243,12 +244,4 @@ struct error *stack_find_test(struct profile *profile, struct profile_stack *mod
 	TRY(buffer_check(&name));
 	model->test = name.size ? store_string(profile, buffer_string(&name)) : NULL;
 	return name.size && !model->test ? error_no_memory() : NULL;
-}
-
-bool stack_is_in_rust_test(const struct profile_stack *stack)
-{
-	for (size_t i = 0; i < stack->user_depth; i++)
-		if (starts_with(stack->frames[i]->name, RUST_CALLER))
-			return true;
-	return false;
 }

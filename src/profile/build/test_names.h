@@ -5,5 +5,3 @@
 
 /* Sets the test of a stack whose frames are filled in, where they show one. */
 struct error *stack_find_test(struct profile *profile, struct profile_stack *model);
-/* Whether it is in a test of Rust, whose thread has its name even where its frames are inlined. */
-bool stack_is_in_rust_test(const struct profile_stack *stack);

@@ -4,30 +4,31 @@
 
 void thread_table_release(struct thread_table *thread_table)
 {
-	table_release(&thread_table->tasks);
+	table_release(&thread_table->threads);
 	table_release(&thread_table->processes);
 }
 
-struct task *thread_table_find(struct thread_table *thread_table, uint32_t tid)
+struct profile_thread *thread_table_find(struct thread_table *thread_table, uint32_t tid)
 {
-	return table_find(&thread_table->tasks, &tid, sizeof(tid));
+	struct profile_thread **thread = table_find(&thread_table->threads, &tid, sizeof(tid));
+
+	return thread ? *thread : NULL;
 }
 
-static bool rename_task(struct thread_table *thread_table, struct task *task)
+static bool take_name(struct thread_table *thread_table, struct profile_thread *thread)
 {
-	const struct thread *thread = machine_find_thread(thread_table->machine, task->tid);
+	const struct thread *known = machine_find_thread(thread_table->machine, thread->tid);
 	char number[16];
 	const char *comm = number;
 
-	if (thread && thread->comm[0])
-		comm = thread->comm;
-	else if (!task->tid)
+	if (known && known->comm[0])
+		comm = known->comm;
+	else if (!thread->tid)
 		comm = "swapper";
 	else
-		snprintf(number, sizeof(number), ":%d", (int32_t)task->tid);
-	task->comm = store_string(thread_table->profile, comm);
-	task->thread->comm = task->comm;
-	return task->comm != NULL;
+		snprintf(number, sizeof(number), ":%d", (int32_t)thread->tid);
+	thread->comm = store_string(thread_table->profile, comm);
+	return thread->comm != NULL;
 }
 
 static struct profile_process *new_process(struct thread_table *thread_table, uint32_t pid)
@@ -80,30 +81,30 @@ static void judge_process(struct thread_table *thread_table, struct profile_proc
 			      (process->parent && process->parent->of_command);
 }
 
-/* Takes the tid over from any earlier task. */
-static struct task *add_task(struct thread_table *thread_table, uint32_t pid, uint32_t tid,
-			     bool born)
+/* Takes the tid over from any earlier thread. */
+static struct profile_thread *add_thread(struct thread_table *thread_table, uint32_t pid,
+					 uint32_t tid, bool born)
 {
-	struct task model = { .thread = new_thread(thread_table, pid, tid, born),
-			      .pid = pid,
-			      .tid = tid };
+	struct profile_thread *thread = new_thread(thread_table, pid, tid, born);
 
-	if (!model.thread || !rename_task(thread_table, &model))
+	if (!thread || !take_name(thread_table, thread))
 		return NULL;
-	judge_process(thread_table, model.thread->process);
+	judge_process(thread_table, thread->process);
 
-	struct task *task =
-		table_intern(&thread_table->tasks, &tid, sizeof(tid), sizeof(*task), NULL);
-	if (task)
-		*task = model;
-	return task;
+	struct profile_thread **latest =
+		table_intern(&thread_table->threads, &tid, sizeof(tid), sizeof(*latest), NULL);
+	if (!latest)
+		return NULL;
+	*latest = thread;
+	return thread;
 }
 
-struct task *thread_table_intern(struct thread_table *thread_table, uint32_t pid, uint32_t tid)
+struct profile_thread *thread_table_intern(struct thread_table *thread_table, uint32_t pid,
+					   uint32_t tid)
 {
-	struct task *task = thread_table_find(thread_table, tid);
+	struct profile_thread *thread = thread_table_find(thread_table, tid);
 
-	return task && task->pid == pid ? task : add_task(thread_table, pid, tid, false);
+	return thread && thread->pid == pid ? thread : add_thread(thread_table, pid, tid, false);
 }
 
 struct profile_process *thread_table_process(struct thread_table *thread_table, uint32_t pid)
@@ -153,21 +154,21 @@ static struct error *on_fork(struct thread_table *thread_table, const struct rec
 	TRY(task_parse(rec, &fields));
 
 	bool born = !fields.made_up && (rec->time || fields.time);
-	const struct task *found = thread_table_find(thread_table, fields.parent_tid);
-	const struct profile_thread *parent = found ? found->thread : NULL;
-	struct task *child = born ? add_task(thread_table, fields.pid, fields.tid, true)
-				  : thread_table_intern(thread_table, fields.pid, fields.tid);
+	const struct profile_thread *parent = thread_table_find(thread_table, fields.parent_tid);
+	struct profile_thread *child =
+		born ? add_thread(thread_table, fields.pid, fields.tid, true)
+		     : thread_table_intern(thread_table, fields.pid, fields.tid);
 	if (!child)
 		return error_no_memory();
-	if (parent && parent->index < child->thread->index)
-		child->thread->parent = parent;
+	if (parent && parent->index < child->index)
+		child->parent = parent;
 	if (born) {
-		child->thread->forked = true;
-		child->thread->begin_ns = rec->time ?: fields.time;
+		child->forked = true;
+		child->begin_ns = rec->time ?: fields.time;
 	}
 	if (fields.pid != fields.tid)
 		return NULL;
-	return adopt(thread_table, child->thread->process,
+	return adopt(thread_table, child->process,
 		     thread_table_process(thread_table, fields.parent_pid), born);
 }
 
@@ -176,10 +177,10 @@ static struct error *on_exit_record(struct thread_table *thread_table, const str
 	struct task_fields fields;
 	TRY(task_parse(rec, &fields));
 
-	struct task *task = thread_table_find(thread_table, fields.tid);
-	if (task) {
-		task->thread->exited = true;
-		task->thread->end_ns = rec->time ?: fields.time;
+	struct profile_thread *thread = thread_table_find(thread_table, fields.tid);
+	if (thread) {
+		thread->exited = true;
+		thread->end_ns = rec->time ?: fields.time;
 	}
 	return NULL;
 }
@@ -189,22 +190,22 @@ static struct error *on_comm(struct thread_table *thread_table, const struct rec
 	struct comm_fields fields;
 	TRY(comm_parse(rec, &fields));
 
-	struct task *task = thread_table_intern(thread_table, fields.pid, fields.tid);
-	struct former_name former = { task ? task->comm : NULL, rec->time };
-	if (!task || !rename_task(thread_table, task))
+	struct profile_thread *thread = thread_table_intern(thread_table, fields.pid, fields.tid);
+	struct former_name former = { thread ? thread->comm : NULL, rec->time };
+	if (!thread || !take_name(thread_table, thread))
 		return error_no_memory();
-	if (former.comm != task->comm && !ARRAY_PUSH(task->thread->former_names, former))
+	if (former.comm != thread->comm && !ARRAY_PUSH(thread->former_names, former))
 		return error_no_memory();
 	if (!fields.exec)
 		return NULL;
 	/* The command's time counts from its exec: before that it waits for the recorder. */
-	if (!task->ran_exec && task->pid == thread_table->source->command_pid)
-		task->thread->begin_ns = rec->time;
-	task->ran_exec = true;
-	task->thread->exited = false; /* where another thread has taken the leader's place */
+	if (thread->pid == thread_table->source->command_pid &&
+	    !TAKE_LEAVING(thread_table->command_ran_exec, true))
+		thread->begin_ns = rec->time;
+	thread->exited = false; /* where another thread has taken the leader's place */
 
 	/* The old label is wrong from here on, even if the new one was lost. */
-	struct profile_process *process = task->thread->process;
+	struct profile_process *process = thread->process;
 	if (!process->command || process->commands.items[process->commands.count - 1].since_ns >=
 					 stream_info_elapsed(thread_table->info, rec->time))
 		return NULL;
@@ -221,16 +222,16 @@ static void find_command(struct thread_table *thread_table)
 
 static struct error *on_thread_note(struct thread_table *thread_table, const struct note *note)
 {
-	const struct task *task =
+	struct profile_thread *thread =
 		thread_table_intern(thread_table, note->thread.pid, note->thread.tid);
 
-	if (!task)
+	if (!thread)
 		return error_no_memory();
-	task->thread->exact.known = true;
-	task->thread->exact.waits = note->thread.waits;
-	task->thread->exact.off_cpu_ns = note->thread.off_cpu_ns;
-	task->thread->exact.runqueue_ns = note->thread.runqueue_ns;
-	task->thread->exact.cpu_ns = note->thread.cpu_ns;
+	thread->exact.known = true;
+	thread->exact.waits = note->thread.waits;
+	thread->exact.off_cpu_ns = note->thread.off_cpu_ns;
+	thread->exact.runqueue_ns = note->thread.runqueue_ns;
+	thread->exact.cpu_ns = note->thread.cpu_ns;
 	return NULL;
 }
 
@@ -255,13 +256,10 @@ struct error *thread_table_update(struct thread_table *thread_table, const struc
 	}
 }
 
-void thread_table_finish(struct thread_table *thread_table, const struct stream_info *info)
+void thread_table_finish(struct thread_table *thread_table)
 {
-	bool has_command = thread_table->source->command_process != NULL;
+	const struct stream_info *info = thread_table->info;
 
-	/* A command that the filters left out, as in `-G CGROUP -- sleep 5`, sets nobody apart. */
-	for (size_t i = thread_table->first_wait; i < thread_table->profile->waits.count; i++)
-		thread_table->profile->waits.items[i]->bystander &= has_command;
 	ARRAY_FOR_EACH(process, thread_table->profile->processes) {
 		if ((*process)->source != thread_table->source)
 			continue;
@@ -283,9 +281,4 @@ void thread_table_finish(struct thread_table *thread_table, const struct stream_
 		thread->process->end_ns = MAX(thread->process->end_ns, thread->end_ns);
 		thread->process->exited &= thread->exited;
 	}
-}
-
-bool thread_table_is_bystander(const struct thread_table *thread_table, const struct task *task)
-{
-	return thread_table->source->command_pid && !task->thread->process->of_command;
 }

@@ -4,39 +4,30 @@
 #include "machine/machine.h"
 #include "profile/build/stream_info.h"
 
-struct task {
-	/* Its times are the stream's until that ends. */
-	struct profile_thread *thread;
-	uint32_t pid, tid;
-	bool ran_exec;
-	const char *comm; /* interned */
-};
-
-/* Borrows all. The rest starts zeroed. */
+/* Borrows all. The rest starts zeroed. Its threads' times are the stream's until that ends. */
 struct thread_table {
 	struct profile *profile;
 	struct profile_source *source;
 	struct machine *machine;
 	const struct stream_info *info;
-	size_t first_wait;	/* of the profile's, the first that this source added */
-	struct table tasks;	/* by tid: the latest to have it */
+	struct table threads;	/* by tid: the latest to have it */
 	struct table processes; /* the same by pid */
+	bool command_ran_exec;
 };
 
 void thread_table_release(struct thread_table *thread_table);
 /* Takes in every record that is no sample, after the machine and the stream_info have. */
 struct error *thread_table_update(struct thread_table *thread_table, const struct record *rec);
 /* Makes the threads' times count from the recording's beginning. */
-void thread_table_finish(struct thread_table *thread_table, const struct stream_info *info);
+void thread_table_finish(struct thread_table *thread_table);
 /* NULL if the stream has not told of it. */
-struct task *thread_table_find(struct thread_table *thread_table, uint32_t tid);
-/* Adds the task if it is new. NULL where memory ran out. */
-struct task *thread_table_intern(struct thread_table *thread_table, uint32_t pid, uint32_t tid);
+struct profile_thread *thread_table_find(struct thread_table *thread_table, uint32_t tid);
+/* Adds the thread if it is new. NULL where memory ran out. */
+struct profile_thread *thread_table_intern(struct thread_table *thread_table, uint32_t pid,
+					   uint32_t tid);
 /* The latest to have the id, or NULL. */
 struct profile_process *thread_table_process(struct thread_table *thread_table, uint32_t pid);
 /* From that time of the stream's clock on, the process runs this. Its later children inherit it. */
 struct error *thread_table_set_command(struct thread_table *thread_table,
 				       struct profile_process *process,
 				       const struct profile_command *command, uint64_t time);
-/* Until the finish, it is taken that the command will turn up. */
-bool thread_table_is_bystander(const struct thread_table *thread_table, const struct task *task);

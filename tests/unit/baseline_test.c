@@ -42,6 +42,9 @@ static const struct profile_stack *make_stack(struct profile *profile, const cha
 
 static struct profile *make_profile(uint64_t wall_ms, const struct made_up *waits)
 {
+	static const struct profile_process command;
+	static const struct profile_source source = { .command_process = &command };
+	static const struct profile_thread thread = { .source = &source };
 	struct profile *profile = profile_new(&(struct profile_options){ 0 });
 
 	store_source(profile, "made-up")->has_waits = true;
@@ -50,6 +53,7 @@ static struct profile *make_profile(uint64_t wall_ms, const struct made_up *wait
 		const struct profile_wait model = {
 			.comm = store_string(profile, waits->comm ?: "app"),
 			.reason = waits->kernel_lock ? REASON_KERNEL_LOCK : REASON_FUTEX,
+			.thread = &thread,
 			.idle = waits->idle,
 			.bystander = waits->bystander,
 			.stack = make_stack(profile, waits->stack),

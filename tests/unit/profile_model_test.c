@@ -93,9 +93,7 @@ static struct resolved_sample resolve(struct made_wait wait)
 {
 	struct profile *profile = made.profile;
 	struct resolved_sample resolved = {
-		.thread = thread_table_intern(&made.threads, wait.pid, wait.pid)->thread,
-		.pid = wait.pid,
-		.tid = wait.pid,
+		.thread = thread_table_intern(&made.threads, wait.pid, wait.pid),
 		.comm = store_string(profile, "cc1"),
 		.command = wait.label ? store_command(profile, wait.label, "cc1") : NULL,
 		.test = wait.test ? store_string(profile, wait.test) : NULL,
