@@ -42,17 +42,22 @@ static bool calls(const struct profile_stack *stack, const char *function)
 	return false;
 }
 
-bool span_looks_like_join(const struct profile_span *span)
+bool span_is_in_script_call(const struct profile_span *span, const char *word)
 {
 	const struct profile_stack *stack = span->wait->stack;
 
-	if (span->wait->reason != REASON_FUTEX)
-		return false;
 	for (size_t i = stack->user_depth; i > 0 && stack->frames[i - 1] != stack->site; i--)
 		if (stack->frames[i - 1]->kind == FRAME_SCRIPT &&
-		    strstr(stack->frames[i - 1]->name, ".join"))
+		    strstr(stack->frames[i - 1]->name, word))
 			return true;
-	return span_awaits_exit(span) || calls(stack, "_shutdown");
+	return false;
+}
+
+bool span_looks_like_join(const struct profile_span *span)
+{
+	return span->wait->reason == REASON_FUTEX &&
+	       (span_awaits_exit(span) || span_is_in_script_call(span, ".join") ||
+		calls(span->wait->stack, "_shutdown"));
 }
 
 static bool is_anonymous_pipe(const struct profile_span *span)

@@ -24,6 +24,8 @@ struct suspect {
 /* What it waited for never came: a kill ended it, or the end of the recording. */
 bool span_was_broken_off(const struct wait_graph *graph, const struct profile_span *span);
 
+/* Whether a script's function beneath the site has that word in its name. */
+bool span_is_in_script_call(const struct profile_span *span, const char *word);
 /* For a thread's end, also in a language that builds that on a lock. */
 bool span_looks_like_join(const struct profile_span *span);
 

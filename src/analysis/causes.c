@@ -1,5 +1,6 @@
 #include "analysis/causes.h"
 
+#include "analysis/time_limits.h"
 #include "profile/stable_name.h"
 
 /* A cause is large from a fiftieth of the wall time on. */
@@ -312,4 +313,19 @@ const struct profile_span *step_kept_waiting(const struct critical_path *path,
 			best = span;
 	}
 	return best;
+}
+
+const struct profile_span *cause_time_limit_suspect(const struct critical_path *path,
+						    const struct cause *cause)
+{
+	const struct path_step *step = cause->step;
+	const struct profile_span *stuck = step->span && step->longest_ns > cause->ns / 2
+						   ? time_limit_suspect(&path->graph, step->span)
+						   : NULL;
+
+	/* That one was waiting for the timer's thread, and not the other way round. */
+	return stuck && path_role_of(path, stuck) == PATH_THROUGH &&
+			       stuck->waker == step->what.thread
+		       ? NULL
+		       : stuck;
 }

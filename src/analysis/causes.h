@@ -62,3 +62,7 @@ const struct profile_stack *cause_stack(const struct cause *cause);
  */
 const struct profile_span *step_kept_waiting(const struct critical_path *path,
 					     const struct path_step *step);
+
+/* If the cause is mostly one wait for a timer: see time_limit_suspect. Else NULL. */
+const struct profile_span *cause_time_limit_suspect(const struct critical_path *path,
+						    const struct cause *cause);

@@ -87,6 +87,12 @@ static bool is_deadline(const struct wait_graph *graph, struct vigil vigil, stru
 		return false;
 	if (span_awaits_exit(vigil.last) || victim.suspicion >= SUSPECT_LOCKED)
 		return true;
+	/* A deadline counts from the start. What has run far longer is a server, and meant to wait.
+	 */
+	if (victim.thread->process != killer->process &&
+	    vigil.last->woken_ns - vigil.first->begin_ns <
+		    time_between(vigil.last->woken_ns, victim.thread->process->begin_ns) / 2)
+		return failed && victim.suspicion >= SUSPECT_STUCK;
 	if (patient)
 		return failed || victim.suspicion >= SUSPECT_ASLEEP;
 	return failed && victim.suspicion >= SUSPECT_RELAY;
@@ -179,6 +185,20 @@ static bool has_hung(const struct wait_graph *graph, const struct profile_proces
 				   (has_failed(root) || victim.suspicion >= SUSPECT_STUCK));
 }
 
+/*
+ * A test has timers of its own, and a futex is for a thread. The kill that follows either is a
+ * fixture's clearing up, unless something shows that the process was being waited for.
+ */
+static bool may_be_about(const struct wait_graph *graph, struct vigil vigil,
+			 const struct profile_process *process)
+{
+	const struct profile_span *span = vigil.last;
+
+	return (!span->wait->test && span->wait->reason != REASON_FUTEX) ||
+	       span_awaits_exit(span) || wait_for_end(graph, process) ||
+	       span_is_in_script_call(span, "Popen") || span_is_in_script_call(span, "Process");
+}
+
 static struct error *judge_kill(struct wait_graph *graph, const struct profile_process *process)
 {
 	struct process_node *node = node_of(graph, process);
@@ -202,7 +222,9 @@ static struct error *judge_kill(struct wait_graph *graph, const struct profile_p
 
 	struct vigil vigil = vigil_before(graph, killer, node->killed_ns);
 	if (vigil.count) {
-		node->timed_out = is_deadline(graph, vigil, victim);
+		node->timed_out = (victim.suspicion == SUSPECT_IN_TEST ||
+				   may_be_about(graph, vigil, process)) &&
+				  is_deadline(graph, vigil, victim);
 	} else if (victim.suspicion >= SUSPECT_ASLEEP && victim.culprit != killer &&
 		   has_failed(killer->process)) {
 		vigil = shell_vigil_before(graph, killer, node->killed_ns);

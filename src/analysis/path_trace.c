@@ -28,6 +28,14 @@ struct visit {
 	/* Weight of a sampled wait that its own gap had no room for. */
 	const struct profile_span *owed;
 	uint64_t owed_ns;
+	uint64_t ran_ns; /* on the path, as the holder of a busy lock */
+};
+
+/* What is still to be charged of the blocked or the runnable part of a sampled wait. */
+struct debt {
+	const struct profile_span *span;
+	bool runnable;
+	uint64_t ns;
 };
 
 struct tracer {
@@ -38,6 +46,9 @@ struct tracer {
 	struct visit *visits; /* by thread */
 	ARRAY(const struct profile_span *) waits;
 	ARRAY(struct link) links; /* one for each of those */
+	ARRAY(struct debt) debts; /* of the holders of one lock */
+	struct debt last_paid;
+	const struct profile_span *indebted; /* a wait for that lock */
 	const struct profile_thread *thread;
 	uint64_t now;
 	unsigned moves_in_no_time;
@@ -90,17 +101,20 @@ static size_t waits_kept_in(const struct tracer *at, const struct profile_thread
 	return count;
 }
 
-/* Coming back to a thread that waits forgets its wait, and all that followed from it. */
-static void move_to(struct tracer *at, const struct profile_thread *thread)
+static void keep_waits(struct tracer *at, size_t kept)
 {
-	size_t kept = waits_kept_in(at, thread);
-
-	at->thread = thread;
-	at->moves_in_no_time++;
 	while (at->waits.count > kept) {
 		at->visits[at->waits.items[--at->waits.count]->thread->index].depth = 0;
 		at->links.count--;
 	}
+}
+
+/* Coming back to a thread that waits forgets its wait, and all that followed from it. */
+static void move_to(struct tracer *at, const struct profile_thread *thread)
+{
+	keep_waits(at, waits_kept_in(at, thread));
+	at->thread = thread;
+	at->moves_in_no_time++;
 }
 
 static struct error *follow(struct tracer *at, const struct profile_span *span, struct edge edge)
@@ -345,6 +359,105 @@ static struct error *find_holder(struct tracer *at, const struct profile_span *l
 	return NULL;
 }
 
+/* Of a sample's weight, the part for the time from begin_ns to end_ns that lies in the gap. */
+static struct error *add_debt(struct tracer *at, struct debt debt, uint64_t from, uint64_t begin_ns,
+			      uint64_t end_ns)
+{
+	const struct profile_span *span = debt.span;
+
+	end_ns = MIN(end_ns, at->now);
+	debt.ns = share_of(span->weight_ns, end_ns - MIN(end_ns, MAX(begin_ns, from)),
+			   MAX(span->end_ns - span->begin_ns, 1));
+	return !debt.ns || ARRAY_PUSH(at->debts, debt) ? NULL : error_no_memory();
+}
+
+static struct error *add_debts(struct tracer *at, uint64_t from)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+
+	for (const struct profile_span *span = lane_after(lane, from);
+	     span < lane->end && span->begin_ns < at->now; span++) {
+		if (span_is_running(span) && span->end_ns <= at->now)
+			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
+		if (span_is_running(span) || !span_is_sampled(span) ||
+		    lock_rules_out(&at->graph->locks, span))
+			continue;
+		if (!spans_share_lock(at->indebted, span))
+			TRY(add_debt(at, (struct debt){ span, .runnable = false }, from,
+				     span->begin_ns, span->woken_ns));
+		TRY(add_debt(at, (struct debt){ span, .runnable = true }, from, span->woken_ns,
+			     span->end_ns));
+	}
+	return NULL;
+}
+
+static struct error *charge_debt(struct tracer *at, struct debt debt, uint64_t ns)
+{
+	const struct profile_span *span = debt.span;
+
+	at->last_paid = debt;
+	if (!debt.runnable)
+		return charge_drawn(at, span, ns, span->weight_ns);
+	return charge(at, (struct stretch){ activity_runnable(span), span, 0, ns, span->weight_ns },
+		      NULL);
+}
+
+/*
+ * The path stays with each holder of a busy lock for far less time than a sample stands for. So
+ * the holders' samples are pooled, and fill the gaps of them all. What they leave is running time,
+ * but no more than the thread had in its whole life.
+ */
+static struct error *cross_holders_gap(struct tracer *at, const struct profile_span *lock,
+				       uint64_t from)
+{
+	struct visit *visit = &at->visits[at->thread->index];
+
+	if (!at->indebted || !spans_share_lock(at->indebted, lock)) {
+		at->debts.count = 0;
+		at->last_paid.span = NULL;
+	}
+	at->indebted = lock;
+	while (visit->ahead > lane_of(at->graph, at->thread)->first &&
+	       visit->ahead[-1].begin_ns >= at->now)
+		visit->ahead--;
+	TRY(add_debts(at, from));
+	while (at->debts.count && at->now > from) {
+		struct debt *debt = &at->debts.items[at->debts.count - 1];
+		uint64_t ns = MIN(debt->ns, at->now - from);
+
+		debt->ns -= ns;
+		at->debts.count -= !debt->ns;
+		TRY(charge_debt(at, *debt, ns));
+	}
+
+	const struct profile_span *last = at->last_paid.span;
+	uint64_t ran_ns = MIN(at->now - from, at->thread->exact.cpu_ns - visit->ran_ns);
+
+	visit->ran_ns += ran_ns;
+	TRY(charge_running(at, at->now - ran_ns, visit->ahead, last ? last->weight_ns : 0));
+	if (last)
+		return charge_debt(at, at->last_paid, at->now - from);
+	return charge(
+		at,
+		(struct stretch){ activity_blocked(lock), lock, 0, at->now - from, at->now - from },
+		NULL);
+}
+
+/*
+ * Where sampling hides some of the waits of the thread that is taken to hold a lock: the last
+ * hand-over of that lock, if that came during the wait for it. Else NULL.
+ */
+static const struct profile_span *recent_handover(const struct tracer *at)
+{
+	const struct profile_span *lock = lock_at_hand(at), *handover;
+	const struct lane *lane = lane_of(at->graph, at->thread);
+
+	if (!lock || lock->wait->reason != REASON_FUTEX || !lane->hides_waits)
+		return NULL;
+	handover = lock_handover_before(&at->graph->locks, lock, at->now);
+	return handover && handover->woken_ns > lock->begin_ns ? handover : NULL;
+}
+
 /* A runtime's helper that ticks by itself explains no more than the program's wait for it. */
 static const struct profile_span *wait_behind_tick(const struct tracer *at,
 						   const struct profile_span *tick)
@@ -382,6 +495,14 @@ static struct error *cross_wait(struct tracer *at, const struct profile_span *sp
 	const struct profile_span *bound = bound_of(at);
 	struct edge edge = wait_graph_edge(at->graph, span, at->now);
 	const struct profile_span *own = edge.kind ? wait_on_the_way(at, edge.to) : NULL;
+
+	/* That thread came here by the cancelling of a wait that was never for this one. */
+	if (own && edge.kind == EDGE_AWAITED && span_timed_out(span) &&
+	    !wait_graph_edge(at->graph, own, at->now).kind) {
+		keep_waits(at, waits_kept_in(at, edge.to));
+		own = NULL;
+	}
+
 	bool circle = own && edge.kind != EDGE_KILL && own->begin_ns < at->now;
 
 	if (edge.kind && !circle && edge.at_ns > from &&
@@ -395,7 +516,8 @@ static struct error *cross_wait(struct tracer *at, const struct profile_span *sp
 
 	const struct profile_span *waiter = wait_behind_tick(at, span);
 	if (waiter) {
-		TRY(charge_back_to(at, MAX(waiter->begin_ns, from), span, activity_blocked(span)));
+		TRY(charge_back_to(at, MAX(span_waiting_since(at->graph, waiter), from), span,
+				   activity_blocked(span)));
 		move_to(at, waiter->thread);
 		return NULL;
 	}
@@ -434,8 +556,16 @@ static struct error *step_back(struct tracer *at)
 	const struct profile_thread *before = predecessor(at, &since);
 	uint64_t floor = MIN(MAX(limit, since), at->now);
 	const struct profile_span *wait = find_wait(at, floor);
+	const struct profile_span *handover = recent_handover(at);
+	uint64_t from = wait ? MIN(wait->end_ns, at->now) : floor;
 
-	TRY(cross_gap(at, wait ? MIN(wait->end_ns, at->now) : floor, wait));
+	if (handover && handover->woken_ns > from) {
+		TRY(cross_holders_gap(at, lock_at_hand(at), handover->woken_ns));
+		if (can_move_to(at, handover->waker))
+			move_to(at, handover->waker);
+		return NULL;
+	}
+	TRY(handover ? cross_holders_gap(at, lock_at_hand(at), from) : cross_gap(at, from, wait));
 	if (wait && at->now > floor) {
 		const struct profile_thread *thread = at->thread;
 
@@ -467,6 +597,7 @@ static void tracer_release(struct tracer *at)
 	free(at->visits);
 	free(at->waits.items);
 	free(at->links.items);
+	free(at->debts.items);
 }
 
 struct error *path_trace(struct critical_path *path, uint64_t end_ns)

@@ -1,6 +1,7 @@
 #include "analysis/wait_graph.h"
 
 #include "analysis/endings.h"
+#include "analysis/time_limits.h"
 #include "analysis/turns.h"
 
 /* A wait is not laid on a nap that was over before it, and is this many times as long. */
@@ -8,6 +9,8 @@
 /* So many waits of one length at one place are a rhythm. */
 #define BEATS 4
 #define SHORTEST_TICK_NS 10000000
+/* epoll and its users count in milliseconds. */
+#define TIMER_ROUNDING_NS 2000000
 #define MAX_SIBLINGS 256
 /* For a thread to end, after its last nap. */
 #define SLACK_NS 2000000
@@ -128,6 +131,21 @@ bool thread_was_taken_along(const struct wait_graph *graph, const struct profile
 	       (last && last->waker == ender && span_ended_by_exit(last));
 }
 
+/* A thread that this one started as an alarm clock broke into the wait, and did not fulfil it. */
+static bool was_ended_by_alarm(const struct wait_graph *graph, const struct profile_span *span)
+{
+	const struct profile_thread *waker = span->waker;
+
+	if (!(span->detail->flags & WAIT_SIGNALED) || span->detail->flags & WAIT_KILLED ||
+	    span_awaits_exit(span) || waker->parent != span->thread ||
+	    waker->process != span->thread->process)
+		return false;
+
+	const struct profile_span *alarm =
+		lane_wait_at(lane_of(graph, waker), span->woken_ns - span_blocked_ns(span) / 4);
+	return alarm && span_timed_out(alarm);
+}
+
 /* What the kernel does for a thread is the thread's own doing, whoever ends the wait. */
 static bool is_wakers_doing(const struct wait_graph *graph, const struct profile_span *span)
 {
@@ -137,6 +155,8 @@ static bool is_wakers_doing(const struct wait_graph *graph, const struct profile
 		return false;
 	if (wait->state != WAIT_SLEEP)
 		return wait->reason == REASON_CHILD || wait->reason == REASON_KERNEL_LOCK;
+	if (was_ended_by_alarm(graph, span))
+		return false;
 	if (wait->reason != REASON_SLEEP)
 		return true;
 
@@ -160,6 +180,12 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 		pastime = lane_sleep_before(lane, pastime);
 	if (!pastime || is_wakers_doing(graph, pastime))
 		return false;
+	/* A thread that was started for one job, and ends with it, waited as a part of that job. */
+	if (span_timed_out(pastime) && span->waker->parent == span->thread &&
+	    span->waker->ending == ENDING_ALONE &&
+	    time_between(span->waker->end_ns, span->woken_ns) <
+		    (span->woken_ns - MIN(span->woken_ns, span->waker->begin_ns)) / DISPROPORTION)
+		return false;
 	/* A server idled until a request came by a way that names no waker. */
 	if ((reason == REASON_SOCKET || reason == REASON_POLL) && span_looks_idle(pastime))
 		return true;
@@ -168,11 +194,32 @@ static bool found_waker_at_leisure(const struct wait_graph *graph, const struct 
 	       span->woken_ns - since_ns < span_blocked_ns(pastime) / DISPROPORTION;
 }
 
+static uint64_t time_limit_of(const struct profile_span *span)
+{
+	return span->detail->object ? span->detail->object->timer_ns : 0;
+}
+
+/* An event loop that is woken early waits again, for what is left of its timer. */
+static uint64_t whole_timer_ns(const struct lane *lane, const struct profile_span *span)
+{
+	uint64_t due_ns = span->begin_ns + time_limit_of(span);
+	const struct profile_span *before;
+
+	for (int i = 0;
+	     i < MAX_SKIPPED_SPANS && (before = lane_sleep_before(lane, span)) &&
+	     time_limit_of(before) && !span_timed_out(before) &&
+	     time_between(before->begin_ns + time_limit_of(before), due_ns) < TIMER_ROUNDING_NS;
+	     i++)
+		span = before;
+	return due_ns - span->begin_ns;
+}
+
 /*
- * An event loop's timers are its program's own, unless each is as long as the last, or is an alarm
- * that comes by the same way as the wake.
+ * An event loop's timers are its program's own, unless each is about as long as the last, or is an
+ * alarm that comes by the same way as the wake.
  */
-static bool is_tick_before(const struct profile_span *tick, const struct profile_span *span)
+static bool is_tick_before(const struct lane *lane, const struct profile_span *tick,
+			   const struct profile_span *span)
 {
 	const struct profile_object *limit = tick->detail->object, *next = span->detail->object;
 
@@ -182,7 +229,8 @@ static bool is_tick_before(const struct profile_span *tick, const struct profile
 	if (span->wait->reason != REASON_POLL || !limit || !next)
 		return span->wait->reason == REASON_FUTEX;
 	if (limit->kind == OBJECT_TIMER)
-		return limit->timer_ns && limit->timer_ns == next->timer_ns;
+		return limit->timer_ns && time_between(whole_timer_ns(lane, tick),
+						       next->timer_ns) <= next->timer_ns / 8;
 	return limit->name == next->name && tick->wait->stack == span->wait->stack;
 }
 
@@ -193,7 +241,7 @@ const struct profile_span *span_after_ticks(const struct wait_graph *graph,
 	const struct profile_span *last = span, *next;
 
 	for (int i = 0; i < MAX_SKIPPED_SPANS && span_timed_out(last) &&
-			(next = lane_sleep_after(lane, last)) && is_tick_before(last, next);
+			(next = lane_sleep_after(lane, last)) && is_tick_before(lane, last, next);
 	     i++)
 		last = next;
 	return last->waker ? last : span;
@@ -207,7 +255,7 @@ uint64_t span_waiting_since(const struct wait_graph *graph, const struct profile
 	if (span_timed_out(span) || wait_graph_inferred(graph, span))
 		return span->begin_ns;
 	for (const struct profile_span *tick;
-	     (tick = lane_sleep_before(lane, span)) && is_tick_before(tick, span);)
+	     (tick = lane_sleep_before(lane, span)) && is_tick_before(lane, tick, span);)
 		span = tick;
 	return span->begin_ns;
 }
@@ -389,6 +437,15 @@ static void lay_lanes(struct wait_graph *graph)
 	}
 }
 
+static bool hides_waits(const struct lane *lane, const struct profile_thread *thread)
+{
+	uint64_t written = 0;
+
+	for (const struct profile_span *span = lane->first; span < lane->end; span++)
+		written += !span_is_running(span);
+	return written < thread->exact.waits;
+}
+
 static void link_families(struct wait_graph *graph)
 {
 	ARRAY_FOR_EACH(entry, graph->profile->threads) {
@@ -397,6 +454,7 @@ static void link_families(struct wait_graph *graph)
 		struct lane *lane = &graph->lanes[thread->index];
 
 		lane->last_beat = last_beat(lane);
+		lane->hides_waits = hides_waits(lane, thread);
 		lane->elder_in_process = TAKE_LEAVING(node->youngest_thread, thread);
 		if (thread->parent && thread->parent->process == thread->process)
 			lane->elder_sibling = TAKE_LEAVING(
@@ -431,7 +489,8 @@ struct error *wait_graph_build(const struct profile *profile, const struct profi
 	link_families(out);
 	TRY(lock_index_build(profile, &out->locks));
 	TRY(turns_find(out));
-	return endings_add(out);
+	TRY(endings_add(out));
+	return time_limits_add(out);
 }
 
 void wait_graph_release(struct wait_graph *graph)

@@ -38,6 +38,7 @@ struct lane {
 	const struct profile_thread *elder_in_process;
 	const struct profile_span *last_beat; /* of the naps that it ended with, or NULL */
 	bool kernel;
+	bool hides_waits; /* the recorder counted more than it wrote */
 	bool takes_turns; /* see turns.h */
 };
 
@@ -191,6 +192,11 @@ bool thread_was_taken_along(const struct wait_graph *graph, const struct profile
 static inline bool thread_is_alive(const struct profile_thread *thread, uint64_t at_ns)
 {
 	return thread->begin_ns <= at_ns && at_ns <= thread->end_ns;
+}
+
+static inline uint64_t time_between(uint64_t a_ns, uint64_t b_ns)
+{
+	return MAX(a_ns, b_ns) - MIN(a_ns, b_ns);
 }
 
 /* part / whole of ns, and never more than ns. */

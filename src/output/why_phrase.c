@@ -86,6 +86,10 @@ static void phrase_doing(struct buffer *out, const struct activity *what, size_t
 
 	bool in = named ? !on || starts_with(on, "in ") : !alone || starts_with(alone, "in ");
 
+	if (what->reason == REASON_POLL && object && object->kind == OBJECT_PIPE) {
+		alone = doings[REASON_PIPE].alone;
+		in = false;
+	}
 	if (named ? on : alone)
 		buffer_printf(out, "%s", named ? on : alone);
 	else
@@ -133,8 +137,7 @@ static void phrase_who(struct buffer *out, const struct activity *what, const ch
 		buffer_printf(out, "%s", named ? thread_name : label);
 }
 
-/* A line of a ready-built library is none that the reader can change. */
-static void phrase_source(struct buffer *out, const struct profile_stack *stack)
+void phrase_source(struct buffer *out, const struct profile_stack *stack)
 {
 	if (stack && stack->source && !stack->site->runtime &&
 	    !(stack->site->library && stack->site->kind == FRAME_NATIVE))

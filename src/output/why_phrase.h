@@ -4,6 +4,8 @@
 #include "analysis/explanation.h"
 #include "output/phrase.h"
 
+/* " at index.c:12", unless that line is none that the reader can change. stack may be NULL. */
+void phrase_source(struct buffer *out, const struct profile_stack *stack);
 /* "in fsync on /srv/wal from save (ld) at index.c:12, for test_save" */
 void phrase_activity(struct buffer *out, const struct activity *what);
 /* The same for a cause, with its pool, its family's largest, or who took the CPU. */

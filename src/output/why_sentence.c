@@ -166,6 +166,29 @@ static void phrase_setting(struct buffer *out, struct setting setting)
 		buffer_printf(out, " and %s in %s", setting.server, setting.server_call);
 }
 
+/* Either the timer or the thread that it cut short may be the thing to change, so both are told. */
+static void phrase_time_limit(struct buffer *out, const struct critical_path *path,
+			      const struct cause *cause)
+{
+	const struct path_step *step = cause->step;
+	const struct profile_span *last = step->via_count ? step->via[step->via_count - 1] : NULL;
+	const struct profile_span *stuck = cause_time_limit_suspect(path, cause);
+
+	if (stuck) {
+		struct activity what = activity_blocked(stuck);
+
+		buffer_printf(out, ", perhaps a time limit for a thread ");
+		phrase_activity(out, &what);
+	} else if (last && last->thread->process == step->what.thread->process &&
+		   span_timed_out(last) && wait_graph_inferred(&path->graph, last) &&
+		   span_blocked_ns(last) > cause->ns / 2) {
+		buffer_printf(out, " until a time limit ran out");
+		phrase_source(out, last->wait->stack);
+	}
+	if (step->guessed)
+		buffer_printf(out, " (a guess)");
+}
+
 static void phrase_causes(struct buffer *out, const struct critical_path *path,
 			  struct causes *causes)
 {
@@ -179,8 +202,10 @@ static void phrase_causes(struct buffer *out, const struct critical_path *path,
 		buffer_printf(out, "%s %s ", i ? "," : ":", cause_duration_text(cause).text);
 		phrase_cause(out, path, cause);
 		rest_ns -= cause->ns;
-		if (!reason_is_shared(cause->step->what.reason))
-			phrase_setting(out, setting_of(path, causes, cause));
+		if (reason_is_shared(cause->step->what.reason))
+			continue;
+		phrase_setting(out, setting_of(path, causes, cause));
+		phrase_time_limit(out, path, cause);
 	}
 	if (rest_ns > path->wall_ns / 50)
 		buffer_printf(out, ", %s in smaller steps", duration_text(rest_ns).text);

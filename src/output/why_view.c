@@ -167,7 +167,8 @@ static void tell_links(struct teller *t, const struct path_step *step)
 	if (kept && !is_plain_link(kept, step))
 		tell_link(t, kept);
 	if (step->guessed)
-		buffer_printf(&t->line, "a guess: the wait that leads here never ended");
+		buffer_printf(&t->line,
+			      "a guess: no wake shows whom the wait that leads here was for");
 	end_line(t, VIEW_DETAIL);
 }
 

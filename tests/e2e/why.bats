@@ -200,6 +200,13 @@ for _ in 1, 2: subprocess.run(["sleep", "0.3"], timeout=60)'
 	assert_equal "$(query '[at("await_turn") | select(.reason == "futex").idle] | unique | tojson')" '[false]'
 }
 
+@test "Ruby's threads are not idle while they wait for the interpreter" {
+	# They all stop together: one that has finished waits in a cache of threads, and is idle there.
+	"$OFFCPU" -q -- ruby --disable-gems -e '3.times.map { Thread.new { Thread.current.name = "spin"
+		nil while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 0.9 } }.each(&:join)'
+	assert_equal "$(query '[.waits[] | select(.comm == "spin" and .reason == "futex")] | max_by(.ns).idle')" false
+}
+
 @test "csv and markdown keep names as text" {
 	cp /bin/sleep '=1+"<b>|'
 	"$OFFCPU" -q -- './=1+"<b>|' 0.1

@@ -73,6 +73,35 @@ load why
 	assert_equal "$(ask '"\(worst.command) \(.killed)"')" 'sleep 0.3 null'
 }
 
+@test "a server that a fixture kills has not hung, though the test had waited for a timer" {
+	cat >test_shop.py <<-'EOF'
+		import subprocess, threading
+		def test_drain():
+		    server = subprocess.Popen(["sleep", "60"])
+		    threading.Event().wait(0.4)
+		    server.kill()
+		    assert False
+	EOF
+	run -1 "$OFFCPU" -q -- /usr/bin/python3 -m pytest -q -p no:cacheprovider
+	assert_equal "$(ask '"\(worst.source) \(.killed)"')" 'test_shop.py:4 null'
+}
+
+@test "a time limit within a process shows what it cut short" {
+	cat >future.py <<-'EOF'
+		import concurrent.futures, os
+		never, release = os.pipe()
+		task = concurrent.futures.ThreadPoolExecutor().submit(lambda: os.read(never, 1))
+		try: task.result(0.4)
+		except TimeoutError: os.write(release, b"x")
+	EOF
+	"$OFFCPU" -q -- /usr/bin/python3 -S future.py
+	assert_contains "$(ask .sentence)" 'at future.py:3 until a time limit ran out at future.py:4'
+	assert_equal "$(ask worst.reason)" pipe
+
+	run -1 "$OFFCPU" -q -- ruby --disable-gems -rtimeout -e 'ends = IO.pipe; Timeout.timeout(0.4) { ends[0].read }'
+	assert_equal "$(ask worst.object)" pipe
+}
+
 @test "a program that fails after its own timers has not hung" {
 	cat >fail.py <<-'EOF'
 		import os, selectors, threading

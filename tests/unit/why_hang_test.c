@@ -8,10 +8,11 @@
 #include <cmocka.h>
 
 #include "analysis/explanation.h"
+#include "analysis/time_limits.h"
 #include "base/units.h"
 
 #define THREADS 6
-#define MAX_WAITS 16
+#define MAX_WAITS 1200
 #define KILLED_AT 1000
 
 /* Give the waits in the order of their threads. One with no end lasts until the kill. */
@@ -23,6 +24,9 @@ struct scene_wait {
 	uint8_t marks;
 	bool in_runtime;
 	const struct profile_thread *waker, *holder;
+	const char *callee; /* a script's function beneath the site */
+	unsigned flags;
+	uint64_t timer, weight;
 };
 
 static struct scene {
@@ -32,8 +36,8 @@ static struct scene {
 	struct profile_thread threads[THREADS], *thread_list[THREADS];
 	struct profile_span spans[MAX_WAITS];
 	struct parts {
-		struct profile_frame frame;
-		const struct profile_frame *frames[1];
+		struct profile_frame frame, callee;
+		const struct profile_frame *frames[2];
 		struct profile_stack stack;
 		struct profile_wait wait;
 		struct profile_object object;
@@ -85,6 +89,13 @@ static void start(size_t count)
 	}
 }
 
+static void start_unkilled(size_t count)
+{
+	start(count);
+	scene.process.exit.signal = 0;
+	scene.process.exit.killed_ns = 0;
+}
+
 static void add(struct scene_wait wait)
 {
 	size_t index = scene.profile.spans.count++;
@@ -93,31 +104,40 @@ static void add(struct scene_wait wait)
 
 	*own = (struct parts){
 		.frame = { .name = wait.site, .named = true, .runtime = wait.in_runtime },
-		.frames = { &own->frame },
-		.stack = { .depth = 1,
-			   .user_depth = 1,
+		.callee = { .name = wait.callee, .kind = FRAME_SCRIPT, .runtime = true },
+		.frames = { &own->frame, &own->callee },
+		.stack = { .depth = 1 + !!wait.callee,
+			   .user_depth = 1 + !!wait.callee,
 			   .frames = own->frames,
 			   .site = &own->frame,
 			   .clues.marks = wait.marks },
 		.wait = { .comm = "job", .reason = wait.reason, .stack = &own->stack },
 		.object = { .kind = OBJECT_LOCK, .name = wait.site },
 	};
+	if (wait.timer)
+		own->object = (struct profile_object){ wait.waker ? OBJECT_EVENT : OBJECT_TIMER,
+						       wait.waker ? "eventfd" : "timer",
+						       .timer_ns = wait.timer * NS_PER_MS };
 	while (strcmp(place->frame.name, wait.site) != 0)
 		place++;
 	own->detail = (struct span_detail){
-		.flags = wait.end ? 0 : WAIT_KILLED | (wait.waker ? WAIT_WAKER_EXITING : 0),
+		.flags = wait.end ? wait.flags | (wait.weight ? WAIT_SAMPLED : 0)
+				  : WAIT_KILLED | (wait.waker ? WAIT_WAKER_EXITING : 0),
 		.waker_kind = wait.end && !wait.waker ? WAKER_TIMER : WAKER_TASK,
 		.awaited = wait.holder,
-		.object = wait.reason == REASON_FUTEX ? &place->object : NULL,
+		.object = wait.timer			? &own->object
+			  : wait.reason == REASON_FUTEX ? &place->object
+							: NULL,
 	};
-	scene.spans[index] = (struct profile_span){ .thread = &threads[wait.thread],
-						    .wait = &place->wait,
-						    .begin_ns = begin_ns,
-						    .woken_ns = end_ns,
-						    .end_ns = end_ns,
-						    .weight_ns = end_ns - begin_ns,
-						    .detail = &own->detail,
-						    .waker = wait.waker };
+	scene.spans[index] =
+		(struct profile_span){ .thread = &threads[wait.thread],
+				       .wait = &place->wait,
+				       .begin_ns = begin_ns,
+				       .woken_ns = end_ns,
+				       .end_ns = end_ns,
+				       .weight_ns = wait.weight * NS_PER_MS ?: end_ns - begin_ns,
+				       .detail = &own->detail,
+				       .waker = wait.waker };
 }
 
 #define ADD(...) add((struct scene_wait){ .thread = __VA_ARGS__ })
@@ -204,9 +224,7 @@ static struct finding queue_from(uint64_t begin)
 {
 	struct finding found = { 0 };
 
-	start(THREADS);
-	scene.process.exit.signal = 0;
-	scene.process.exit.killed_ns = 0;
+	start_unkilled(THREADS);
 	ADD(0, 1, 999, "join", REASON_FUTEX, MARK_JOIN, .waker = &threads[THREADS - 1]);
 	for (size_t i = 1; i < THREADS; i++)
 		ADD(i, begin, 900 + 10 * i, "ledger", REASON_FUTEX, MARK_LOCK,
@@ -231,6 +249,89 @@ static void a_lock_with_a_queue_for_most_of_the_run_is_a_finding(void **state)
 	assert_null(queue_from(500).name);
 }
 
+/* Each sleeps 1 ms with the lock, in turn, and one sleep in 49 is written. */
+static void the_holders_of_a_busy_lock_share_their_few_samples(UNUSED void **state)
+{
+	const size_t workers = THREADS - 1;
+	uint64_t asleep_ns = 0;
+
+	start_unkilled(THREADS);
+	ADD(0, 1, 999, "join", REASON_FUTEX, MARK_JOIN, .waker = &threads[workers]);
+	for (size_t i = 1; i <= workers; i++) {
+		threads[i].exact.waits = KILLED_AT;
+		threads[i].exact.cpu_ns = NS_PER_MS;
+		for (uint64_t turn = workers + i; turn < 999; turn += workers) {
+			ADD(i, turn + 1 - workers, turn, "ledger", REASON_FUTEX, MARK_LOCK,
+			    .waker = &threads[i > 1 ? i - 1 : workers]);
+			if (turn % 49 == 0)
+				ADD(i, turn, turn + 1, "post", REASON_SLEEP, .weight = 49);
+		}
+	}
+	explain();
+	TABLE_FOR_EACH(struct path_step, step, &scene.path.steps)
+		asleep_ns += step->what.reason == REASON_SLEEP ? step->estimated_ns : 0;
+	assert_in_range(asleep_ns, 750 * NS_PER_MS, 1000 * NS_PER_MS);
+	assert_in_range(path_time_in(&scene.path, REASON_CPU), 0, 220 * NS_PER_MS);
+}
+
+/* The first thread waits 900 ms in that call, in vain. The last has no task. */
+static void give_up_in(const char *call, const char *task, bool cancel)
+{
+	start_unkilled(3);
+	ADD(0, 50, 950, "main", REASON_FUTEX, MARK_PARKED, .callee = call, .timer = 900);
+	ADD(1, 51, cancel ? 951 : 0, task, REASON_FUTEX, MARK_PARKED, !strcmp(task, "take"),
+	    .waker = threads);
+	ADD(2, 52, 0, "take", REASON_FUTEX, MARK_PARKED, true, .waker = threads);
+}
+
+static void a_future_that_timed_out_leads_to_the_unfinished_task(void **state)
+{
+	for (int cancel = 0; cancel < 2; cancel++) {
+		give_up_in("FutureTask.get", "fetch", cancel);
+		assert_string_equal(explain(), "fetch");
+		release(state);
+	}
+	give_up_in("FutureTask.get", "take", false);
+	assert_string_equal(explain(), "main");
+}
+
+static void another_timer_stays_the_step_and_has_a_suspect(void **state)
+{
+	give_up_in("Event.wait", "fetch", true);
+	assert_string_equal(explain(), "main");
+	assert_ptr_equal(time_limit_suspect(&scene.path.graph, scene.spans), &scene.spans[1]);
+	release(state);
+
+	give_up_in("Event.wait", "take", true);
+	explain();
+	assert_null(time_limit_suspect(&scene.path.graph, scene.spans));
+}
+
+static void a_thread_that_interrupts_a_wait_is_not_what_it_was_for(void **state)
+{
+	for (int interrupts = 0; interrupts < 2; interrupts++) {
+		start_unkilled(2);
+		ADD(0, 50, 951, "read_reply", REASON_PIPE, .waker = &threads[1],
+		    .flags = interrupts ? WAIT_SIGNALED : 0);
+		ADD(1, 51, 950, "nap", REASON_SLEEP);
+		assert_string_equal(explain(), interrupts ? "read_reply" : "nap");
+		release(state);
+	}
+}
+
+static void an_interval_is_not_blamed_for_a_wait_on_a_worker(UNUSED void **state)
+{
+	start_unkilled(2);
+	ADD(0, 10, 60, "loop", REASON_POLL, MARK_EVENT_LOOP, .waker = &threads[1], .timer = 300);
+	ADD(0, 60, 310, "loop", REASON_POLL, MARK_EVENT_LOOP, .timer = 250);
+	ADD(0, 311, 610, "loop", REASON_POLL, MARK_EVENT_LOOP, .timer = 299);
+	ADD(0, 610, 910, "loop", REASON_POLL, MARK_EVENT_LOOP, .timer = 300);
+	ADD(0, 910, 990, "loop", REASON_POLL, MARK_EVENT_LOOP, .waker = &threads[1], .timer = 300);
+	ADD(1, 61, 989, "worker", REASON_POLL, MARK_EVENT_LOOP, .timer = 928);
+	assert_string_equal(explain(), "worker");
+	assert_int_equal(span_waiting_since(&scene.path.graph, &scene.spans[4]), 60 * NS_PER_MS);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, release)
 
 int main(void)
@@ -241,6 +342,11 @@ int main(void)
 		TEST(a_deadlock_that_an_exit_ends_shows_its_cycle),
 		TEST(unknown_holders_beside_a_heartbeat_may_be_a_deadlock),
 		TEST(a_lock_with_a_queue_for_most_of_the_run_is_a_finding),
+		TEST(the_holders_of_a_busy_lock_share_their_few_samples),
+		TEST(a_future_that_timed_out_leads_to_the_unfinished_task),
+		TEST(another_timer_stays_the_step_and_has_a_suspect),
+		TEST(a_thread_that_interrupts_a_wait_is_not_what_it_was_for),
+		TEST(an_interval_is_not_blamed_for_a_wait_on_a_worker),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
