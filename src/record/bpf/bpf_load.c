@@ -3,9 +3,10 @@
 #include <bpf/btf.h>
 
 #include "base/copy.h"
+#include "base/io.h"
 #include "base/staged_file.h"
 #include "record/bpf/bpf_state.h"
-#include "record/bpf/core_types.h"
+#include "record/bpf/btf_targets.h"
 #include "record/host/proc.h"
 
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
@@ -83,11 +84,13 @@ static struct error *attach_hooks(struct tracer *tracer, const struct kernel_fea
 		if (bpf_program__type(hook) == BPF_PROG_TYPE_KPROBE)
 			tracer->links[i] =
 				bpf_program__attach_kprobe(hook, false, features->resume_symbol);
+		else if (bpf_program__type(hook) == BPF_PROG_TYPE_TRACING)
+			tracer->links[i] = bpf_program__attach_trace(hook);
 		else
 			tracer->links[i] = bpf_program__attach(hook);
 		if (!tracer->links[i])
 			return error_os(errno, "cannot attach the BPF hook %s",
-					bpf_program__section_name(hook));
+					bpf_program__name(hook));
 	}
 	return NULL;
 }
@@ -101,16 +104,31 @@ static struct error *learn_layout(struct tracer *tracer)
 	return run.retval ? NULL : error_new("the kernel's types do not match the running kernel");
 }
 
+/* Gives libbpf what it needs of the kernel's own types. `types_fd` is -1 where --btf has them. */
+static struct error *give_kernel_types(struct bpf_object *object, int types_fd)
+{
+	AUTO_KERNEL_TYPES struct kernel_types types = { 0 };
+	AUTO_BUFFER struct buffer selection = { 0 };
+
+	TRY(kernel_types_open(&types));
+	TRY(btf_targets_resolve(object, &types));
+	if (types_fd < 0)
+		return NULL;
+	TRY(kernel_types_select(&types, bpf_object__btf(object), &selection));
+	return write_all(types_fd, selection.data, selection.size);
+}
+
 static struct error *open_at(const struct tracer_options *options, struct kernel_features *features,
 			     struct rungs rungs, struct tracer **out)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, open_options);
 	AUTO(tracer_free) struct tracer *tracer = calloc(1, sizeof(*tracer));
-	bool has_iterators = kernel_has(features, KERNEL_BTF);
+	bool has_btf = kernel_has(features, KERNEL_BTF);
 	AUTO_CLOSE int types = -1;
 
 	if (!tracer)
 		return error_no_memory();
+	TRY(btf_targets_register());
 	if (!options->btf_path)
 		TRY(memory_file_new(NULL, 0, &types));
 
@@ -122,19 +140,16 @@ static struct error *open_at(const struct tracer_options *options, struct kernel
 	tracer->skeleton = offcpu_bpf__open_opts(&open_options);
 	if (!tracer->skeleton)
 		return error_os(errno, "cannot open the BPF program");
-	if (types >= 0)
-		TRY(core_types_write(bpf_object__btf(tracer->skeleton->obj), types));
 
 	struct wire_settings *settings = &tracer->skeleton->rodata->settings;
 	*settings = options->settings;
 	settings->stacks_at_switch_out = rungs.resume == RESUME_SWITCH_OUT;
-	settings->adopt_at_switch = options->finds_running_tasks && !has_iterators;
+	settings->adopt_at_switch = options->finds_running_tasks && !has_btf;
 	choose_programs(tracer, options, features);
 	TRY(size_maps(tracer, options));
-
-	if ((rungs.resume == RESUME_FENTRY &&
-	     bpf_program__set_attach_target(tracer->hooks[HOOK_RESUME], 0, RESUME_FUNCTION) < 0) ||
-	    offcpu_bpf__load(tracer->skeleton) < 0)
+	if (has_btf)
+		TRY(give_kernel_types(tracer->skeleton->obj, types));
+	if (offcpu_bpf__load(tracer->skeleton) < 0)
 		return error_os(errno, "cannot load the BPF program");
 	TRY(learn_layout(tracer));
 	TRY(attach_hooks(tracer, features));

@@ -1,10 +1,11 @@
 #include "record/host/features.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <string.h>
+
+#include "record/host/kernel_types.h"
 
 #define SET(reg, value)                                                               \
 	{                                                                             \
@@ -20,8 +21,6 @@
 	}
 
 #define LICENSE "Dual BSD/GPL"
-
-DEFINE_CLEANUP(struct btf *, btf__free)
 
 /* A descriptor, or a negative errno. */
 static int load(const struct bpf_insn *code, size_t length)
@@ -96,10 +95,14 @@ static int probe_fentry(struct kernel_features *features)
 	if (!kernel_has(features, KERNEL_BTF))
 		return ENOTSUP;
 
-	AUTO(btf__free) struct btf *btf = btf__parse_raw(KERNEL_BTF_PATH);
-	int function = btf ? btf__find_by_name_kind(btf, RESUME_FUNCTION, BTF_KIND_FUNC) : -errno;
-	if (function < 0)
-		return -function;
+	AUTO_KERNEL_TYPES struct kernel_types types = { 0 };
+	AUTO(error_free) struct error *err = kernel_types_open(&types);
+	if (err)
+		return err->os_code ?: EINVAL;
+
+	uint32_t function = kernel_types_find(&types, BTF_KIND_FUNC, RESUME_FUNCTION);
+	if (!function)
+		return ENOENT;
 
 	const struct bpf_insn code[] = { SET(BPF_REG_0, 0), EXIT };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,

@@ -17,7 +17,6 @@ enum kernel_feature {
 	KERNEL_FEATURE_COUNT,
 };
 
-#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 /* Runs in the task that a switch resumes. */
 #define RESUME_FUNCTION "finish_task_switch"
 
