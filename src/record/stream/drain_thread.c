@@ -57,14 +57,13 @@ static bool sideband_woke(const struct drain_thread *runner)
 	return false;
 }
 
-static int pause_ms(struct drain_thread *runner, uint64_t now_ns)
+static bool new_files_keep_coming(struct drain_thread *runner, uint64_t now_ns)
 {
 	uint64_t new_files = pins_new_files(locator_pins(runner->locator));
 
 	if (TAKE_LEAVING(runner->new_files, new_files) != new_files)
 		runner->last_novelty_ns = now_ns;
-	return now_ns - runner->last_novelty_ns < NOVELTY_NS ? SHORT_PAUSE_MS
-							     : runner->long_pause_ms;
+	return now_ns - runner->last_novelty_ns < NOVELTY_NS;
 }
 
 static struct error *checkpoint(struct drain_thread *runner, enum checkpoint why)
@@ -91,18 +90,19 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 		TRY(drain_rings(runner->drain));
 
 		uint64_t now_ns = monotonic_ns();
+		bool hurries = sideband_woke(runner) && new_files_keep_coming(runner, now_ns);
 		if (now_ns >= round_end_ns) {
 			if (++rounds % ROUNDS_PER_LOOK == 0)
 				TRY(drain_long_waits(runner->drain));
 			TRY(drain_end_round(runner->drain));
 			round_end_ns = now_ns + ROUND_NS;
-		} else if (sideband_woke(runner)) {
-			/* A runtime must hear of its process while that can still be read. */
+		} else if (hurries || queue_is_urgent(runner->drain->queue)) {
+			/* Seldom, since each time the chain wakes it finds its caches cold. */
 			TRY(queue_flush(runner->drain->queue));
 		}
 		/* A sample ring that fills ends the pause, and says so only once. */
 		if (sideband_woke(runner) &&
-		    poll(runner->fds.items, runner->first_sideband, pause_ms(runner, now_ns)) > 0)
+		    poll(runner->fds.items, runner->first_sideband, hurries ? SHORT_PAUSE_MS : runner->long_pause_ms) > 0)
 			continue;
 		if (poll(runner->fds.items, runner->fds.count,
 			 (int)((round_end_ns - now_ns) / NS_PER_MS) + 1) < 0 &&

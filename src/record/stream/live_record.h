@@ -9,6 +9,8 @@
 enum {
 	/* `data` is a wire_record, with no perf header. The translate tool makes samples of it. */
 	RECORD_WIRE = 0x10000,
+	/* For the queue: what came before should not wait for the end of the round. */
+	RECORD_URGENT,
 };
 
 /* The misc of a RECORD_CHECKPOINT. */

@@ -9,6 +9,7 @@
 #include "base/capabilities.h"
 #include "base/thread.h"
 #include "perfdata/record_buffer.h"
+#include "record/stream/live_record.h"
 
 #define BATCH_SIZE (256 * 1024)
 #define MAX_SPARE_BATCHES 4
@@ -24,6 +25,7 @@ STAILQ_HEAD(batch_list, batch);
 struct queue {
 	struct tool tool;
 	struct batch *filling;
+	bool is_urgent;
 	atomic_size_t backlog;
 	pthread_t thread;
 	bool thread_runs;
@@ -119,6 +121,7 @@ struct error *queue_flush(struct queue *queue)
 {
 	bool has_records = queue->filling && queue->filling->records.size;
 
+	queue->is_urgent = false;
 	pthread_mutex_lock(&queue->lock);
 	if (has_records) {
 		queue->backlog += queue->filling->records.size;
@@ -151,6 +154,10 @@ static struct error *queue_record(struct tool *self, const struct record *rec)
 {
 	struct queue *queue = container_of(self, struct queue, tool);
 
+	if (rec->type == RECORD_URGENT) {
+		queue->is_urgent = true;
+		return NULL;
+	}
 	if (!queue->filling && !(queue->filling = calloc(1, sizeof(*queue->filling))))
 		return error_no_memory();
 	TRY(record_buffer_append(&queue->filling->records, rec));
@@ -212,6 +219,11 @@ struct error *queue_tool_push(struct tool **chain, struct queue **out)
 	tool_push(chain, &queue->tool);
 	*out = TAKE(queue);
 	return NULL;
+}
+
+bool queue_is_urgent(const struct queue *queue)
+{
+	return queue->is_urgent;
 }
 
 size_t queue_backlog(const struct queue *queue)

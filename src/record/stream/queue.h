@@ -16,6 +16,8 @@ struct error *queue_tool_push(struct tool **chain, struct queue **out);
 struct error *queue_flush(struct queue *queue);
 /* Flushes, and waits until the delegate has had it all. */
 struct error *queue_wait(struct queue *queue);
+/* Whether a RECORD_URGENT has come since the last flush. */
+bool queue_is_urgent(const struct queue *queue);
 /* The bytes that the delegate has yet to take. */
 size_t queue_backlog(const struct queue *queue);
 /* Known after queue_wait. */

@@ -18,7 +18,7 @@
 struct member {
 	uint32_t thread_count; /* in the table of threads */
 	uint64_t layout;       /* new whenever it maps a file, as each exec does */
-	bool of_command;
+	bool of_command, makes_code;
 };
 
 /* Executable memory of no file that the chain has been told of. */
@@ -202,6 +202,7 @@ static struct error *take_mmap(struct sideband_filter *sideband, const struct re
 		return pass_wanted(&sideband->inlet, rec);
 	}
 
+	process->makes_code = true;
 	if (!sideband->code_ranges &&
 	    !(sideband->code_ranges = calloc(CODE_RANGES_KEPT, sizeof(struct code_range))))
 		return error_no_memory();
@@ -234,23 +235,36 @@ static struct error *sideband_filter_record(struct tool *self, const struct reco
 {
 	struct sideband_filter *sideband = container_of(self, struct sideband_filter, tool);
 	struct cursor body = record_body(rec);
+	uint32_t pid = cursor_u32(&body);
 
 	switch (rec->type) {
 	case RECORD_WIRE:
 		return take_wire(sideband, rec);
 	case PERF_RECORD_FORK:
-		return take_fork(sideband, rec);
+		TRY(take_fork(sideband, rec));
+		break;
 	case PERF_RECORD_COMM:
-		return take_comm(sideband, rec);
+		TRY(take_comm(sideband, rec));
+		break;
 	case PERF_RECORD_MMAP2:
-		return take_mmap(sideband, rec);
+		TRY(take_mmap(sideband, rec));
+		break;
 	case PERF_RECORD_EXIT:
-		return has_id(&sideband->processes, cursor_u32(&body))
-			       ? pass_wanted(&sideband->inlet, rec)
-			       : NULL;
+		if (find_member(sideband, pid))
+			TRY(tool_pass(self, rec));
+		break;
 	default:
 		return tool_pass(self, rec);
 	}
+
+	/*
+	 * A runtime must hear of its process while that can still be read, and a JIT's map may soon
+	 * be removed. Only a process with threads, or with code of its own making, can be either.
+	 */
+	const struct member *process = find_member(sideband, pid);
+	if (process && (process->thread_count > 1 || process->makes_code))
+		return pass_mark(self->delegate, RECORD_URGENT, 0, 0);
+	return NULL;
 }
 
 struct error *sideband_filter_add_running(struct sideband_filter *sideband)
