@@ -29,8 +29,14 @@ all: $(PROGRAM)
 
 include $(wildcard skel/*.mk scripts/make/*.mk)
 
-$(PROGRAM): $(CLI_OBJECTS) $(CORE)
+# The program loads its libraries at their first use. A plain link says which, and what of them.
+$(PROGRAM): $(BUILD)/generated/late_libraries.o
+$(PROGRAM) $(BUILD)/plainly-linked: $(CLI_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/generated/late_libraries.o: $(BUILD)/plainly-linked $(wildcard packaging/late?libraries*)
+	packaging/late-libraries $< >$(@:.o=.c)
+	$(COMPILE) -fno-lto -Ipackaging -c -o $@ $(@:.o=.c)
 
 $(CORE): $(CORE_OBJECTS)
 	$(RM) $@

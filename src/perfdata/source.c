@@ -60,6 +60,9 @@ struct error *source_fill(struct source *source, uint64_t wanted)
 
 	if (source_available(source) >= wanted)
 		return NULL;
+	/* At once, since a window that grew would touch twice as many fresh pages. */
+	if (!window->capacity && !buffer_reserve(window, READ_SIZE + READ_SIZE / 2))
+		return error_no_memory();
 	if (source->at) {
 		window->size = source_available(source);
 		memmove(window->data, source_bytes(source), window->size);

@@ -59,9 +59,11 @@ struct error *decompressor_drain(struct decompressor *d, struct buffer *out)
 	return NULL;
 }
 
+/* Without a stream the library is not called, and so need not be loaded. */
 void decompressor_release(struct decompressor *d)
 {
-	ZSTD_freeDCtx(TAKE(d->stream));
+	if (d->stream)
+		ZSTD_freeDCtx(TAKE(d->stream));
 }
 
 /* The older form of record, since every perf that knows zstd reads it. It cannot be padded. */
@@ -115,7 +117,8 @@ void compressor_describe(const struct compressor *c, struct buffer *section)
 
 void compressor_release(struct compressor *c)
 {
-	ZSTD_freeCCtx(TAKE(c->stream));
+	if (c->stream)
+		ZSTD_freeCCtx(TAKE(c->stream));
 }
 
 int compression_level_of(struct cursor section)

@@ -36,6 +36,8 @@ describe_fault() {
 judge() {
 	if grep -q Sanitizer ../messages; then
 		echo 'a leak or a memory error'
+	elif ((status == 127)) && grep -q 'error while loading shared libraries' ../messages; then
+		: # as when the dynamic linker fails
 	elif ((status != 0 && status != failure)); then
 		echo "exit status $status"
 	elif ((status != 0)) && [[ ! -s ../messages ]]; then
