@@ -7,6 +7,8 @@
 #define BACKLOG_WITHOUT_DUMPS (48 * MIB)
 #define BACKLOG_WITHOUT_SAMPLES (64 * MIB)
 #define BACKLOG_WITHOUT_ANYTHING (80 * MIB)
+/* A reader that sorts holds two rounds in memory. */
+#define MAX_ROUND_RECORDS 16384
 #define MOST_FETCH_NS (3 * NS_PER_S)
 #define FETCH_PAUSE_NS (2 * NS_PER_MS)
 
@@ -22,6 +24,12 @@ void drain_release(struct drain *drain)
 {
 	merge_release(&drain->merge);
 	open_waits_release(&drain->open_waits);
+}
+
+/* Then what we add of our own would pile up too. It can wait, and nothing is lost by that. */
+static bool is_behind(const struct drain *drain)
+{
+	return queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING;
 }
 
 static struct error *take_wire(struct drain *drain, struct wire_record *wire)
@@ -57,6 +65,12 @@ static struct error *take_wire(struct drain *drain, struct wire_record *wire)
 	return pass_wire(drain->chain, wire);
 }
 
+static struct error *mark_round_end(struct drain *drain)
+{
+	drain->round_records = 0;
+	return pass_mark(drain->chain, RECORD_FINISHED_ROUND, 0, 0);
+}
+
 static struct error *take_record(void *context, const struct merge_source *source,
 				 struct perf_event_header header, void *bytes)
 {
@@ -68,6 +82,8 @@ static struct error *take_record(void *context, const struct merge_source *sourc
 			      .event = drain->events->wait,
 			      .time = source->time };
 
+	if (++drain->round_records > MAX_ROUND_RECORDS && !is_behind(drain))
+		TRY(mark_round_end(drain));
 	if (header.type == PERF_RECORD_SAMPLE)
 		return take_wire(drain, bytes);
 	/* The BPF program counts what its own rings lose, with the nanoseconds. */
@@ -80,7 +96,7 @@ static struct error *take_record(void *context, const struct merge_source *sourc
 		drain->loss.loss.sideband_records += cursor_u64(&body);
 		return NULL;
 	}
-	if (queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING) {
+	if (is_behind(drain)) {
 		drain->loss.loss.sideband_records++;
 		return NULL;
 	}
@@ -126,12 +142,6 @@ static struct error *pass_threshold(struct drain *drain, uint64_t time_ns)
 				&fields);
 }
 
-/* Then what we add of our own would pile up too. It can wait, and nothing is lost by that. */
-static bool is_behind(const struct drain *drain)
-{
-	return queue_backlog(drain->queue) > BACKLOG_WITHOUT_ANYTHING;
-}
-
 struct error *drain_end_round(struct drain *drain)
 {
 	if (!is_behind(drain)) {
@@ -139,7 +149,7 @@ struct error *drain_end_round(struct drain *drain)
 
 		TRY(pass_loss(drain, time_ns));
 		TRY(pass_threshold(drain, time_ns));
-		TRY(pass_mark(drain->chain, RECORD_FINISHED_ROUND, 0, 0));
+		TRY(mark_round_end(drain));
 	}
 	return queue_flush(drain->queue);
 }

@@ -16,6 +16,7 @@ struct drain {
 	struct open_waits open_waits;
 
 	struct merge merge;
+	size_t round_records;
 	uint64_t stopped_ns;
 	struct note loss;		 /* not yet given */
 	struct wire_loss bpf_loss;	 /* given already */
