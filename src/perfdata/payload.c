@@ -55,7 +55,8 @@ struct error *wait_states_parse(const char *list, unsigned *mask)
 	return NULL;
 }
 
-static bool open_payload(const struct sample *sample, enum payload_kind kind, struct cursor *c)
+static inline bool open_payload(const struct sample *sample, enum payload_kind kind,
+				struct cursor *c)
 {
 	*c = cursor_over(sample->raw.data, sample->raw.size, false);
 	return cursor_u8(c) >= PAYLOAD_VERSION && cursor_u8(c) == kind &&
@@ -90,7 +91,8 @@ void section_append(struct buffer *sections, enum section_kind kind, const void 
 }
 
 /* A kind of 0 is the padding, and so is the end of the bytes. */
-static uint64_t next_section(struct cursor *c, struct cursor *section)
+static inline __attribute__((always_inline)) uint64_t next_section(struct cursor *c,
+								   struct cursor *section)
 {
 	uint64_t kind = cursor_varint(c), size = cursor_varint(c);
 	const void *bytes = cursor_take(c, size);
@@ -101,11 +103,14 @@ static uint64_t next_section(struct cursor *c, struct cursor *section)
 
 bool section_find(struct span sections, enum section_kind kind, struct cursor *out)
 {
-	struct cursor c = cursor_over(sections.data, sections.size, false);
+	struct cursor c = cursor_over(sections.data, sections.size, false), section;
 
-	for (uint64_t found; (found = next_section(&c, out));)
-		if (found == kind)
+	for (uint64_t found; (found = next_section(&c, &section));) {
+		if (found == kind) {
+			*out = section;
 			return true;
+		}
+	}
 	return false;
 }
 

@@ -15,6 +15,8 @@ static inline uint64_t cursor_varint(struct cursor *c)
 {
 	uint64_t value = 0;
 
+	if (cursor_left(c) && c->data[c->at] < 0x80)
+		return c->data[c->at++];
 	for (int shift = 0; shift < 64; shift += 7) {
 		uint8_t byte = cursor_u8(c);
 
