@@ -1,9 +1,8 @@
 #include "base/io.h"
 
-#include <sys/stat.h>
-
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include "base/path.h"
 #include "base/units.h"

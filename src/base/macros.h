@@ -1,4 +1,4 @@
-/* Small language helpers that every room uses. */
+/* Small language helpers. */
 #pragma once
 
 #include <stddef.h>

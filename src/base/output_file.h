@@ -23,8 +23,7 @@ struct output_file {
 
 struct error *output_file_open(const char *path, enum output_mode mode, mode_t permissions,
 			       struct output_file **out);
-/* Another, whose name is that of a seekable one and a suffix. Makes its directory if that is gone.
- */
+/* Another, named as a seekable one plus a suffix. Makes its directory if that is gone. */
 struct error *output_file_open_beside(const struct output_file *first, const char *suffix,
 				      enum output_mode mode, struct output_file **out);
 struct error *output_file_commit(struct output_file *file);

@@ -63,8 +63,7 @@ char *sudo_home(void)
 	return is_directory_of(home, user.uid) ? strdup(home) : NULL;
 }
 
-/* The kernel takes it away with the other rights over files, once the user for files is not root.
- */
+/* The kernel takes it away with the other rights over files, once the fsuid is not root's. */
 static void regain_right_to_read(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

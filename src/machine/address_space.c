@@ -63,7 +63,7 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 	return found && found->start <= address ? found : NULL;
 }
 
-/* Makes its caller's alone each node that a split at the address would change. */
+/* Copies each shared node that a split at the address would change. */
 static bool own_path(struct address_space **link, uint64_t address)
 {
 	for (struct address_space *node; (node = *link);

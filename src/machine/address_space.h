@@ -19,8 +19,7 @@ struct address_space;
 
 /* The new mapping replaces whatever it overlaps. */
 struct error *address_space_insert(struct address_space **owner, const struct mapping *mapping);
-/* These give NULL for none: the one at the address, the first from there, the last to start below.
- */
+/* The one at the address, the first from there, the last to start below it; or NULL. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 const struct mapping *address_space_from(const struct address_space *space, uint64_t address);
 const struct mapping *address_space_below(const struct address_space *space, uint64_t address);

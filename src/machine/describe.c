@@ -9,15 +9,7 @@ struct describer {
 	const struct event *event;
 	struct sample_id who;
 	struct tool *chain;
-	struct buffer scratch;
 };
-
-static void describer_release(struct describer *describer)
-{
-	buffer_release(&describer->scratch);
-}
-
-#define AUTO_DESCRIBER __attribute__((cleanup(describer_release)))
 
 struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid)
 {
@@ -74,37 +66,35 @@ static struct error *describe_space(struct describer *describer, struct address_
 	return NULL;
 }
 
-static struct error *describe_fork(struct describer *describer, const struct thread *thread)
+struct error *thread_describe(const struct event *event, const struct sample_id *who,
+			      uint32_t parent_pid, const char *comm, struct tool *chain)
 {
-	uint32_t pid = thread->process->pid;
-	uint32_t parent = thread->tid == pid ? process_state(thread->process)->parent_pid : pid;
-	struct task_fields task = { .pid = pid,
-				    .tid = thread->tid,
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	uint32_t parent = who->tid == who->pid ? parent_pid : who->pid;
+	struct task_fields task = { .pid = who->pid,
+				    .tid = who->tid,
 				    .parent_pid = parent,
 				    .parent_tid = parent,
-				    .time = describer->who.time,
+				    .time = who->time,
 				    .made_up = true };
+	struct comm_fields name = { .pid = who->pid, .tid = who->tid, .comm = comm };
 	struct record rec;
 
-	describer->who.pid = pid;
-	describer->who.tid = thread->tid;
-	TRY(task_build(&describer->scratch, describer->event, PERF_RECORD_FORK, &task,
-		       &describer->who, &rec));
-	return describer->chain->record(describer->chain, &rec);
+	TRY(task_build(&scratch, event, PERF_RECORD_FORK, &task, who, &rec));
+	TRY(chain->record(chain, &rec));
+	if (!comm)
+		return NULL;
+	TRY(comm_build(&scratch, event, &name, who, &rec));
+	return chain->record(chain, &rec);
 }
 
 static struct error *describe_thread(struct describer *describer, const struct thread *thread)
 {
-	struct comm_fields comm = { .pid = thread->process->pid,
-				    .tid = thread->tid,
-				    .comm = thread->comm };
-	struct record rec;
-
-	TRY(describe_fork(describer, thread));
-	if (!thread->comm[0])
-		return NULL;
-	TRY(comm_build(&describer->scratch, describer->event, &comm, &describer->who, &rec));
-	return describer->chain->record(describer->chain, &rec);
+	describer->who.pid = thread->process->pid;
+	describer->who.tid = thread->tid;
+	return thread_describe(describer->event, &describer->who,
+			       process_state(thread->process)->parent_pid,
+			       thread->comm[0] ? thread->comm : NULL, describer->chain);
 }
 
 static bool matters(const struct describer *describer, const struct thread_state *thread)
@@ -131,7 +121,7 @@ struct error *machine_describe_process(struct machine *machine, struct process *
 				       const struct event *event, const struct sample_id *who,
 				       struct tool *chain)
 {
-	AUTO_DESCRIBER struct describer describer = { .event = event, .who = *who, .chain = chain };
+	struct describer describer = { .event = event, .who = *who, .chain = chain };
 
 	return describe_process(&describer, machine, process_state(process));
 }
@@ -149,7 +139,7 @@ static bool any_thread_matters(const struct describer *describer,
 struct error *machine_describe(struct machine *machine, const struct event *event,
 			       const struct sample_id *who, struct tool *chain)
 {
-	AUTO_DESCRIBER struct describer describer = { .event = event, .who = *who, .chain = chain };
+	struct describer describer = { .event = event, .who = *who, .chain = chain };
 
 	TRY(file_set_describe(&machine->files, event->swap, chain));
 	TRY(describe_space(&describer, machine->kernel, UINT32_MAX));

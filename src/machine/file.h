@@ -38,7 +38,7 @@ struct file {
 	bool shares_path;   /* an earlier file has this path */
 	bool renamed;	    /* its mmap records need OTHER_FILE_SUFFIX */
 	bool narrow;	    /* the vdso of a 32-bit process */
-	size_t index;	    /* from 0 with no gaps, for other rooms' side tables */
+	size_t index;	    /* from 0 with no gaps, for side tables */
 	/* For the kernel, the symbol whose address is the mapping's file_offset: "_text". */
 	const char *reference_symbol;
 	/* Its first executable mapping. For the kernel, the offset is that symbol's address. */

@@ -48,37 +48,37 @@ static void free_process(struct machine *machine, struct process_state *process)
 	free(process);
 }
 
-static void revive(struct machine *machine, struct thread_state *thread)
+static void mark_live(struct machine *machine, struct thread_state *thread)
 {
 	if (!thread->thread.exited)
 		return;
 	thread->thread.exited = false;
-	TAILQ_REMOVE(&machine->exited, thread, grave);
+	TAILQ_REMOVE(&machine->exited, thread, exited_link);
 	machine->exited_count--;
 }
 
-static void bury(struct machine *machine, struct thread_state *thread, uint64_t time)
+static void mark_exited(struct machine *machine, struct thread_state *thread, uint64_t time)
 {
 	if (thread->thread.exited)
 		return;
 	thread->thread.exited = true;
 	thread->exit_time = time;
-	TAILQ_INSERT_TAIL(&machine->exited, thread, grave);
+	TAILQ_INSERT_TAIL(&machine->exited, thread, exited_link);
 	machine->exited_count++;
 }
 
-static void bury_all(struct machine *machine, struct process_state *process, uint64_t time)
+static void mark_all_exited(struct machine *machine, struct process_state *process, uint64_t time)
 {
 	for (struct thread_state *thread = LIST_FIRST(&process->threads); thread;
 	     thread = LIST_NEXT(thread, sibling))
-		bury(machine, thread, time);
+		mark_exited(machine, thread, time);
 }
 
 static void forget_thread(struct machine *machine, struct thread_state *thread)
 {
 	struct process_state *process = process_state(thread->thread.process);
 
-	revive(machine, thread);
+	mark_live(machine, thread);
 	LIST_REMOVE(thread, sibling);
 	table_remove(&machine->threads, thread);
 	machine->last_thread = NULL;
@@ -111,7 +111,7 @@ static struct process_state *add_process(struct machine *machine, uint32_t pid)
 	if (!latest)
 		return NULL;
 	if (*latest)
-		bury_all(machine, *latest, 0);
+		mark_all_exited(machine, *latest, 0);
 	process->process = (struct process){ .pid = pid, .image = ++machine->last_image };
 	*latest = machine->last_process = process;
 	return TAKE(process);
@@ -188,7 +188,7 @@ static struct error *on_exit_record(struct machine *machine, const struct record
 
 	struct thread_state *thread = table_find(&machine->threads, &task.tid, sizeof(task.tid));
 	if (thread)
-		bury(machine, thread, rec->time);
+		mark_exited(machine, thread, rec->time);
 	while (machine->exited_count > EXITED_THREADS_KEPT)
 		forget_thread(machine, TAILQ_FIRST(&machine->exited));
 	return NULL;
@@ -208,8 +208,8 @@ static struct error *on_comm(struct machine *machine, const struct record *rec)
 
 	/* Whichever thread called exec goes on under the leader's tid, and its own never exits. */
 	struct process_state *process = process_state(thread->thread.process);
-	bury_all(machine, process, rec->time);
-	revive(machine, thread);
+	mark_all_exited(machine, process, rec->time);
+	mark_live(machine, thread);
 	address_space_drop(TAKE(process->space));
 	process->program = NULL;
 	process->process.image = ++machine->last_image;

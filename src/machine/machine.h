@@ -59,6 +59,9 @@ struct error *machine_describe_process(struct machine *machine, struct process *
  */
 struct error *machine_describe(struct machine *machine, const struct event *event,
 			       const struct sample_id *who, struct tool *chain);
+/* Gives the chain the fork and the name, unless that is NULL, of a thread that already runs. */
+struct error *thread_describe(const struct event *event, const struct sample_id *who,
+			      uint32_t parent_pid, const char *comm, struct tool *chain);
 /* The fields of a record that would make the mapping. A kernel's path lacks its symbol. */
 struct mmap_fields mapping_fields(const struct mapping *mapping, uint32_t pid);
 /* Gives the chain such a record: a PERF_RECORD_MMAP2, unless it is the kernel's and has no id. */

@@ -1,4 +1,4 @@
-/* What the files of this room share. */
+/* What the files of this folder share. */
 #pragma once
 
 #include <sys/queue.h>
@@ -17,7 +17,7 @@ struct thread_state {
 	struct thread thread;
 	uint64_t exit_time;
 	LIST_ENTRY(thread_state) sibling;
-	TAILQ_ENTRY(thread_state) grave;
+	TAILQ_ENTRY(thread_state) exited_link;
 };
 
 struct guest_key {

@@ -4,10 +4,10 @@
 
 bool command_parse(const struct note *note, struct command *out)
 {
-	if (note->kind != NOTE_COMMAND)
-		return false;
+	struct cursor fields;
 
-	struct cursor fields = cursor_over(note->fields.data, note->fields.size, false);
+	if (!note_open(note, NOTE_COMMAND, &fields))
+		return false;
 	out->pid = (uint32_t)cursor_varint(&fields);
 	out->label = cursor_string(&fields);
 	out->group = cursor_string(&fields);

@@ -57,6 +57,13 @@ bool note_parse(const struct record *rec, struct note *out)
 	return !body.overrun;
 }
 
+bool note_open(const struct note *note, enum note_kind kind, struct cursor *out)
+{
+	if (note->kind == kind)
+		*out = cursor_over(note->fields.data, note->fields.size, false);
+	return note->kind == kind;
+}
+
 static void append_fields(struct buffer *b, const struct note *note)
 {
 	switch (note->kind) {
@@ -104,4 +111,23 @@ struct error *note_build(struct buffer *scratch, const struct event *event, cons
 	buffer_varint(scratch, note->time);
 	append_fields(scratch, note);
 	return record_end(scratch, event, note->time, out);
+}
+
+struct error *pass_note(struct tool *chain, const struct event *event, const struct note *note)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct record rec;
+
+	TRY(note_build(&scratch, event, note, &rec));
+	return chain->record(chain, &rec);
+}
+
+struct error *pass_note_fields(struct tool *chain, const struct event *event, enum note_kind kind,
+			       uint64_t time, struct buffer *fields)
+{
+	struct note note = { .kind = kind, .time = time, .fields = { fields->data, fields->size } };
+
+	TRY(buffer_check(fields));
+	buffer_clear(fields);
+	return pass_note(chain, event, &note);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "perfdata/sample.h"
+#include "perfdata/tool.h"
 
 /* A sample's time is the wait's end, and its period the nanoseconds off CPU that it stands for. */
 #define EVENT_NAME_WAIT "offcpu-time"
@@ -150,6 +151,12 @@ struct note {
 
 /* False for any other record. */
 bool note_parse(const struct record *rec, struct note *out);
+/* A cursor over the note's fields. False for a note of another kind. */
+bool note_open(const struct note *note, enum note_kind kind, struct cursor *out);
 /* event is any event of the stream. */
 struct error *note_build(struct buffer *scratch, const struct event *event, const struct note *note,
 			 struct record *out);
+struct error *pass_note(struct tool *chain, const struct event *event, const struct note *note);
+/* Empties `fields`, which a codec has filled. */
+struct error *pass_note_fields(struct tool *chain, const struct event *event, enum note_kind kind,
+			       uint64_t time, struct buffer *fields);

@@ -27,7 +27,7 @@ struct order {
 };
 
 /* Passes on the run's records up to that time, and gives the run back. */
-static struct error *pass_run(struct order *order, struct sorter *queue, struct run run,
+static struct error *pass_run(struct order *order, struct sorter *sorter, struct run run,
 			      uint64_t last_time)
 {
 	struct tool *delegate = order->tool.delegate;
@@ -38,16 +38,16 @@ static struct error *pass_run(struct order *order, struct sorter *queue, struct 
 		if (err)
 			return record_blame(err, rec.offset);
 	}
-	sorter_put_back(queue, run);
+	sorter_put_back(sorter, run);
 	return NULL;
 }
 
 static struct error *pass_untimed_before(struct order *order, uint64_t serial)
 {
-	struct sorter *queue = &order->untimed;
+	struct sorter *sorter = &order->untimed;
 
-	while (sorter_first(queue) && sorter_first(queue)->rank.serial < serial)
-		TRY(pass_run(order, queue, sorter_pop(queue), UINT64_MAX));
+	while (sorter_first(sorter) && sorter_first(sorter)->rank.serial < serial)
+		TRY(pass_run(order, sorter, sorter_pop(sorter), UINT64_MAX));
 	return NULL;
 }
 
@@ -57,9 +57,9 @@ static uint64_t time_before(const struct run *run, struct rank bound)
 	return run->rank.serial < bound.serial ? bound.time : bound.time - 1;
 }
 
-static struct rank first_rank(const struct sorter *queue)
+static struct rank first_rank(const struct sorter *sorter)
 {
-	return sorter_first(queue) ? sorter_first(queue)->rank : last_rank;
+	return sorter_first(sorter) ? sorter_first(sorter)->rank : last_rank;
 }
 
 static int compare_serials(const void *a, const void *b)
@@ -73,12 +73,12 @@ static int compare_serials(const void *a, const void *b)
  */
 static struct error *pass_loose(struct order *order, struct rank bound, uint64_t safe_time)
 {
-	struct sorter *queue = &order->loose;
+	struct sorter *sorter = &order->loose;
 	bool stopped = false;
 
 	order->batch.count = 0;
-	while (rank_before(first_rank(queue), bound))
-		if (!ARRAY_PUSH(order->batch, sorter_pop(queue)))
+	while (rank_before(first_rank(sorter), bound))
+		if (!ARRAY_PUSH(order->batch, sorter_pop(sorter)))
 			return error_no_memory();
 	ARRAY_SORT(order->batch, compare_serials);
 	ARRAY_FOR_EACH(run, order->batch) {
@@ -86,12 +86,12 @@ static struct error *pass_loose(struct order *order, struct rank bound, uint64_t
 
 		if (stopped || run->rank.time > safe_time) {
 			stopped = true;
-			sorter_put_back(queue, *run);
+			sorter_put_back(sorter, *run);
 			continue;
 		}
 		stopped = MIN(run->last_time, last_time) > safe_time;
 		TRY(pass_untimed_before(order, run->rank.serial));
-		TRY(pass_run(order, queue, *run, MIN(last_time, safe_time)));
+		TRY(pass_run(order, sorter, *run, MIN(last_time, safe_time)));
 	}
 	return NULL;
 }
@@ -102,12 +102,12 @@ static void close_run(struct order *order)
 		sorter_close(TAKE(order->current));
 }
 
-static uint64_t first_serial(const struct sorter *queue)
+static uint64_t first_serial(const struct sorter *sorter)
 {
 	uint64_t serial = UINT64_MAX;
 
-	for (size_t i = 0; i < queue->heap.count; i++)
-		serial = MIN(serial, queue->heap.items[i].rank.serial);
+	for (size_t i = 0; i < sorter->heap.count; i++)
+		serial = MIN(serial, sorter->heap.items[i].rank.serial);
 	return serial;
 }
 
@@ -148,21 +148,21 @@ static struct error *make_room(struct order *order)
 }
 
 static __attribute__((noinline)) struct error *
-hold_in_new_run(struct order *order, struct sorter *queue, const struct record *rec)
+hold_in_new_run(struct order *order, struct sorter *sorter, const struct record *rec)
 {
 	close_run(order);
-	TRY(sorter_open(queue, rec, order->serial++));
-	order->current = queue;
-	sorter_append(queue, rec);
+	TRY(sorter_open(sorter, rec, order->serial++));
+	order->current = sorter;
+	sorter_append(sorter, rec);
 	return make_room(order);
 }
 
-static inline struct error *hold(struct order *order, struct sorter *queue,
+static inline struct error *hold(struct order *order, struct sorter *sorter,
 				 const struct record *rec)
 {
-	if (!sorter_continues(queue, rec))
-		return hold_in_new_run(order, queue, rec);
-	sorter_append(queue, rec);
+	if (!sorter_continues(sorter, rec))
+		return hold_in_new_run(order, sorter, rec);
+	sorter_append(sorter, rec);
 	return NULL;
 }
 

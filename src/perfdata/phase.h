@@ -11,5 +11,4 @@ struct phase {
 
 /* False for any other record. */
 bool phase_parse(const struct record *rec, struct phase *out);
-struct error *phase_build(struct buffer *scratch, const struct event *event, uint64_t time,
-			  const struct phase *phase, struct record *out);
+void phase_build(struct buffer *fields, const struct phase *phase);

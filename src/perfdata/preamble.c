@@ -96,8 +96,7 @@ struct error *preamble_take_record(struct preamble *preamble, const struct recor
 	}
 }
 
-/* perf 6.12 wrote zeros after each entry that its size leaves out. No entry's header is all zeros.
- */
+/* perf 6.12 padded each entry with zeros that its size leaves out. No header is all zeros. */
 static void skip_uncounted_padding(struct cursor *table)
 {
 	static const uint8_t zeros[PERF_6_12_PADDING];

@@ -30,13 +30,6 @@ static struct span take_cpus(struct cursor *c)
 	return (struct span){ cursor_take(c, size), size };
 }
 
-static bool open_note(const struct note *note, enum note_kind kind, struct cursor *out)
-{
-	if (note->kind == kind)
-		*out = cursor_over(note->fields.data, note->fields.size, false);
-	return note->kind == kind;
-}
-
 /* A time before the note's own is stored as the distance plus 1, and none as 0. */
 static void put_earlier(struct buffer *b, uint64_t time, uint64_t earlier)
 {
@@ -67,7 +60,7 @@ bool exit_note_parse(const struct note *note, struct exit_note *out)
 {
 	struct cursor c;
 
-	if (!open_note(note, NOTE_EXIT, &c))
+	if (!note_open(note, NOTE_EXIT, &c))
 		return false;
 	out->pid = (uint32_t)cursor_varint(&c);
 	out->tid = (uint32_t)cursor_varint(&c);
@@ -92,7 +85,7 @@ bool kill_note_parse(const struct note *note, struct kill_note *out)
 {
 	struct cursor c;
 
-	if (!open_note(note, NOTE_KILL, &c))
+	if (!note_open(note, NOTE_KILL, &c))
 		return false;
 	out->tid = (uint32_t)cursor_varint(&c);
 	out->signal = (uint32_t)cursor_varint(&c);
@@ -111,7 +104,7 @@ bool cpus_note_parse(const struct note *note, struct cpus_note *out)
 {
 	struct cursor c;
 
-	if (!open_note(note, NOTE_CPUS, &c))
+	if (!note_open(note, NOTE_CPUS, &c))
 		return false;
 	out->online = (uint32_t)cursor_varint(&c);
 	out->stolen_ns = cursor_varint(&c);
@@ -129,7 +122,7 @@ bool affinity_note_parse(const struct note *note, struct affinity_note *out)
 {
 	struct cursor c;
 
-	if (!open_note(note, NOTE_AFFINITY, &c))
+	if (!note_open(note, NOTE_AFFINITY, &c))
 		return false;
 	out->tid = (uint32_t)cursor_varint(&c);
 	out->allowed = take_cpus(&c);
@@ -146,7 +139,7 @@ bool threshold_note_parse(const struct note *note, struct threshold_note *out)
 {
 	struct cursor c;
 
-	if (!open_note(note, NOTE_THRESHOLD, &c))
+	if (!note_open(note, NOTE_THRESHOLD, &c))
 		return false;
 	out->threshold_ns = cursor_varint(&c);
 	out->longest_unwritten_ns = cursor_varint(&c);

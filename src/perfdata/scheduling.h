@@ -1,5 +1,4 @@
-/* The stored form of what the scheduler's hooks see beside waits: exits, kills, CPUs, thresholds.
- */
+/* The stored form of what the hooks see beside waits: exits, kills, CPUs, thresholds. */
 #pragma once
 
 #include "perfdata/offcpu.h"

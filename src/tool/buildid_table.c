@@ -18,14 +18,11 @@ static struct error *note_missing(struct buildid_table *table, const struct file
 {
 	if (cause->os_code == ENOMEM)
 		return cause;
-	if (++table->missed > MAX_KEPT) {
-		error_free(cause);
-		return NULL;
-	}
-	if (ARRAY_PUSH(table->missing, (struct missing_id){ file->path, cause }))
+	if (++table->missed <= MAX_KEPT &&
+	    ARRAY_PUSH(table->missing, (struct missing_id){ file->path, cause }))
 		return NULL;
 	error_free(cause);
-	return error_no_memory();
+	return table->missed > MAX_KEPT ? NULL : error_no_memory();
 }
 
 struct error *buildid_table_settle(struct buildid_table *table, const struct process *process,

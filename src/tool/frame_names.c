@@ -24,30 +24,24 @@ struct frame_names {
 	struct table texts, files; /* to their numbers */
 	struct table places;
 	uint64_t last_number;
-	struct buffer fields, scratch;
+	struct buffer fields;
 	uint64_t epoch; /* changes whenever an address may need a new name */
 	/* Most samples repeat a recent callchain, and cost one hash. */
 	uint64_t recent[RECENT_CHAINS];
 };
 
 /* A note with no time stays ahead of all that follows it, in a reader that sorts. */
-static struct error *pass_note(struct frame_names *self)
+static struct error *pass_names(struct frame_names *self)
 {
-	struct note note = { .kind = NOTE_NAMES,
-			     .fields = { self->fields.data, self->fields.size } };
-	struct record rec;
-
-	TRY(buffer_check(&self->fields));
-	if (!TAKE_LEAVING(self->fields.size, 0))
-		return NULL;
-	TRY(note_build(&self->scratch, self->event, &note, &rec));
-	return tool_pass(&self->tool, &rec);
+	if (!self->fields.size)
+		return buffer_check(&self->fields);
+	return pass_note_fields(self->tool.delegate, self->event, NOTE_NAMES, 0, &self->fields);
 }
 
 static struct error *add_entry(struct frame_names *self, const struct names_entry *entry)
 {
 	names_entry_append(&self->fields, entry);
-	return self->fields.size < FULL_NOTE_SIZE ? NULL : pass_note(self);
+	return self->fields.size < FULL_NOTE_SIZE ? NULL : pass_names(self);
 }
 
 /* Gives the entry the number of its key, and adds it if that is new. */
@@ -139,7 +133,7 @@ static struct error *name_chain(struct frame_names *self, struct chain_walk *wal
 		if (added)
 			TRY(add_place(self, &location));
 	}
-	return pass_note(self);
+	return pass_names(self);
 }
 
 static struct error *on_sample(struct frame_names *self, const struct record *rec)
@@ -183,7 +177,6 @@ static void frame_names_destroy(struct tool *tool)
 	forget(self);
 	symbolizer_free(self->symbolizer);
 	buffer_release(&self->fields);
-	buffer_release(&self->scratch);
 	free(self);
 }
 

@@ -49,7 +49,7 @@ struct jit_maps {
 	const struct event *event;
 	uint64_t time;
 	struct table jits; /* by pid */
-	struct buffer line, scratch;
+	struct buffer line;
 	uint8_t lines[NOTE_MAX_LINES_SIZE];
 };
 
@@ -77,7 +77,6 @@ static struct error *write_name(struct jit_maps *maps, struct jit *jit,
 	uint64_t address = *(const uint64_t *)table_key(sampled, NULL);
 	struct note note = { .kind = NOTE_JIT_MAP, .time = maps->time };
 	const char *name = NULL;
-	struct record rec;
 
 	if (TAKE_LEAVING(sampled->version, jit->version) == jit->version)
 		return NULL;
@@ -96,8 +95,7 @@ static struct error *write_name(struct jit_maps *maps, struct jit *jit,
 	TRY(buffer_check(&maps->line));
 	note.jit_map.pid = jit->pid;
 	note.jit_map.lines = (struct span){ maps->line.data, maps->line.size };
-	TRY(note_build(&maps->scratch, maps->event, &note, &rec));
-	return tool_pass(&maps->tool, &rec);
+	return pass_note(maps->tool.delegate, maps->event, &note);
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have. */
@@ -322,7 +320,6 @@ static void jit_maps_destroy(struct tool *self)
 	TABLE_FOR_EACH(struct jit, jit, &maps->jits)
 		remove_jit(maps, jit);
 	buffer_release(&maps->line);
-	buffer_release(&maps->scratch);
 	free(maps);
 }
 

@@ -5,6 +5,7 @@
 #include "locate/elf_source.h"
 #include "objfile/perf_map.h"
 #include "perfdata/offcpu.h"
+#include "symbolize/chain_walk.h"
 
 #define MAX_WARNINGS 10
 
@@ -158,19 +159,13 @@ static struct error *take_hit(struct pack *pack, uint32_t pid, unsigned cpumode,
 
 static struct error *on_sample(struct pack *pack, const struct record *rec)
 {
-	unsigned cpumode = record_cpumode(rec);
 	struct sample sample;
+	struct chain_walk walk = { .sample = &sample, .cpumode = record_cpumode(rec) };
 
 	TRY(sample_parse(rec, &sample));
-	TRY(take_hit(pack, sample.who.pid, cpumode, sample.ip));
-	for (size_t i = 0; i < sample_depth(&sample); i++) {
-		uint64_t entry = sample_frame(&sample, i);
-
-		if (entry >= (uint64_t)PERF_CONTEXT_MAX)
-			cpumode = cpumode_after_marker(entry, cpumode);
-		else
-			TRY(take_hit(pack, sample.who.pid, cpumode, entry));
-	}
+	TRY(take_hit(pack, sample.who.pid, walk.cpumode, sample.ip));
+	while (chain_walk_next(&walk))
+		TRY(take_hit(pack, sample.who.pid, walk.cpumode, walk.address));
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "perfdata/limits.h"
+#include "perfdata/record_buffer.h"
 #include "perfdata/tracepoint_format.h"
 
 /* A task's last switch follows its exit, so nothing says when that one can go. */
@@ -21,11 +21,6 @@ struct tracepoint {
 	enum role role;
 	/* In its RAW. A sample's own tid would not match these inside a pid namespace. */
 	struct tracepoint_field tid;
-};
-
-struct kept_switch {
-	struct record record;
-	struct buffer bytes;
 };
 
 struct sched_stat {
@@ -74,40 +69,39 @@ static const struct tracepoint *tracepoint_of(const struct sched_stat *self,
 	return NULL;
 }
 
-static void forget(struct sched_stat *self, struct kept_switch *kept)
+static void forget(struct sched_stat *self, struct stored_record *kept)
 {
 	if (!kept)
 		return;
-	self->kept_bytes -= sizeof(*kept) + kept->record.size;
-	buffer_release(&kept->bytes);
+	self->kept_bytes -= sizeof(*kept) + kept->size;
 	table_remove(&self->switches, kept);
 }
 
+/* The thread must have none yet. */
 static struct error *keep_switch(struct sched_stat *self, const struct record *rec, uint32_t tid)
 {
 	while (self->kept_bytes > MAX_KEPT_BYTES)
 		forget(self, table_first(&self->switches));
 
-	struct kept_switch *kept =
-		table_intern(&self->switches, &tid, sizeof(tid), sizeof(*kept), NULL);
+	struct stored_record *kept =
+		table_intern(&self->switches, &tid, sizeof(tid), stored_size(rec), NULL);
 	if (!kept)
 		return error_no_memory();
-	buffer_put(&kept->bytes, rec->data, rec->size);
-	kept->record = *rec;
-	kept->record.data = kept->bytes.data;
+	record_store(kept, rec);
 	self->kept_bytes += sizeof(*kept) + rec->size;
-	return buffer_check(&kept->bytes);
+	return NULL;
 }
 
-static struct error *join(struct sched_stat *self, const struct kept_switch *kept,
+static struct error *join(struct sched_stat *self, const struct stored_record *kept,
 			  const struct sample *stat)
 {
 	struct sample sample;
-	struct record joined;
-	TRY(sample_parse(&kept->record, &sample));
+	struct record last_switch = record_of_stored(kept), joined;
+
+	TRY(sample_parse(&last_switch, &sample));
 	sample.period = stat->period;
 	sample.who.time = stat->who.time;
-	TRY(sample_build(&self->scratch, kept->record.event, kept->record.misc, &sample, &joined));
+	TRY(sample_build(&self->scratch, kept->event, kept->misc, &sample, &joined));
 	self->joined++;
 	return tool_pass(&self->tool, &joined);
 }
@@ -130,7 +124,7 @@ static struct error *sched_stat_record(struct tool *tool, const struct record *r
 		return error_new("a scheduler sample lacks its tracepoint's fields");
 
 	uint32_t tid = (uint32_t)field;
-	struct kept_switch *kept = table_find(&self->switches, &tid, sizeof(tid));
+	struct stored_record *kept = table_find(&self->switches, &tid, sizeof(tid));
 	if (tracepoint->role == ROLE_STAT)
 		return kept ? join(self, kept, &sample) : NULL;
 	forget(self, kept);
@@ -153,8 +147,6 @@ static void sched_stat_destroy(struct tool *tool)
 	struct sched_stat *self = container_of(tool, struct sched_stat, tool);
 
 	tool_destroy(tool->delegate);
-	TABLE_FOR_EACH(struct kept_switch, kept, &self->switches)
-		forget(self, kept);
 	table_release(&self->switches);
 	buffer_release(&self->scratch);
 	free(self);

@@ -1,7 +1,6 @@
 #include "record/sink/history.h"
 
 #include "perfdata/record_buffer.h"
-#include "record/stream/live_record.h"
 
 /* Passes a machine's description on, and notes which processes it has. */
 struct described {

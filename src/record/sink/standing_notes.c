@@ -1,7 +1,7 @@
 #include "record/sink/standing_notes.h"
 
+#include "perfdata/offcpu.h"
 #include "perfdata/varint.h"
-#include "record/stream/live_record.h"
 
 /* A kind that is not here tells of one moment, and is never repeated. */
 static const struct lifetime {
@@ -9,8 +9,7 @@ static const struct lifetime {
 	/* Its fields begin with a pid, as a varint. It ends with that process, or at its exec. */
 	bool of_process;
 	enum {
-		UNTIL_REPLACED,	 /* by the next of its kind; a forked child starts with its parent's
-				  */
+		UNTIL_REPLACED,	 /* by the next of its kind; a fork inherits it */
 		UNTIL_FORGOTTEN, /* they add up, until a RECORD_FORGET */
 	} until;
 } lifetimes[] = {

@@ -44,12 +44,9 @@ static struct error *pass_command(struct command_notes *notes, uint32_t pid, con
 					 .group = buffer_string(&label->text),
 					 .directory = buffer_string(&notes->directory) });
 	if (notes->args.failed || notes->line.failed || label->text.failed ||
-	    notes->directory.failed || notes->fields.failed)
+	    notes->directory.failed)
 		return error_no_memory();
-	return pass_note(chain, notes->event,
-			 &(struct note){ .kind = NOTE_COMMAND,
-					 .time = time,
-					 .fields = { notes->fields.data, notes->fields.size } });
+	return pass_note_fields(chain, notes->event, NOTE_COMMAND, time, &notes->fields);
 }
 
 /* What is missing may end in any option, so it stands as one that is not known. */
@@ -126,8 +123,7 @@ struct error *command_notes_follow(struct command_notes *notes, const struct rec
 	if (rec->type != PERF_RECORD_FORK || notes->off)
 		return NULL;
 	TRY(task_parse(rec, &task));
-	/* In a program that records itself, the reader's thread would be taken for one of its own.
-	 */
+	/* A program that records itself would take the reader's thread for its own. */
 	if (!task.made_up || task.tid != task.pid || task.pid == (uint32_t)getpid() ||
 	    !proc_read_comm(task.pid, comm))
 		return NULL;

@@ -16,6 +16,12 @@ enum role {
 	ROLE_OWN_WORK,
 };
 
+/* What a function's name says. */
+struct meaning {
+	enum role role;
+	struct clues clues;
+};
+
 static const struct {
 	enum role role;
 	const char *patterns[16];
@@ -43,7 +49,7 @@ static const struct {
 
 static enum role role_by_name(const char *name)
 {
-	for (size_t i = 0; name && i < COUNT_OF(roles); i++)
+	for (size_t i = 0; i < COUNT_OF(roles); i++)
 		for (const char *const *pattern = roles[i].patterns; *pattern; pattern++)
 			if (fnmatch(*pattern, name, 0) == 0)
 				return roles[i].role;
@@ -59,24 +65,27 @@ static bool has_names(struct kernel_frames *known)
 	return known->kallsyms;
 }
 
-static enum role role_of(struct kernel_frames *known, uint64_t return_address)
+static struct meaning meaning_of(struct kernel_frames *known, uint64_t return_address)
 {
 	bool is_new = true;
-	enum role *kept = table_intern(&known->roles, &return_address, sizeof(return_address),
-				       sizeof(*kept), &is_new);
+	struct meaning *kept = table_intern(&known->meanings, &return_address,
+					    sizeof(return_address), sizeof(*kept), &is_new);
 	if (kept && !is_new)
 		return *kept;
 
-	enum role role = role_by_name(kallsyms_name(known->kallsyms, return_address - 1));
+	const char *name = kallsyms_name(known->kallsyms, return_address - 1);
+	struct meaning meaning = { 0 };
+	if (name)
+		meaning = (struct meaning){ role_by_name(name), clues_of_function(name, true) };
 	if (kept)
-		*kept = role;
-	return role;
+		*kept = meaning;
+	return meaning;
 }
 
 size_t kernel_frames_of_tracer(struct kernel_frames *known, const uint64_t *frames, size_t count)
 {
 	for (size_t i = 0; i < MIN(count, MAX_TRACER_FRAMES) && has_names(known); i++) {
-		enum role role = role_of(known, frames[i]);
+		enum role role = meaning_of(known, frames[i]).role;
 
 		if (role == ROLE_SCHEDULER || role == ROLE_WAKE)
 			return i;
@@ -92,7 +101,7 @@ enum wake_source kernel_frames_wake_source(struct kernel_frames *known, const ui
 	if (!count || !has_names(known))
 		return WAKE_UNKNOWN;
 	for (size_t i = 0; i < count; i++) {
-		switch (role_of(known, frames[i])) {
+		switch (meaning_of(known, frames[i]).role) {
 		case ROLE_TIMER:
 			return WAKE_TIMER;
 		case ROLE_DISK:
@@ -113,8 +122,18 @@ enum wake_source kernel_frames_wake_source(struct kernel_frames *known, const ui
 	return WAKE_TASK;
 }
 
+struct clues kernel_frames_clues(struct kernel_frames *known, const uint64_t *frames, size_t count)
+{
+	struct clues sum = { 0 };
+
+	for (size_t i = kernel_frames_of_tracer(known, frames, count); i < count && known->kallsyms;
+	     i++)
+		clues_add(&sum, meaning_of(known, frames[i]).clues);
+	return sum;
+}
+
 void kernel_frames_release(struct kernel_frames *known)
 {
 	kallsyms_free(known->kallsyms);
-	table_release(&known->roles);
+	table_release(&known->meanings);
 }

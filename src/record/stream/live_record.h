@@ -24,6 +24,16 @@ static inline const struct wire_record *wire_of(const struct record *rec)
 	return (const struct wire_record *)(const void *)rec->data;
 }
 
+static inline const uint64_t *wire_kernel_frames(const struct wire_record *wire)
+{
+	return (const uint64_t *)(wire + 1);
+}
+
+static inline size_t wire_kernel_depth(const struct wire_record *wire)
+{
+	return wire->kernel_size / sizeof(uint64_t);
+}
+
 static inline size_t wire_size_without_dump(const struct wire_record *wire)
 {
 	return sizeof(*wire) + wire->kernel_size + wire->user_size + wire->regs_size +
@@ -98,26 +108,4 @@ static inline struct error *pass_mark(struct tool *chain, uint32_t type, uint16_
 			      .time = time };
 
 	return chain->record(chain, &rec);
-}
-
-static inline struct error *pass_note(struct tool *chain, const struct event *event,
-				      const struct note *note)
-{
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	struct record rec;
-
-	TRY(note_build(&scratch, event, note, &rec));
-	return chain->record(chain, &rec);
-}
-
-/* Empties `fields`, which a codec has filled. */
-static inline struct error *pass_note_fields(struct tool *chain, const struct event *event,
-					     enum note_kind kind, uint64_t time,
-					     struct buffer *fields)
-{
-	struct note note = { .kind = kind, .time = time, .fields = { fields->data, fields->size } };
-
-	TRY(buffer_check(fields));
-	buffer_clear(fields);
-	return pass_note(chain, event, &note);
 }

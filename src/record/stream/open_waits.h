@@ -6,8 +6,7 @@
 #include "record/stream/snapshots.h"
 
 enum open_scope {
-	/* In case the recorder is killed: after a second or so, and each time that it has doubled.
-	 */
+	/* In case the recorder is killed: after about a second, and at each doubling. */
 	OPEN_LONG,
 	/* At a checkpoint. One that may yet be sampled is left to end: a part cannot be weighed. */
 	OPEN_EXACT,

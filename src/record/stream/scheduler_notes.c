@@ -15,7 +15,7 @@ struct cpu_mask {
 	uint8_t bits[WIRE_MAX_AFFINITY_SIZE];
 };
 
-struct noter {
+struct scheduler_notes {
 	struct tool tool;
 	const struct event *event;
 	struct cpu_mask online, usual; /* the command inherits the recorder's own */
@@ -52,9 +52,9 @@ void scheduler_notes_add_taker(const struct wire_record *wire, struct buffer *se
 	}
 }
 
-static struct error *pass_fields(struct noter *noter, enum note_kind kind, uint64_t time)
+static struct error *pass_fields(struct scheduler_notes *notes, enum note_kind kind, uint64_t time)
 {
-	return pass_note_fields(noter->tool.delegate, noter->event, kind, time, &noter->fields);
+	return pass_note_fields(notes->tool.delegate, notes->event, kind, time, &notes->fields);
 }
 
 static struct span trimmed(const struct cpu_mask *mask)
@@ -66,31 +66,31 @@ static struct span trimmed(const struct cpu_mask *mask)
 	return (struct span){ mask->bits, size };
 }
 
-static struct error *note_cpus(struct noter *noter, uint64_t time)
+static struct error *note_cpus(struct scheduler_notes *notes, uint64_t time)
 {
 	uint64_t stolen_ns = cpus_stolen_ns();
 
-	cpus_note_build(&noter->fields,
-			&(struct cpus_note){ noter->online_count,
-					     stolen_ns - MIN(stolen_ns, noter->stolen_before_ns),
-					     trimmed(&noter->usual) });
-	return pass_fields(noter, NOTE_CPUS, time);
+	cpus_note_build(&notes->fields,
+			&(struct cpus_note){ notes->online_count,
+					     stolen_ns - MIN(stolen_ns, notes->stolen_before_ns),
+					     trimmed(&notes->usual) });
+	return pass_fields(notes, NOTE_CPUS, time);
 }
 
-static struct error *note_affinity(struct noter *noter, const struct wire_record *wire)
+static struct error *note_affinity(struct scheduler_notes *notes, const struct wire_record *wire)
 {
 	struct span found = wire_find_section(wire, WIRE_AFFINITY);
 	struct cpu_mask mask = { 0 };
 
 	for (size_t i = 0; i < MIN(found.size, sizeof(mask.bits)); i++)
-		mask.bits[i] = found.data[i] & noter->online.bits[i];
-	if (!trimmed(&mask).size || memcmp(&mask, &noter->usual, sizeof(mask)) == 0)
+		mask.bits[i] = found.data[i] & notes->online.bits[i];
+	if (!trimmed(&mask).size || memcmp(&mask, &notes->usual, sizeof(mask)) == 0)
 		return NULL;
-	affinity_note_build(&noter->fields, &(struct affinity_note){ wire->tid, trimmed(&mask) });
-	return pass_fields(noter, NOTE_AFFINITY, wire->time_ns);
+	affinity_note_build(&notes->fields, &(struct affinity_note){ wire->tid, trimmed(&mask) });
+	return pass_fields(notes, NOTE_AFFINITY, wire->time_ns);
 }
 
-static struct error *note_exit(struct noter *noter, const struct wire_record *wire)
+static struct error *note_exit(struct scheduler_notes *notes, const struct wire_record *wire)
 {
 	struct span found = wire_find_section(wire, WIRE_EXIT);
 	const struct wire_exit *exit = (const void *)found.data;
@@ -113,58 +113,58 @@ static struct error *note_exit(struct noter *noter, const struct wire_record *wi
 							     .flags = last->waker_flags })
 				.tid;
 	}
-	exit_note_build(&noter->fields, wire->time_ns, &note);
-	return pass_fields(noter, NOTE_EXIT, wire->time_ns);
+	exit_note_build(&notes->fields, wire->time_ns, &note);
+	return pass_fields(notes, NOTE_EXIT, wire->time_ns);
 }
 
-static struct error *take_wire(struct noter *noter, const struct record *rec)
+static struct error *take_wire(struct scheduler_notes *notes, const struct record *rec)
 {
 	const struct wire_record *wire = wire_of(rec);
 
 	if (wire->kind == WIRE_KILL) {
-		kill_note_build(&noter->fields,
+		kill_note_build(&notes->fields,
 				&(struct kill_note){ wire->tid, wire->kill.signal,
 						     stored_task_of(&wire->kill.sender) });
-		return pass_fields(noter, NOTE_KILL, wire->time_ns);
+		return pass_fields(notes, NOTE_KILL, wire->time_ns);
 	}
-	TRY(tool_pass(&noter->tool, rec));
+	TRY(tool_pass(&notes->tool, rec));
 	if (wire->kind != WIRE_TOTALS)
 		return NULL;
-	TRY(note_exit(noter, wire));
-	return note_affinity(noter, wire);
+	TRY(note_exit(notes, wire));
+	return note_affinity(notes, wire);
 }
 
-static struct error *noter_record(struct tool *self, const struct record *rec)
+static struct error *scheduler_notes_record(struct tool *self, const struct record *rec)
 {
-	struct noter *noter = container_of(self, struct noter, tool);
+	struct scheduler_notes *notes = container_of(self, struct scheduler_notes, tool);
 	struct note note;
 
 	if (rec->type == RECORD_WIRE)
-		return take_wire(noter, rec);
+		return take_wire(notes, rec);
 
 	bool is_note = note_parse(rec, &note);
 	if (rec->type == RECORD_CHECKPOINT || (is_note && note.kind == NOTE_END))
-		TRY(note_cpus(noter, is_note ? note.time : rec->time));
+		TRY(note_cpus(notes, is_note ? note.time : rec->time));
 	TRY(tool_pass(self, rec));
-	return is_note && note.kind == NOTE_BEGIN ? note_cpus(noter, note.time) : NULL;
+	return is_note && note.kind == NOTE_BEGIN ? note_cpus(notes, note.time) : NULL;
 }
 
-static void noter_destroy(struct tool *self)
+static void scheduler_notes_destroy(struct tool *self)
 {
-	struct noter *noter = container_of(self, struct noter, tool);
+	struct scheduler_notes *notes = container_of(self, struct scheduler_notes, tool);
 
-	buffer_release(&noter->fields);
+	buffer_release(&notes->fields);
 	tool_destroy(self->delegate);
-	free(noter);
+	free(notes);
 }
 
 struct error *scheduler_notes_tool_push(struct tool **chain, const struct event *event)
 {
-	AUTO_FREE struct noter *noter = calloc(1, sizeof(*noter));
+	AUTO_FREE struct scheduler_notes *notes = calloc(1, sizeof(*notes));
 	AUTO_ARRAY cpu_list online = { 0 };
 	cpu_set_t own;
 
-	if (!noter)
+	if (!notes)
 		return error_no_memory();
 	TRY(cpu_list_online(&online));
 
@@ -172,14 +172,15 @@ struct error *scheduler_notes_tool_push(struct tool **chain, const struct event 
 	ARRAY_FOR_EACH(cpu, online) {
 		if (*cpu >= 8 * WIRE_MAX_AFFINITY_SIZE)
 			break;
-		noter->online.bits[*cpu / 8] |= 1 << *cpu % 8;
+		notes->online.bits[*cpu / 8] |= 1 << *cpu % 8;
 		if (!knows_own || CPU_ISSET(*cpu, &own))
-			noter->usual.bits[*cpu / 8] |= 1 << *cpu % 8;
+			notes->usual.bits[*cpu / 8] |= 1 << *cpu % 8;
 	}
-	noter->online_count = online.count;
-	noter->stolen_before_ns = cpus_stolen_ns();
-	noter->event = event;
-	noter->tool = (struct tool){ noter_record, tool_finish_delegate, noter_destroy, NULL };
-	tool_push(chain, &TAKE(noter)->tool);
+	notes->online_count = online.count;
+	notes->stolen_before_ns = cpus_stolen_ns();
+	notes->event = event;
+	notes->tool = (struct tool){ scheduler_notes_record, tool_finish_delegate,
+				     scheduler_notes_destroy, NULL };
+	tool_push(chain, &TAKE(notes)->tool);
 	return NULL;
 }

@@ -175,12 +175,13 @@ static struct error *take_phase(struct sideband_filter *sideband, uint32_t pid,
 	const struct member *process = find_member(sideband, pid);
 	bool is_ours = process ? process->of_command || !sideband->has_command
 			       : pid && pid == sideband->options.relay_pid;
-	struct record note;
 
 	if (!is_ours)
 		return NULL;
-	TRY(phase_build(&sideband->copy, sideband->options.event, time, phase, &note));
-	return tool_pass(&sideband->tool, &note);
+	buffer_clear(&sideband->copy);
+	phase_build(&sideband->copy, phase);
+	return pass_note_fields(sideband->tool.delegate, sideband->options.event, NOTE_PHASE, time,
+				&sideband->copy);
 }
 
 /* A JIT that keeps to W^X makes the same pages executable again, a million times a second. */

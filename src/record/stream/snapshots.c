@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 
+#include "base/proc_path.h"
 #include "base/thread.h"
 #include "base/units.h"
 #include "record/host/call_memory.h"
@@ -53,11 +54,8 @@ static void job_drop(struct snapshot_job *job)
 /* Only through /proc is the wait for the target's locks one that our own exit can end. */
 static ssize_t read_memory(const struct snapshot_order *order, void *bytes)
 {
-	char path[32];
+	AUTO_CLOSE int fd = open(proc_path(order->tid, "mem").text, O_RDONLY | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/proc/%u/mem", order->tid);
-
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0)
 		return pread(fd, bytes, order->size, (off_t)order->address);
 	return process_vm_readv((pid_t)order->tid, &(struct iovec){ bytes, order->size }, 1,
@@ -163,8 +161,9 @@ struct error *snapshots_order(struct snapshots *snapshots, const struct wire_lis
 		return NULL;
 	}
 
-	struct span call = wire_section_among(
-		(struct span){ (const void *)(thread + 1), wait->sections_size }, WIRE_CALL);
+	struct span sections = { (const void *)(thread + 1), wait->sections_size };
+	struct span call = wire_section_among(sections, WIRE_CALL);
+	struct span clues = wire_section_among(sections, WIRE_STACK_CLUES);
 	struct snapshot_order order = { .pid = wait->pid,
 					.tid = wait->tid,
 					.begin_ns = snapshot->begin_ns,
@@ -175,9 +174,6 @@ struct error *snapshots_order(struct snapshots *snapshots, const struct wire_lis
 	if (call.size >= offsetof(struct wire_call, path))
 		memcpy(order.call_pointers, call.data + offsetof(struct wire_call, pointers),
 		       sizeof(order.call_pointers));
-
-	struct span clues = wire_section_among(
-		(struct span){ (const void *)(thread + 1), wait->sections_size }, WIRE_STACK_CLUES);
 	if (clues.size == sizeof(order.stack_clues))
 		memcpy(&order.stack_clues, clues.data, clues.size);
 	return ARRAY_PUSH(snapshots->orders, order) ? NULL : error_no_memory();
@@ -265,8 +261,7 @@ static struct error *start_job(struct snapshots *snapshots)
 	job->owners = 2;
 	job->progress_ns = monotonic_ns();
 
-	/* A target may have used up the threads that we share. That costs stacks, not the
-	 * recording. */
+	/* A target may have used up our share of threads. That costs only stacks. */
 	AUTO(error_free) struct error *err = thread_start(&thread, "offcpu-stacks", run_job, job);
 	if (!err) {
 		pthread_detach(thread);

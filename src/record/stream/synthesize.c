@@ -2,36 +2,29 @@
 
 #include <inttypes.h>
 
+#include "machine/machine.h"
+#include "perfdata/offcpu.h"
 #include "record/host/features.h"
-#include "record/stream/live_record.h"
 
 struct synthesis {
 	const struct event *event;
 	struct sample_id who;
 	struct tool *chain;
-	struct buffer scratch;
 	size_t mappings;
 };
-
-static void synthesis_release(struct synthesis *synthesis)
-{
-	buffer_release(&synthesis->scratch);
-}
-
-#define AUTO_SYNTHESIS __attribute__((cleanup(synthesis_release)))
 
 static struct error *pass_mapping(void *context, struct mmap_fields *mapping)
 {
 	struct synthesis *synthesis = context;
 	bool in_kernel = mapping->cpumode == PERF_RECORD_MISC_KERNEL;
+	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct record rec;
 
 	mapping->pid = synthesis->who.pid;
 	mapping->tid = synthesis->who.tid;
 	synthesis->mappings++;
-	TRY(mmap_build(&synthesis->scratch, synthesis->event,
-		       in_kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2, mapping, &synthesis->who,
-		       &rec));
+	TRY(mmap_build(&scratch, synthesis->event, in_kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2,
+		       mapping, &synthesis->who, &rec));
 	return synthesis->chain->record(synthesis->chain, &rec);
 }
 
@@ -58,9 +51,9 @@ static struct error *pass_modules(struct synthesis *synthesis)
 struct error *synthesize_kernel(struct running_kernel *running, const struct event *event,
 				const struct log *log, struct tool *chain)
 {
-	AUTO_SYNTHESIS struct synthesis synthesis = {
-		.event = event, .who = { .id = event->ids[0], .pid = UINT32_MAX }, .chain = chain
-	};
+	struct synthesis synthesis = { .event = event,
+				       .who = { .id = event->ids[0], .pid = UINT32_MAX },
+				       .chain = chain };
 
 	running_kernel_keep(running); /* so that the next start is fast */
 
@@ -83,34 +76,20 @@ struct error *synthesize_kernel(struct running_kernel *running, const struct eve
 
 static struct error *pass_thread(struct synthesis *synthesis, uint32_t tid, uint32_t parent)
 {
-	char name[17];
-	struct task_fields task = { .pid = synthesis->who.pid,
-				    .tid = tid,
-				    .parent_pid = parent,
-				    .parent_tid = parent,
-				    .time = synthesis->who.time,
-				    .made_up = true };
-	struct comm_fields comm = { .pid = task.pid, .tid = tid, .comm = name };
-	struct record rec;
+	char name[COMM_SIZE + 1];
 
 	if (!proc_read_comm(tid, name))
 		return NULL;
 	synthesis->who.tid = tid;
-	TRY(task_build(&synthesis->scratch, synthesis->event, PERF_RECORD_FORK, &task,
-		       &synthesis->who, &rec));
-	TRY(synthesis->chain->record(synthesis->chain, &rec));
-	TRY(comm_build(&synthesis->scratch, synthesis->event, &comm, &synthesis->who, &rec));
-	return synthesis->chain->record(synthesis->chain, &rec);
+	return thread_describe(synthesis->event, &synthesis->who, parent, name, synthesis->chain);
 }
 
 struct error *synthesize_process(struct proc_reader *reader, uint32_t pid,
 				 const struct event *event, uint64_t time, struct tool *chain)
 {
-	AUTO_SYNTHESIS struct synthesis synthesis = {
-		.event = event,
-		.who = { .id = event->ids[0], .time = time, .pid = pid },
-		.chain = chain
-	};
+	struct synthesis synthesis = { .event = event,
+				       .who = { .id = event->ids[0], .time = time, .pid = pid },
+				       .chain = chain };
 	AUTO_ARRAY id_list tids = { 0 };
 	struct proc_task process;
 

@@ -41,7 +41,6 @@ struct translator {
 	struct table wakers; /* by CPU */
 	struct table parts;  /* by thread and kind of part */
 	struct command_notes commands;
-	struct wait_reasons reasons;
 	struct wait_objects objects;
 	bool keeps_objects;
 	struct buffer callchain, raw, sections, dump, scratch;
@@ -50,11 +49,6 @@ struct translator {
 struct parts_key {
 	uint32_t tid, kind;
 };
-
-static const uint64_t *kernel_frames_in(const struct wire_record *wire)
-{
-	return (const uint64_t *)(wire + 1);
-}
 
 static void drop_parts(struct translator *translator, struct dump_parts *parts)
 {
@@ -101,8 +95,8 @@ static struct span whole_dump(struct translator *translator, const struct wire_r
 static struct error *pass_sample(struct translator *translator, const struct wire_record *wire,
 				 const struct event *event, struct sample *sample, bool user_too)
 {
-	const uint64_t *kernel = kernel_frames_in(wire);
-	size_t kernel_count = wire->kernel_size / sizeof(*kernel);
+	const uint64_t *kernel = wire_kernel_frames(wire);
+	size_t kernel_count = wire_kernel_depth(wire);
 	const uint64_t *user = kernel + kernel_count;
 	size_t skipped = wire->kind == WIRE_TICK ? 0
 						 : kernel_frames_of_tracer(&translator->kernel,
@@ -216,7 +210,7 @@ static struct error *translate_waker(struct translator *translator, const struct
 {
 	const struct wire_waker *waker = &wire->waker;
 	enum wake_source source = kernel_frames_wake_source(
-		&translator->kernel, kernel_frames_in(wire), wire->kernel_size / sizeof(uint64_t));
+		&translator->kernel, wire_kernel_frames(wire), wire_kernel_depth(wire));
 
 	if (source == WAKE_UNKNOWN)
 		source = guessed_source(waker);
@@ -278,7 +272,7 @@ static struct error *translate_wait(struct translator *translator, const struct 
 		name_waker(translator, &wire->wait.waker, &wait);
 
 	struct wait_call call;
-	if (wait_reasons_judge(&translator->reasons, wire, &call))
+	if (wait_reasons_judge(&translator->kernel, wire, &call))
 		wait_call_build(&translator->sections, &call);
 	if (translator->keeps_objects)
 		TRY(wait_objects_add(&translator->objects, wire, &wait, call.reason,
@@ -359,7 +353,6 @@ static void translate_destroy(struct tool *self)
 	table_release(&translator->parts);
 	kernel_frames_release(&translator->kernel);
 	command_notes_release(&translator->commands);
-	wait_reasons_release(&translator->reasons);
 	wait_objects_release(&translator->objects);
 	buffer_release(&translator->callchain);
 	buffer_release(&translator->raw);
@@ -383,7 +376,6 @@ struct error *translator_tool_push(struct tool **chain, const struct translator_
 	translator->commands = (struct command_notes){ .event = options->events->wait,
 						       .mode = options->args,
 						       .off = options->anonymous };
-	translator->reasons.kernel = &translator->kernel;
 	translator->objects = (struct wait_objects){ .variables.locator = options->locator,
 						     .machine = options->machine };
 	translator->keeps_objects = !options->anonymous;

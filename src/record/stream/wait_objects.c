@@ -159,8 +159,7 @@ static void find_lock_holder(struct wait_objects *objects, struct naming *naming
 		return;
 	}
 
-	/* A holder that was killed with its waiter is gone by now, but may have been seen before.
-	 */
+	/* A holder that was killed with its waiter is gone, but may have been seen before. */
 	uint64_t since_ns = naming->wait->flags & WAIT_CLIPPED_END ? naming->wire->time_ns
 								   : naming->call->began_ns;
 	naming->object.task = file_locks_holder(&objects->file_locks, file->fs_device, file->inode,
@@ -169,8 +168,7 @@ static void find_lock_holder(struct wait_objects *objects, struct naming *naming
 		naming->object.holder = naming->holder;
 }
 
-/* What is read here is a thread's id only in some kinds of lock, so it must be that of a sibling.
- */
+/* Only some kinds of lock hold a thread's id, so only that of a sibling is believed. */
 static uint32_t futex_owner(struct machine *machine, const struct naming *naming)
 {
 	const struct wire_call *call = naming->call;

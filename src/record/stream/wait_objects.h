@@ -7,8 +7,7 @@
 #include "record/stream/live_record.h"
 #include "symbolize/variables.h"
 
-/* Set the machine and the variables' locator, and zero the rest. Without a machine, locks have
- * neither names nor owners. */
+/* Set machine and variables.locator, and zero the rest. Without a machine no lock is named. */
 struct wait_objects {
 	struct variables variables;
 	struct machine *machine;

@@ -5,37 +5,9 @@
 #include <linux/major.h>
 #include <sys/stat.h>
 
-#include "profile/reason.h"
 #include "record/stream/wire_call.h"
 
 #define KERNEL_MINOR_BITS 20
-
-static struct clues clues_at(struct wait_reasons *reasons, uint64_t return_address)
-{
-	bool is_new = true;
-	struct clues *kept = table_intern(&reasons->clues, &return_address, sizeof(return_address),
-					  sizeof(*kept), &is_new);
-	if (kept && !is_new)
-		return *kept;
-
-	const char *name = kallsyms_name(reasons->kernel->kallsyms, return_address - 1);
-	struct clues clues = name ? clues_of_function(name, true) : (struct clues){ 0 };
-	if (kept)
-		*kept = clues;
-	return clues;
-}
-
-static struct clues clues_of_frames(struct wait_reasons *reasons, const struct wire_record *wire)
-{
-	const uint64_t *frames = (const uint64_t *)(wire + 1);
-	size_t count = wire->kernel_size / sizeof(*frames);
-	struct clues sum = { 0 };
-
-	for (size_t i = kernel_frames_of_tracer(reasons->kernel, frames, count);
-	     i < count && reasons->kernel->kallsyms; i++)
-		clues_add(&sum, clues_at(reasons, frames[i]));
-	return sum;
-}
 
 static bool is_remote(const struct wire_file *file)
 {
@@ -129,7 +101,7 @@ static enum reason reason_of_call(const struct wire_call *call, enum wire_state 
 	return call->kind == CALL_WRITE ? REASON_DISK_WRITE : REASON_DISK;
 }
 
-bool wait_reasons_judge(struct wait_reasons *reasons, const struct wire_record *wire,
+bool wait_reasons_judge(struct kernel_frames *kernel, const struct wire_record *wire,
 			struct wait_call *out)
 {
 	const struct wire_call *call = wire_call_of(wire);
@@ -138,13 +110,9 @@ bool wait_reasons_judge(struct wait_reasons *reasons, const struct wire_record *
 	if (wire->wait.state == WIRE_PREEMPTED || wire->wait.state == WIRE_STOPPED)
 		return false;
 
-	struct clues clues = clues_of_frames(reasons, wire);
+	struct clues clues =
+		kernel_frames_clues(kernel, wire_kernel_frames(wire), wire_kernel_depth(wire));
 	out->reason = call ? reason_of_call(call, wire->wait.state, clues.reason) : clues.reason;
 	out->marks = clues.marks | (call && call_is_epoll(call) ? MARK_EVENT_LOOP : 0);
 	return out->reason || out->marks;
-}
-
-void wait_reasons_release(struct wait_reasons *reasons)
-{
-	table_release(&reasons->clues);
 }

@@ -9,13 +9,6 @@
 #include "record/stream/kernel_frames.h"
 #include "record/stream/live_record.h"
 
-/* Set kernel, and zero the rest. */
-struct wait_reasons {
-	struct kernel_frames *kernel;
-	struct table clues; /* by return address */
-};
-
 /* Always fills `out`. False where there is nothing to add to the wait's state. */
-bool wait_reasons_judge(struct wait_reasons *reasons, const struct wire_record *wire,
+bool wait_reasons_judge(struct kernel_frames *kernel, const struct wire_record *wire,
 			struct wait_call *out);
-void wait_reasons_release(struct wait_reasons *reasons);
