@@ -1,5 +1,6 @@
 #include "tool/frame_names.h"
 
+#include <elfutils/libdw.h>
 #include <limits.h>
 
 #define XXH_INLINE_ALL
@@ -154,6 +155,16 @@ static struct error *on_sample(struct frame_names *self, const struct record *re
 			  process);
 }
 
+/*
+ * A library that was loaded late gets its thread-local memory at the first use, and the dynamic
+ * linker ends the program if there is none. Let that be before the command has started.
+ */
+static void claim_thread_storage(void)
+{
+	dwarf_errno();
+	elf_errno();
+}
+
 static struct error *frame_names_record(struct tool *tool, const struct record *rec)
 {
 	struct frame_names *self = container_of(tool, struct frame_names, tool);
@@ -165,6 +176,8 @@ static struct error *frame_names_record(struct tool *tool, const struct record *
 		TRY(symbolizer_update(self->symbolizer, rec));
 	} else if (rec->type == RECORD_FORGET) {
 		forget(self);
+	} else if (rec->type == RECORD_ATTR) {
+		claim_thread_storage();
 	}
 	return tool_pass(tool, rec);
 }

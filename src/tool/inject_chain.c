@@ -26,10 +26,13 @@ static struct error *inject_finish(struct tool *self)
 	TRY(tool_finish_delegate(self));
 	if (!inject->options.convert_callchain)
 		return NULL;
-	if (inject->stacks.whole + inject->stacks.cut)
+
+	uint64_t count = inject->stacks.whole + inject->stacks.cut;
+	if (count)
 		log_notice(inject->options.log,
-			   "unwound %" PRIu64 " stacks, of which %" PRIu64 " are cut",
-			   inject->stacks.whole + inject->stacks.cut, inject->stacks.cut);
+			   "unwound %" PRIu64 " %s, of which %" PRIu64 " %s cut", count,
+			   count == 1 ? "stack" : "stacks", inject->stacks.cut,
+			   inject->stacks.cut == 1 ? "is" : "are");
 	else
 		log_warning(
 			inject->options.log,

@@ -220,3 +220,14 @@ setup() {
 	"$OFFCPU" inject -b -i joined.data -o out.data
 	assert_equal "$(count_samples out.data)" "$(count_samples threads.data)"
 }
+
+@test "a library is loaded only for work that needs it, and a broken one is named" {
+	record_app -o plain.data
+	mkdir broken && : >broken/libzstd.so.1
+	"$OFFCPU" inject -b -i plain.data -o expected.data
+	LD_LIBRARY_PATH=$PWD/broken "$OFFCPU" inject -b -i plain.data -o out.data
+	cmp out.data expected.data
+	run -127 env LD_LIBRARY_PATH="$PWD/broken" "$OFFCPU" inject -z -i plain.data -o out.data
+	assert_contains "$output" broken/libzstd.so.1
+	cmp out.data expected.data
+}

@@ -32,13 +32,17 @@ describe_fault() {
 	head -n 12 ../messages
 }
 
+# The dynamic linker has a status of its own. No command may have run by then.
+failed_to_link() {
+	((status == 127)) && [[ ! -s ../output ]] &&
+		grep -qE 'while loading shared libraries|thread-local data' ../messages
+}
+
 # Prints what is wrong after a run, if anything. judge_result does that for the command's files.
 judge() {
 	if grep -q Sanitizer ../messages; then
 		echo 'a leak or a memory error'
-	elif ((status == 127)) && grep -q 'error while loading shared libraries' ../messages; then
-		: # as when the dynamic linker fails
-	elif ((status != 0 && status != failure)); then
+	elif ((status != 0 && status != failure)) && ! failed_to_link; then
 		echo "exit status $status"
 	elif ((status != 0)) && [[ ! -s ../messages ]]; then
 		echo 'a failure without a message'
