@@ -42,6 +42,7 @@ setup_file() {
 	mv source/build/deb/*.deb download
 	rm -rf source
 	lintian --allow-root --fail-on error,warning download/*.deb
+	assert_contains "$(dpkg-deb --field download/offcpu-rec_*.deb Depends)" libbpf
 
 	cp "$APP" download
 	run -0 "$ROOT/scripts/fresh-root" download sh -ec "
