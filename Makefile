@@ -34,9 +34,9 @@ $(PROGRAM): $(BUILD)/generated/late_libraries.o
 $(PROGRAM) $(BUILD)/plainly-linked: $(CLI_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/generated/late_libraries.o: $(BUILD)/plainly-linked $(wildcard packaging/late?libraries*)
-	packaging/late-libraries $< >$(@:.o=.c)
-	$(COMPILE) -fno-lto -Ipackaging -c -o $@ $(@:.o=.c)
+$(BUILD)/generated/late_libraries.o: $(BUILD)/plainly-linked $(wildcard scripts/make/late*)
+	scripts/make/late-libraries $< >$(@:.o=.c)
+	$(COMPILE) -fno-lto -Iscripts/make -c -o $@ $(@:.o=.c)
 
 $(CORE): $(CORE_OBJECTS)
 	$(RM) $@

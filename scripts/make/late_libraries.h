@@ -1,7 +1,7 @@
 /*
  * Stand-ins for the functions of the shared libraries. The first call to any of them loads all the
  * libraries, so a command that needs none, such as `phase` or most of `inject`, starts sooner.
- * packaging/late-libraries writes the file that defines the two lists and includes this.
+ * scripts/make/late-libraries writes the file that defines the two lists and includes this.
  */
 #include <dlfcn.h>
 #include <pthread.h>
