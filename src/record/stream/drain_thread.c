@@ -102,7 +102,8 @@ static struct error *run_until_stopped(struct drain_thread *runner, unsigned ord
 		}
 		/* A sample ring that fills ends the pause, and says so only once. */
 		if (sideband_woke(runner) &&
-		    poll(runner->fds.items, runner->first_sideband, hurries ? SHORT_PAUSE_MS : runner->long_pause_ms) > 0)
+		    poll(runner->fds.items, runner->first_sideband,
+			 hurries ? SHORT_PAUSE_MS : runner->long_pause_ms) > 0)
 			continue;
 		if (poll(runner->fds.items, runner->fds.count,
 			 (int)((round_end_ns - now_ns) / NS_PER_MS) + 1) < 0 &&
