@@ -9,7 +9,7 @@
 static struct image {
 	struct go_slice goroutine_slice, processor_slice;
 	uint64_t goroutine_items[GOROUTINES], goroutines[GOROUTINES][14], stacks[GOROUTINES][8];
-	uint64_t descriptor[6], processor_item, processor[5], heap[4], timers[2][12];
+	uint64_t descriptor[6], processor_item, processor[8], heap[4], timers[2][12];
 	uint64_t closure[2], context[6], channel[9], waiter[14];
 } image;
 
@@ -36,7 +36,8 @@ static void make_image(void)
 		.processor_slice = { ADDRESS(&image.processor_item), 1, 1 },
 		.descriptor = { [3] = ADDRESS(image.goroutines[1]) },
 		.processor_item = ADDRESS(image.processor),
-		.processor = { 0, 0, ADDRESS(image.heap), 2, 2 },
+		.processor = { 0, 0, ADDRESS(image.heap), 2, 2, ADDRESS(image.processor + 8), 0,
+			       128 },
 		.heap = { ADDRESS(image.timers[0]), 0, ADDRESS(image.timers[1]) },
 		/* One of each layout. */
 		.timers = { { [2] = 10,

@@ -240,7 +240,7 @@ static struct error *add_frames(void *self, struct runtime_sample *sample)
 	observed->begin_ns = sample->wait->begin_ns -
 			     (sample->wait->flags & WAIT_CLIPPED_BEGIN ? UNSEEN_END_NS : 0);
 	observed->end_ns = sample->wait->woken_ns ?: sample->who.time;
-	if (!observer_run(observer, find_job))
+	if (!observer_run_here(observer, find_job))
 		return NULL;
 	tell_of_trouble(go, observed);
 

@@ -29,8 +29,7 @@ static bool holds_goroutines(struct go_process *process, struct go_slice slice)
 	struct goroutine_head head;
 
 	for (uint64_t i = 0; i < slice.count && i < FEWEST_GOROUTINES; i++)
-		if (!read_head(process, target_u64(&process->memory, slice.items + i * GO_WORD),
-			       &head))
+		if (!read_head(process, go_slice_item(process, slice, i), &head))
 			return false;
 	return slice.count >= FEWEST_GOROUTINES;
 }
@@ -101,8 +100,7 @@ enum goroutines_status goroutines_read(struct go_process *process, struct gorout
 	for (uint64_t i = 0; i < all.count; i++) {
 		struct goroutine_head head;
 
-		if (!read_head(process, target_u64(&process->memory, all.items + i * GO_WORD),
-			       &head))
+		if (!read_head(process, go_slice_item(process, all, i), &head))
 			continue;
 		if (head.machine && !head.sp)
 			return GOROUTINES_BUSY;

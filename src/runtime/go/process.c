@@ -4,14 +4,13 @@
 
 #define CHUNK_WORDS 4096
 #define MAX_VARIABLES_SIZE (16 * MIB)
-#define SLICE_WORDS (sizeof(struct go_slice) / GO_WORD)
 
 uint64_t go_find_slice(struct go_process *process, uint64_t max_count,
 		       bool (*test)(struct go_process *process, struct go_slice slice))
 {
 	struct go_range range = process->program.variables;
 	uint64_t size = MIN(range.end - range.start, MAX_VARIABLES_SIZE), found = 0, longest = 0;
-	uint64_t words[CHUNK_WORDS + SLICE_WORDS - 1];
+	uint64_t words[CHUNK_WORDS + GO_SLICE_WORDS - 1];
 
 	for (uint64_t done = 0; done < size; done += CHUNK_WORDS * GO_WORD) {
 		uint64_t address = process->bias + range.start + done;
@@ -19,7 +18,7 @@ uint64_t go_find_slice(struct go_process *process, uint64_t max_count,
 					       MIN(sizeof(words), size - done)) /
 			       GO_WORD;
 
-		for (size_t i = 0; i + SLICE_WORDS <= count; i++) {
+		for (size_t i = 0; i + GO_SLICE_WORDS <= count; i++) {
 			struct go_slice slice = { words[i], words[i + 1], words[i + 2] };
 
 			if (go_slice_is_sound(slice, max_count) && slice.count > longest &&

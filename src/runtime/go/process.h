@@ -8,6 +8,7 @@
 #include "runtime/interface/target_memory.h"
 
 #define GO_WORD 8
+#define GO_SLICE_WORDS 3
 
 /* The runtime's functions that tell what a goroutine is doing. */
 enum landmark {
@@ -35,9 +36,9 @@ struct go_process {
 	struct target_memory memory;
 	struct go_program program;
 	uint64_t bias;
-	/* The addresses of two slices, and the place of a third in each processor. 0 until found.
-	 */
-	uint64_t goroutines, processors, timers_offset;
+	/* These are 0 until they are found. */
+	uint64_t goroutines, processors; /* the addresses of their slices */
+	uint64_t timers_offset;		 /* of a slice in each processor */
 };
 
 static inline bool go_is_at(const struct go_process *process, enum landmark landmark, uint64_t pc)
@@ -51,6 +52,11 @@ static inline bool go_slice_is_sound(struct go_slice slice, uint64_t max_count)
 {
 	return slice.items && slice.items % GO_WORD == 0 && slice.count &&
 	       slice.count <= slice.capacity && slice.capacity <= max_count;
+}
+
+static inline uint64_t go_slice_item(struct go_process *process, struct go_slice slice, uint64_t i)
+{
+	return target_u64(&process->memory, slice.items + i * GO_WORD);
 }
 
 /* The address of the longest slice among the variables that passes the test, or 0. */

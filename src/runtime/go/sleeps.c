@@ -22,18 +22,6 @@ static void drop_oldest(struct sleeps *sleeps)
 	goroutines_release(&oldest->goroutines);
 }
 
-/* 0 once the process is gone. */
-static uint64_t read_cpu_clock(const struct sleeps *sleeps)
-{
-	struct timespec time;
-	clockid_t clock;
-
-	if (clock_getcpuclockid((pid_t)sleeps->process.memory.pid, &clock) != 0 ||
-	    clock_gettime(clock, &time) != 0)
-		return 0;
-	return timespec_ns(time) + 1;
-}
-
 static void sleeps_read(struct sleeps *sleeps, uint64_t now_ns)
 {
 	struct sleep sleep = { .first_ns = now_ns, .last_ns = now_ns };
@@ -45,7 +33,8 @@ static void sleeps_read(struct sleeps *sleeps, uint64_t now_ns)
 	sleeps->missed_ns = status == GOROUTINES_NOT_FOUND ? now_ns : 0;
 	sleeps->is_read = true;
 	/* If it ran meanwhile, what was read may be torn. */
-	sleeps->is_kept = status == GOROUTINES_READ && read_cpu_clock(sleeps) == sleeps->cpu_ns;
+	sleeps->is_kept = status == GOROUTINES_READ &&
+			  target_cpu_ns(&sleeps->process.memory) == sleeps->cpu_ns;
 	if (!sleeps->is_kept) {
 		goroutines_release(&sleep.goroutines);
 		return;
@@ -58,7 +47,7 @@ static void sleeps_read(struct sleeps *sleeps, uint64_t now_ns)
 
 uint64_t sleeps_look(struct sleeps *sleeps)
 {
-	uint64_t cpu_ns = read_cpu_clock(sleeps), now_ns = monotonic_ns();
+	uint64_t cpu_ns = target_cpu_ns(&sleeps->process.memory), now_ns = monotonic_ns();
 
 	if (TAKE_LEAVING(sleeps->cpu_ns, cpu_ns) != cpu_ns) {
 		sleeps->still_since_ns = now_ns;

@@ -2,6 +2,7 @@
 
 #define MAX_PROCESSORS 1024
 #define PROCESSOR_WORDS 2048
+#define CACHE_CAPACITY 128
 #define MAX_TIMERS (1 << 24)
 /* They are in a heap, whose first few may have been stopped or moved. */
 #define MAX_READ_TIMERS 256
@@ -66,40 +67,48 @@ static bool read_timer(struct go_process *process, uint64_t address, uint64_t pr
 	return false;
 }
 
-static bool find_heap_in(struct go_process *process, uint64_t processor)
+/* The offset of its heap, which can be told only while it has a timer; or 0. */
+static uint64_t find_heap_in(struct go_process *process, uint64_t processor)
 {
 	uint64_t words[PROCESSOR_WORDS];
 	size_t count = target_read_now(&process->memory, processor, words, sizeof(words)) / GO_WORD;
 
-	for (size_t i = 0; i + 2 < count; i++) {
+	for (size_t i = 0; i + GO_SLICE_WORDS <= count; i++) {
 		struct go_slice heap = { words[i], words[i + 1], words[i + 2] };
 		struct timer timer;
 
 		if (go_slice_is_sound(heap, MAX_TIMERS) &&
 		    read_timer(process, target_u64(&process->memory, heap.items), processor,
-			       processor + i * GO_WORD, &timer)) {
-			process->timers_offset = i * GO_WORD;
-			return true;
-		}
+			       processor + i * GO_WORD, &timer))
+			return i * GO_WORD;
 	}
+	return 0;
+}
+
+/* A processor keeps spare objects in a slice whose items come right after it. */
+static bool has_own_cache(struct go_process *process, uint64_t processor)
+{
+	uint64_t words[PROCESSOR_WORDS];
+	size_t count = target_read_now(&process->memory, processor, words, sizeof(words)) / GO_WORD;
+
+	for (size_t i = 0; i + GO_SLICE_WORDS <= count; i++)
+		if (words[i] == processor + (i + GO_SLICE_WORDS) * GO_WORD &&
+		    words[i + 2] == CACHE_CAPACITY)
+			return true;
 	return false;
 }
 
-/* Each begins with its number. They can be told from other things only while one has a timer. */
+/* Each begins with its number. */
 static bool holds_processors(struct go_process *process, struct go_slice slice)
 {
-	bool has_timer = false;
+	uint32_t number;
 
-	for (uint64_t i = 0; i < slice.count; i++) {
-		uint64_t processor = target_u64(&process->memory, slice.items + i * GO_WORD);
-		uint32_t number;
-
-		if (!target_read(&process->memory, processor, &number, sizeof(number)) ||
+	for (uint64_t i = 0; i < slice.count; i++)
+		if (!target_read(&process->memory, go_slice_item(process, slice, i), &number,
+				 sizeof(number)) ||
 		    number != i)
 			return false;
-		has_timer = has_timer || find_heap_in(process, processor);
-	}
-	return has_timer;
+	return has_own_cache(process, go_slice_item(process, slice, 0));
 }
 
 static const struct goroutine *receiver_of(struct go_process *process,
@@ -179,9 +188,14 @@ struct next_timer timers_find_next(struct go_process *process, const struct goro
 		process->processors = go_find_slice(process, MAX_PROCESSORS, holds_processors);
 	if (!target_read(&process->memory, process->processors, &all, sizeof(all)))
 		return (struct next_timer){ 0 };
-	for (uint64_t i = 0; i < all.count && i < MAX_PROCESSORS; i++)
-		find_earliest_of(process, target_u64(&process->memory, all.items + i * GO_WORD),
-				 &earliest);
+	for (uint64_t i = 0; i < all.count && i < MAX_PROCESSORS; i++) {
+		uint64_t processor = go_slice_item(process, all, i);
+
+		if (!process->timers_offset)
+			process->timers_offset = find_heap_in(process, processor);
+		if (process->timers_offset)
+			find_earliest_of(process, processor, &earliest);
+	}
 
 	const struct goroutine *woken = woken_by(process, goroutines, earliest.argument);
 	return (struct next_timer){ earliest.when_ns, woken ? woken->address : 0 };

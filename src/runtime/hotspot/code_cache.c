@@ -97,7 +97,7 @@ static bool read_blob(struct vm *vm, uint64_t pc, struct code_blob *out)
 
 bool code_blob_find(struct vm *vm, uint64_t pc, struct code_blob *out)
 {
-	if (vm_recall(vm, &vm->blobs, pc, 0, out, sizeof(*out)))
+	if (vm_recall_blob(vm, pc, out, sizeof(*out)))
 		return true;
 	if (!read_blob(vm, pc, out))
 		return false;

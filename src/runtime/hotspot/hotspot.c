@@ -280,7 +280,7 @@ static struct error *name_thread(struct hotspot *hotspot, struct observer *obser
 	bool is_unnamed = strcmp(thread->comm, first->comm) == 0;
 	jvm->start.dump.address = sample->input.dump.address;
 	if ((!is_unnamed && strlen(thread->comm) != KERNEL_NAME_LENGTH) ||
-	    !observer_run(observer, name_job) || !jvm->thread_name[0] ||
+	    !observer_run_here(observer, name_job) || !jvm->thread_name[0] ||
 	    strcmp(jvm->thread_name, thread->comm) == 0 ||
 	    (!is_unnamed && !starts_with(jvm->thread_name, thread->comm)))
 		return NULL;

@@ -58,26 +58,26 @@ static void add_frames(struct walk *walk, const struct frame *frame, size_t coun
 
 /* The interpreter saves its place before a call. Between calls, only a register has it. */
 static uint32_t find_bytecode_index(const struct walk *walk, const struct frame *frame,
-				    uint64_t method, bool is_first)
+				    struct bytecode bytecode, bool is_first)
 {
 	bool x86 = walk->start->arch->elf_machine == EM_X86_64;
 	uint64_t slot = frame->fp - (x86 ? SLOT_BYTECODE_X86 : SLOT_BYTECODE_ARM) * WORD, address;
-	uint32_t index = NO_BYTECODE;
 
-	if (is_first &&
-	    registers_get(&walk->start->registers,
-			  x86 ? REGISTER_BYTECODE_X86 : REGISTER_BYTECODE_ARM, &address))
-		index = method_bytecode_index(walk->vm, method, address);
-	return index != NO_BYTECODE
-		       ? index
-		       : method_bytecode_index(walk->vm, method, stack_word(walk, slot));
+	if (!is_first ||
+	    !registers_get(&walk->start->registers,
+			   x86 ? REGISTER_BYTECODE_X86 : REGISTER_BYTECODE_ARM, &address) ||
+	    address - bytecode.start >= bytecode.size)
+		address = stack_word(walk, slot);
+	return address - bytecode.start < bytecode.size ? (uint32_t)(address - bytecode.start)
+							: NO_BYTECODE;
 }
 
 static bool step_interpreted(struct walk *walk, struct frame *frame, bool is_first)
 {
 	uint64_t method = stack_word(walk, frame->fp - SLOT_METHOD * WORD);
-	uint32_t index = find_bytecode_index(walk, frame, method, is_first);
-	bool is_native = method_is_native(walk->vm, method);
+	struct bytecode bytecode = method_bytecode(walk->vm, method);
+	uint32_t index = find_bytecode_index(walk, frame, bytecode, is_first);
+	bool is_native = !bytecode.size;
 
 	if (frame->fp < frame->sp + SLOT_BYTECODE_X86 * WORD ||
 	    (index == NO_BYTECODE && !is_native) ||

@@ -250,10 +250,15 @@ static size_t list_threads(struct vm *vm, uint64_t *out)
 
 void java_threads_look(struct java_threads *threads, struct vm *vm, const struct arch *arch)
 {
-	uint64_t addresses[MAX_THREADS];
+	uint64_t addresses[MAX_THREADS], cpu_ns = target_cpu_ns(&vm->memory);
 
 	vm_check_era(vm);
 	threads->previous_look_ns = TAKE_LEAVING(threads->look_ns, monotonic_ns());
+	if (TAKE_LEAVING(threads->cpu_ns, cpu_ns) == cpu_ns && cpu_ns) {
+		TABLE_FOR_EACH(struct java_thread, thread, &threads->by_identity)
+			thread->name.last_ns = threads->look_ns;
+		return;
+	}
 	vm_turn_to(vm, threads->look_ns, threads->look_ns);
 
 	size_t count = list_threads(vm, addresses);

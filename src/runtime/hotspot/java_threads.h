@@ -11,6 +11,7 @@ struct java_threads {
 	struct table by_identity;
 	ARRAY(struct thread_name) former_names;
 	uint64_t look_ns, previous_look_ns;
+	uint64_t cpu_ns; /* of the process, at the last look */
 	/* How to get from a Thread object to its name's bytes, once that is learnt. */
 	struct name_path {
 		uint32_t reference_size, name, value, length;

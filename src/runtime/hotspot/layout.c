@@ -91,6 +91,7 @@ static const struct wanted {
 	{ "ClassLoaderData::_is_anonymous", AT(loader_data.is_for_one_class), V11 },
 	{ "ClassLoaderData::_has_class_mirror_holder", AT(loader_data.is_for_one_class),
 	  ALL & ~V11 },
+	{ "JvmtiExport::_can_hotswap_or_post_breakpoint", AT(statics.may_redefine), ALL },
 	{ "PerfMemory::_start", AT(statics.counters), ALL },
 	{ "Symbol::_length", AT(symbol.length), ALL },
 	{ "Symbol::_body", AT(symbol.body), ALL },

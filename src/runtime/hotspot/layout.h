@@ -15,7 +15,7 @@ struct vm_layout {
 	uint64_t call_stub_return; /* where Java code returns to the native code that called it */
 	struct {
 		uint64_t version, call_stub_return, code_heaps, threads, oop_base, oop_shift,
-			counters;
+			counters, may_redefine;
 	} statics;
 	struct {
 		uint64_t data;

@@ -11,6 +11,8 @@
 #define LONG_LINE_ENTRY 0xff
 #define LOADER_CLASS_IS_WITHIN 2 /* words after the link to the next */
 #define LAMBDA "$$Lambda"
+/* Among a method's answers, the others are by the index of a bytecode. */
+#define DETAIL_BYTECODE UINT64_MAX
 
 static uint64_t constant_part_of(struct vm *vm, uint64_t method)
 {
@@ -22,17 +24,16 @@ static uint16_t code_size_of(struct vm *vm, uint64_t constant_part)
 	return target_u16(&vm->memory, constant_part + vm->layout.const_method.code_size);
 }
 
-uint32_t method_bytecode_index(struct vm *vm, uint64_t method, uint64_t address)
+struct bytecode method_bytecode(struct vm *vm, uint64_t method)
 {
+	struct bytecode known;
+
+	if (vm_recall_method(vm, method, DETAIL_BYTECODE, &known, sizeof(known)))
+		return known;
+
 	uint64_t constant_part = constant_part_of(vm, method);
-	uint64_t index = address - constant_part - vm->layout.const_method.size;
-
-	return index < code_size_of(vm, constant_part) ? (uint32_t)index : NO_BYTECODE;
-}
-
-bool method_is_native(struct vm *vm, uint64_t method)
-{
-	return !code_size_of(vm, constant_part_of(vm, method));
+	return (struct bytecode){ constant_part + vm->layout.const_method.size,
+				  code_size_of(vm, constant_part) };
 }
 
 /* `out` has MAX_SYMBOL_SIZE bytes. */
@@ -171,13 +172,16 @@ bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 		return true;
 	if (is_late && !is_never_unloaded(vm, method))
 		return name_as_unsure(out);
-	if (vm_recall(vm, &vm->era.methods, method, bytecode_index, out, sizeof(*out)))
+	if (vm_recall_method(vm, method, bytecode_index, out, sizeof(*out)))
 		return true;
 	/* With -XX:-UsePerfData nothing tells of an unloading. */
 	if (!vm->unload_counter && !is_never_unloaded(vm, method))
 		return read_method(vm, method, bytecode_index, out) && name_as_unsure(out);
 	if (!read_method(vm, method, bytecode_index, out))
 		return false;
+
+	struct bytecode bytecode = method_bytecode(vm, method);
+	vm_remember(&vm->era.methods, method, DETAIL_BYTECODE, &bytecode, sizeof(bytecode));
 	vm_remember(&vm->era.methods, method, bytecode_index, out, sizeof(*out));
 	return true;
 }

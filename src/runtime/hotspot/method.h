@@ -13,7 +13,10 @@ struct java_frame {
 /* False where the address is no method's, or the method has no bytecode at that index. */
 bool method_describe(struct vm *vm, uint64_t method, uint32_t bytecode_index,
 		     struct java_frame *out);
-/* The index of the bytecode at an address, or NO_BYTECODE where that is not in the method. */
-uint32_t method_bytecode_index(struct vm *vm, uint64_t method, uint64_t address);
-/* Whether it has no bytecode. */
-bool method_is_native(struct vm *vm, uint64_t method);
+
+/* Where a method's bytecode is. A native method has none. */
+struct bytecode {
+	uint64_t start, size;
+};
+
+struct bytecode method_bytecode(struct vm *vm, uint64_t method);

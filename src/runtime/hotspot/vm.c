@@ -79,6 +79,7 @@ void vm_turn_to(struct vm *vm, uint64_t begin_ns, uint64_t end_ns)
 {
 	vm->begin_ns = begin_ns;
 	vm->end_ns = vm->memory.fresh_from_ns = end_ns;
+	vm->may_redefine |= target_u8(&vm->memory, vm->layout.statics.may_redefine);
 }
 
 const char *vm_intern(struct vm *vm, const char *name)
@@ -88,16 +89,27 @@ const char *vm_intern(struct vm *vm, const char *name)
 	return kept ? table_key(kept, NULL) : NULL;
 }
 
-bool vm_recall(const struct vm *vm, const struct table *answers, uint64_t key, uint64_t detail,
-	       void *out, size_t size)
+static bool recall(const struct vm *vm, const struct table *answers, const uint64_t key[2],
+		   bool ages, void *out, size_t size)
 {
-	const uint64_t both[] = { key, detail };
-	const struct answer *kept = table_find(answers, both, sizeof(both));
+	const struct answer *kept = table_find(answers, key, 2 * sizeof(*key));
 
-	if (!kept || (kept->time_ns < vm->memory.fresh_from_ns && !vm->memory.os_code))
+	if (!kept || (ages && kept->time_ns < vm->memory.fresh_from_ns && !vm->memory.os_code))
 		return false;
 	memcpy(out, kept->bytes, size);
 	return true;
+}
+
+bool vm_recall_blob(const struct vm *vm, uint64_t pc, void *out, size_t size)
+{
+	return recall(vm, &vm->blobs, (uint64_t[]){ pc, 0 }, true, out, size);
+}
+
+/* A method stays as it is for its whole era, unless an agent may redefine its class. */
+bool vm_recall_method(const struct vm *vm, uint64_t method, uint64_t detail, void *out, size_t size)
+{
+	return recall(vm, &vm->era.methods, (uint64_t[]){ method, detail }, vm->may_redefine, out,
+		      size);
 }
 
 bool vm_recall_past(const struct vm *vm, uint64_t key, uint64_t detail, void *out, size_t size)

@@ -18,8 +18,9 @@ struct vm {
 	struct table names;	   /* of methods and files, interned */
 	struct table blobs;	   /* answers, which grow stale as the memory's pages do */
 	uint64_t begin_ns, end_ns; /* of the wait that is asked about */
-	uint64_t unload_counter,
-		unloaded; /* the counter's address, once it is found, and its value */
+	uint64_t unload_counter;   /* its address, once it is found */
+	uint64_t unloaded;
+	bool may_redefine;
 	struct era era, past_eras[MAX_PAST_ERAS];
 	size_t era_count; /* of past ones; it goes round the array */
 };
@@ -36,9 +37,10 @@ static inline bool vm_has_moved_on(const struct vm *vm)
 
 /* NULL where memory ran out. */
 const char *vm_intern(struct vm *vm, const char *name);
-/* Copies out a fresh answer, if there is one. */
-bool vm_recall(const struct vm *vm, const struct table *answers, uint64_t key, uint64_t detail,
-	       void *out, size_t size);
+/* These copy out an answer, if there is one that still holds. */
+bool vm_recall_blob(const struct vm *vm, uint64_t pc, void *out, size_t size);
+bool vm_recall_method(const struct vm *vm, uint64_t method, uint64_t detail, void *out,
+		      size_t size);
 /* The same among the methods that were read in an era of the wait's. */
 bool vm_recall_past(const struct vm *vm, uint64_t key, uint64_t detail, void *out, size_t size);
 void vm_remember(struct table *answers, uint64_t key, uint64_t detail, const void *answer,

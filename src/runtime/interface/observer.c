@@ -22,7 +22,7 @@ struct observer {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
 	void (*job)(void *state); /* until it is done */
-	bool stopping, stopped;
+	bool looking, stopping, stopped;
 	bool abandoned; /* the thread frees all, if it ever comes back */
 };
 
@@ -34,8 +34,6 @@ struct observed {
 static void observer_free(struct observer *observer)
 {
 	observer->kind->release(observer->state);
-	pthread_cond_destroy(&observer->changed);
-	pthread_mutex_destroy(&observer->lock);
 	free(observer);
 }
 
@@ -44,7 +42,7 @@ static bool wait_until(struct observer *observer, uint64_t time_ns)
 {
 	struct timespec time = { (time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S) };
 
-	return pthread_cond_timedwait(&observer->changed, &observer->lock, &time) == 0;
+	return !pthread_cond_clockwait(&observer->changed, &observer->lock, CLOCK_MONOTONIC, &time);
 }
 
 /* Gives the time of the next. */
@@ -60,7 +58,8 @@ static uint64_t look(struct observer *observer)
 	uint64_t now_ns = monotonic_ns();
 	observer->rested_ns = MAX(observer->rested_ns, now_ns - MIN(now_ns, REST_IN_HAND_NS)) +
 			      work_ns * REST_PER_WORK;
-	return MAX(now_ns + rest_ns, observer->rested_ns);
+	/* All observers wake at the same moments, and so share an interrupt. */
+	return MAX((now_ns + rest_ns + rest_ns / 2) / rest_ns * rest_ns, observer->rested_ns);
 }
 
 static void *observe(void *context)
@@ -77,16 +76,17 @@ static void *observe(void *context)
 			wait_until(observer, next_look_ns);
 			continue;
 		}
+		observer->looking = is_due;
 		pthread_mutex_unlock(&observer->lock);
 		if (is_due)
 			next_look_ns = look(observer);
 		if (job)
 			job(observer->state);
 		pthread_mutex_lock(&observer->lock);
-		if (job) {
+		observer->looking = false;
+		if (job)
 			observer->job = NULL;
-			pthread_cond_broadcast(&observer->changed);
-		}
+		pthread_cond_broadcast(&observer->changed);
 	}
 
 	bool abandoned = observer->abandoned;
@@ -101,20 +101,17 @@ static void *observe(void *context)
 /* It inherits the caller's priority, and its mask of signals. */
 static struct observer *observer_start(const struct observer_kind *kind, void *state)
 {
-	struct observer *observer = calloc(1, sizeof(*observer));
-	pthread_condattr_t clock;
+	struct observer *observer = malloc(sizeof(*observer));
 	pthread_attr_t stack;
 
 	if (!observer) {
 		kind->release(state);
 		return NULL;
 	}
-	observer->kind = kind;
-	observer->state = state;
-	pthread_mutex_init(&observer->lock, NULL);
-	pthread_condattr_init(&clock);
-	pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-	pthread_cond_init(&observer->changed, &clock);
+	*observer = (struct observer){ .kind = kind,
+				       .state = state,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .changed = PTHREAD_COND_INITIALIZER };
 	pthread_attr_init(&stack);
 	pthread_attr_setstacksize(&stack, THREAD_STACK_SIZE);
 
@@ -216,7 +213,7 @@ struct error *observers_update(struct observers *observers, const struct record 
 	struct task_fields task;
 	struct comm_fields comm;
 
-	if (!observers->by_pid.head)
+	if (!table_count(&observers->by_pid))
 		return NULL;
 	if (rec->type == PERF_RECORD_EXIT) {
 		TRY(task_parse(rec, &task));
@@ -255,4 +252,15 @@ bool observer_run(struct observer *observer, void (*job)(void *state))
 	bool is_done = !observer->job;
 	pthread_mutex_unlock(&observer->lock);
 	return is_done;
+}
+
+bool observer_run_here(struct observer *observer, void (*job)(void *state))
+{
+	pthread_mutex_lock(&observer->lock);
+
+	bool is_free = !observer->looking && !observer->job;
+	if (is_free)
+		job(observer->state);
+	pthread_mutex_unlock(&observer->lock);
+	return is_free || observer_run(observer, job);
 }

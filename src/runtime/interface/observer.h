@@ -40,3 +40,5 @@ void observers_release(struct observers *observers);
 void *observer_state(const struct observer *observer);
 /* Runs the job on the observer's thread. False where it is stuck: leave the state alone then. */
 bool observer_run(struct observer *observer, void (*job)(void *state));
+/* The same for a job that reads nothing of the process, and so needs that thread only in a look. */
+bool observer_run_here(struct observer *observer, void (*job)(void *state));

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/cleanup.h"
+#include "base/proc_path.h"
 #include "base/units.h"
 
 #define PAGE 4096
@@ -18,10 +19,7 @@ struct kept_page {
 /* This file stays with the program that it was opened on, and a wait for it ends at our exit. */
 static void open_memory(struct target_memory *memory)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/mem", memory->pid);
-	memory->fd = open(path, O_RDONLY | O_CLOEXEC);
+	memory->fd = open(proc_path(memory->pid, "mem").text, O_RDONLY | O_CLOEXEC);
 	memory->is_opened = true;
 }
 
@@ -96,6 +94,16 @@ bool target_read_string(struct target_memory *memory, uint64_t address, char *ou
 			return true;
 	}
 	return false;
+}
+
+uint64_t target_cpu_ns(struct target_memory *memory)
+{
+	struct timespec time;
+
+	if ((!memory->cpu_clock && clock_getcpuclockid((pid_t)memory->pid, &memory->cpu_clock)) ||
+	    clock_gettime(memory->cpu_clock, &time) != 0)
+		return 0;
+	return timespec_ns(time) + 1;
 }
 
 void target_memory_forget(struct target_memory *memory)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #include "base/table.h"
 
@@ -15,6 +16,7 @@ struct target_memory {
 	int os_code;		/* why nothing more can be read: ESRCH or EPERM; else 0 */
 	bool is_opened;
 	int fd;
+	clockid_t cpu_clock;
 	struct table pages;
 	struct kept_page *last;
 };
@@ -24,6 +26,8 @@ bool target_read(struct target_memory *memory, uint64_t address, void *out, size
 size_t target_read_now(struct target_memory *memory, uint64_t address, void *out, size_t size);
 /* Reads up to a terminator, which must fit. */
 bool target_read_string(struct target_memory *memory, uint64_t address, char *out, size_t size);
+/* The CPU time that it has used; 0 once it is gone. This never blocks, and costs it nothing. */
+uint64_t target_cpu_ns(struct target_memory *memory);
 /* Drops the copies. */
 void target_memory_forget(struct target_memory *memory);
 void target_memory_release(struct target_memory *memory);
