@@ -13,7 +13,7 @@
 #include "record/stream/synthesize.h"
 #include "record/stream/translate.h"
 
-/* The recorder's own process, its three threads, its two helpers, and the command. */
+/* Our process, two helpers and the command; and our three threads. */
 #define UNWANTED_IDS 7
 /* For the files that are mapped, the cache and the task iterator. */
 #define SPARE_DESCRIPTORS 32
@@ -141,11 +141,11 @@ static void *read_kernel_symbols(void *kernel)
 
 	error_free(running_kernel_symbols(kernel, &symbols)); /* its first user will say why */
 	kallsyms_free(symbols);
+	running_kernel_keep(kernel);
 	return NULL;
 }
 
-/* The kernel is slow to verify the program, and slow to list its symbols. It can do both at once.
- */
+/* The kernel is slow to verify the program, and to list its symbols, but can do both at once. */
 static struct error *load_tracer(struct recorder *recorder, struct kernel_features *features)
 {
 	struct tracer_options options = tracer_options_for(recorder);
@@ -202,8 +202,16 @@ static struct error *choose_tasks(struct recorder *recorder)
 {
 	const struct target *target = recorder->options.target;
 	struct tracer *tracer = recorder->tracer;
-	const uint32_t unwanted[] = { getpid(), recorder->options.command_pid,
-				      recorder->options.wrapper_pid, recorder->options.relay_pid };
+	const uint32_t unwanted[UNWANTED_IDS] = {
+		getpid(),
+		recorder->options.command_pid,
+		recorder->options.wrapper_pid,
+		recorder->options.relay_pid,
+		/* A program may record itself, but not us within it. */
+		queue_thread_id(recorder->drain.queue) | WIRE_TARGET_THREAD,
+		pins_thread_id(locator_pins(recorder->locator)) | WIRE_TARGET_THREAD,
+		drain_thread_id(recorder->runner) | WIRE_TARGET_THREAD,
+	};
 
 	for (size_t i = 0; i < COUNT_OF(unwanted); i++)
 		if (unwanted[i])
@@ -212,13 +220,7 @@ static struct error *choose_tasks(struct recorder *recorder)
 		TRY(tracer_want(tracer, *pid, true));
 	ARRAY_FOR_EACH(tid, target->tids)
 		TRY(tracer_want(tracer, *tid | WIRE_TARGET_THREAD, true));
-	/* A program may record itself, but not us within it. */
-	TRY(tracer_want(tracer, queue_thread_id(recorder->drain.queue) | WIRE_TARGET_THREAD,
-			false));
-	TRY(tracer_want(tracer,
-			pins_thread_id(locator_pins(recorder->locator)) | WIRE_TARGET_THREAD,
-			false));
-	return tracer_want(tracer, drain_thread_id(recorder->runner) | WIRE_TARGET_THREAD, false);
+	return NULL;
 }
 
 /* Records go: members, queue, and on the queue's thread gate, translate and the caller's chain. */

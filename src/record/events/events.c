@@ -71,25 +71,21 @@ static void make_requests(const struct events_options *options, size_t cpu_count
 }
 
 static struct error *check_changes(const struct event_request *asked,
-				   const struct event_request *got, const struct log *log)
+				   const struct event_request *got)
 {
-	size_t page_size = (size_t)getpagesize();
-
 	if (got->attr.sample_type != asked->attr.sample_type ||
 	    got->attr.sample_id_all != asked->attr.sample_id_all ||
 	    got->attr.clockid != asked->attr.clockid || !got->attr.use_clockid ||
 	    got->attr.write_backward || !got->ring_pages != !asked->ring_pages)
 		return error_new("the fallback changed the layout, clock or ring of the event %s",
 				 asked->name);
-	if (got->ring_pages < asked->ring_pages)
-		log_warning(
-			log,
-			"shrank each CPU's %s ring from %s to %s, so a burst may be lost; raise "
-			"'ulimit -l' or add CAP_IPC_LOCK",
-			asked->attr.mmap ? "side-band" : "sample",
-			size_text(asked->ring_pages * page_size).text,
-			size_text(got->ring_pages * page_size).text);
 	return NULL;
+}
+
+static size_t rings_size(const struct event_request requests[LIVE_EVENT_COUNT])
+{
+	return (requests[LIVE_OUTPUT].ring_pages + requests[LIVE_SIDEBAND].ring_pages) *
+	       (size_t)getpagesize();
 }
 
 /* The live events' ids all name the first event of the file. The others get ids of their own. */
@@ -140,7 +136,12 @@ struct error *events_open(const struct events_options *options, struct events *e
 			options->fallback.retry ? &options->fallback : &standard,
 			options->open_threads, &events->evlist));
 	for (size_t i = 0; i < count; i++)
-		TRY(check_changes(&asked[i], &requests[i], options->log));
+		TRY(check_changes(&asked[i], &requests[i]));
+	if (rings_size(requests) < rings_size(asked))
+		log_warning(options->log,
+			    "shrank each CPU's rings from %s to %s, so a burst may be lost; raise "
+			    "'ulimit -l' or add CAP_IPC_LOCK",
+			    size_text(rings_size(asked)).text, size_text(rings_size(requests)).text);
 	events->ring_size = requests[LIVE_OUTPUT].ring_pages * (size_t)getpagesize();
 	return make_file_events(options, events);
 }

@@ -1,10 +1,10 @@
 #include "record/events/evlist.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "base/thread.h"
 #include "base/units.h"
 
 #define CPUS_PER_THREAD 16
@@ -69,9 +69,12 @@ static void run_attempt(struct attempt *attempt, unsigned threads)
 	unsigned started = 0;
 
 	/* Where a thread cannot be had, the others do its share. */
-	while (started + 1 < MIN(threads, MAX_THREADS) &&
-	       pthread_create(&helpers[started], NULL, open_cpus, attempt) == 0)
-		started++;
+	for (; started + 1 < MIN(threads, MAX_THREADS); started++) {
+		AUTO(error_free) struct error *err =
+			thread_start(&helpers[started], "offcpu-events", open_cpus, attempt);
+		if (err)
+			break;
+	}
 	open_cpus(attempt);
 	while (started)
 		pthread_join(helpers[--started], NULL);

@@ -10,6 +10,7 @@
 #include <termios.h>
 
 #include "base/capabilities.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "record/host/phase_mark.h"
@@ -32,24 +33,6 @@ static void mark(const struct phase *phase)
 	error_free(phase_mark(phase->name, monotonic_ns() - phase->time_ns, phase->ends));
 }
 
-/* The descriptor is shared with others, who may have made it non-blocking. */
-static bool write_out(int fd, const char *bytes, size_t size)
-{
-	while (size) {
-		ssize_t written = write(fd, bytes, size);
-
-		if (written < 0 && errno != EAGAIN && errno != EINTR)
-			return false;
-		if (written < 0) {
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-			continue;
-		}
-		bytes += written;
-		size -= (size_t)written;
-	}
-	return true;
-}
-
 /* Gives the size of what there was. Where the reader has gone, the writer learns of it too. */
 static size_t pass_chunk(struct stream *stream)
 {
@@ -59,12 +42,14 @@ static size_t pass_chunk(struct stream *stream)
 
 	if (size < 0 && (errno == EAGAIN || errno == EINTR))
 		return 0;
-	if (size > 0 && write_out(stream->to, chunk, (size_t)size)) {
+
+	AUTO(error_free) struct error *err = write_all(stream->to, chunk, (size_t)MAX(size, 0));
+	if (size > 0 && !err) {
 		phase_lines_take(&stream->lines, chunk, (size_t)size, now_ns);
 		return (size_t)size;
 	}
-	if (size > 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-		stream->write_error = errno;
+	if (err && (err->os_code == ENOSPC || err->os_code == EDQUOT || err->os_code == EFBIG))
+		stream->write_error = err->os_code;
 	phase_lines_take(&stream->lines, "\n", 1, now_ns);
 	fd_close(&stream->from);
 	fd_close(&stream->to);
