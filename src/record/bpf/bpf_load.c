@@ -7,6 +7,7 @@
 #include "base/staged_file.h"
 #include "record/bpf/bpf_state.h"
 #include "record/bpf/btf_targets.h"
+#include "record/bpf/parallel_load.h"
 #include "record/host/proc.h"
 
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
@@ -118,8 +119,11 @@ static struct error *give_kernel_types(struct bpf_object *object, int types_fd)
 	return write_all(types_fd, selection.data, selection.size);
 }
 
-static struct error *open_at(const struct tracer_options *options, struct kernel_features *features,
-			     struct rungs rungs, struct tracer **out)
+typedef int object_loader(struct bpf_object_skeleton *skeleton);
+
+static struct error *open_with(const struct tracer_options *options,
+			       struct kernel_features *features, struct rungs rungs,
+			       object_loader *load, struct tracer **out)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, open_options);
 	AUTO(tracer_free) struct tracer *tracer = calloc(1, sizeof(*tracer));
@@ -149,12 +153,22 @@ static struct error *open_at(const struct tracer_options *options, struct kernel
 	TRY(size_maps(tracer, options));
 	if (has_btf)
 		TRY(give_kernel_types(tracer->skeleton->obj, types));
-	if (offcpu_bpf__load(tracer->skeleton) < 0)
+	if (load(tracer->skeleton->skeleton) < 0)
 		return error_os(errno, "cannot load the BPF program");
 	TRY(learn_layout(tracer));
 	TRY(attach_hooks(tracer, features));
 	*out = TAKE(tracer);
 	return NULL;
+}
+
+static struct error *open_at(const struct tracer_options *options, struct kernel_features *features,
+			     struct rungs rungs, struct tracer **out)
+{
+	AUTO(error_free)
+	struct error *err = open_with(options, features, rungs, parallel_load, out);
+
+	/* Again the slow way, on which libbpf logs the verifier's reasons. */
+	return err ? open_with(options, features, rungs, bpf_object__load_skeleton, out) : NULL;
 }
 
 static struct error *require(struct kernel_features *features, enum kernel_feature feature)

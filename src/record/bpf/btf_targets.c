@@ -4,22 +4,23 @@
 #include <pthread.h>
 
 #include "base/text.h"
+#include "record/bpf/parallel_load.h"
 
 #define SECTION_PREFIX "offcpu/"
 
 static int handler;
 
 /* libbpf reads no types for a program whose target is another program: the id poses as that. */
-static int move_id(UNUSED struct bpf_program *program, struct bpf_prog_load_opts *options,
-		   UNUSED long cookie)
+static int prepare_load(struct bpf_program *program, struct bpf_prog_load_opts *options,
+			UNUSED long cookie)
 {
 	options->attach_btf_id = TAKE_LEAVING(options->attach_prog_fd, 0);
-	return 0;
+	return parallel_load_take(program, options);
 }
 
 static void register_handler(void)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = move_id);
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = prepare_load);
 
 	handler = libbpf_register_prog_handler(SECTION_PREFIX, BPF_PROG_TYPE_TRACING, 0, &options);
 }

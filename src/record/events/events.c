@@ -141,7 +141,8 @@ struct error *events_open(const struct events_options *options, struct events *e
 		log_warning(options->log,
 			    "shrank each CPU's rings from %s to %s, so a burst may be lost; raise "
 			    "'ulimit -l' or add CAP_IPC_LOCK",
-			    size_text(rings_size(asked)).text, size_text(rings_size(requests)).text);
+			    size_text(rings_size(asked)).text,
+			    size_text(rings_size(requests)).text);
 	events->ring_size = requests[LIVE_OUTPUT].ring_pages * (size_t)getpagesize();
 	return make_file_events(options, events);
 }

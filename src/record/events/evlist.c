@@ -70,7 +70,8 @@ static void run_attempt(struct attempt *attempt, unsigned threads)
 
 	/* Where a thread cannot be had, the others do its share. */
 	for (; started + 1 < MIN(threads, MAX_THREADS); started++) {
-		AUTO(error_free) struct error *err =
+		AUTO(error_free)
+		struct error *err =
 			thread_start(&helpers[started], "offcpu-events", open_cpus, attempt);
 		if (err)
 			break;

@@ -20,12 +20,10 @@
 		.code = BPF_JMP | BPF_EXIT \
 	}
 
-#define LICENSE "Dual BSD/GPL"
-
 /* A descriptor, or a negative errno. */
 static int load(const struct bpf_insn *code, size_t length)
 {
-	return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, LICENSE, code, length, NULL);
+	return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, BPF_LICENSE, code, length, NULL);
 }
 
 static int probe_bpf(UNUSED struct kernel_features *features)
@@ -107,8 +105,8 @@ static int probe_fentry(struct kernel_features *features)
 	const struct bpf_insn code[] = { SET(BPF_REG_0, 0), EXIT };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
 		    .attach_btf_id = function);
-	AUTO_CLOSE int program =
-		bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, LICENSE, code, COUNT_OF(code), &options);
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, BPF_LICENSE, code,
+					       COUNT_OF(code), &options);
 	if (program < 0)
 		return -program;
 

@@ -17,6 +17,7 @@ enum kernel_feature {
 	KERNEL_FEATURE_COUNT,
 };
 
+#define BPF_LICENSE "Dual BSD/GPL"
 /* Runs in the task that a switch resumes. */
 #define RESUME_FUNCTION "finish_task_switch"
 
