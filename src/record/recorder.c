@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/thread.h"
 #include "record/host/proc.h"
@@ -17,6 +18,8 @@
 #define UNWANTED_IDS 7
 /* For the files that are mapped, the cache and the task iterator. */
 #define SPARE_DESCRIPTORS 32
+#define USUAL_DESCRIPTORS 1024
+#define SYMBOLS_PRIORITY (-15)
 /* No dump may take more of a ring than this share. */
 #define DUMPS_PER_RING 4
 #define DEFAULT_THRESHOLD_NS NS_PER_MS
@@ -135,42 +138,49 @@ static struct error *check_spare_descriptors(void)
 	return err;
 }
 
+/* To grow the table of descriptors that several threads share, the kernel waits a grace period. */
+static void grow_descriptor_table(void)
+{
+	AUTO_CLOSE int any = open("/", O_PATH | O_CLOEXEC);
+	AUTO_CLOSE UNUSED int last = fcntl(any, F_DUPFD_CLOEXEC, USUAL_DESCRIPTORS - 1);
+}
+
 static void *read_kernel_symbols(void *kernel)
 {
 	struct kallsyms *symbols = NULL;
 
+	/* With an empty cache no part of the start takes longer. */
+	setpriority(PRIO_PROCESS, gettid(), SYMBOLS_PRIORITY);
 	error_free(running_kernel_symbols(kernel, &symbols)); /* its first user will say why */
 	kallsyms_free(symbols);
 	running_kernel_keep(kernel);
 	return NULL;
 }
 
-/* The kernel is slow to verify the program, and to list its symbols, but can do both at once. */
-static struct error *load_tracer(struct recorder *recorder, struct kernel_features *features)
+static struct error *open_in_kernel(struct recorder *recorder, struct kernel_features *features)
 {
-	struct tracer_options options = tracer_options_for(recorder);
-	pthread_t reader;
+	const struct recorder_options *options = &recorder->options;
+	struct events_options events = { .ring_pages = options->ring_pages,
+					 .tick_ns = options->tick_ns,
+					 .fallback = options->fallback,
+					 .open_threads = options->open_threads,
+					 .log = options->log };
 
-	if (!recorder->locator)
-		return tracer_open(&options, features, &recorder->tracer);
-	TRY(thread_start(&reader, "offcpu-symbols", read_kernel_symbols,
-			 locator_kernel(recorder->locator)));
+	TRY(events_open(&events, &recorder->events));
+	/* libbpf takes a probe that ran out of descriptors for a feature that the kernel lacks. */
+	TRY(check_spare_descriptors());
 
-	struct error *err = tracer_open(&options, features, &recorder->tracer);
-	pthread_join(reader, NULL);
-	return err;
+	struct tracer_options tracer = tracer_options_for(recorder);
+	TRY(tracer_open(&tracer, features, &recorder->tracer));
+	return connect_cpus(recorder);
 }
 
 struct error *recorder_open(const struct recorder_options *options, struct locator *locator,
 			    struct recorder **out)
 {
 	AUTO(recorder_free) struct recorder *recorder = calloc(1, sizeof(*recorder));
-	struct events_options events = { .ring_pages = options->ring_pages,
-					 .tick_ns = options->tick_ns,
-					 .fallback = options->fallback,
-					 .open_threads = options->open_threads,
-					 .log = options->log };
 	struct kernel_features features = { 0 };
+	pthread_t symbols_reader;
 
 	if (!recorder)
 		return error_no_memory();
@@ -183,11 +193,15 @@ struct error *recorder_open(const struct recorder_options *options, struct locat
 	if (!proc_is_ours())
 		return error_new("/proc is missing, or is that of another pid namespace; mount one "
 				 "with 'mount -t proc proc /proc'");
-	TRY(events_open(&events, &recorder->events));
-	/* libbpf takes a probe that ran out of descriptors for a feature that the kernel lacks. */
-	TRY(check_spare_descriptors());
-	TRY(load_tracer(recorder, &features));
-	TRY(connect_cpus(recorder));
+	grow_descriptor_table();
+	if (locator)
+		TRY(thread_start(&symbols_reader, "offcpu-symbols", read_kernel_symbols,
+				 locator_kernel(locator)));
+
+	struct error *err = open_in_kernel(recorder, &features);
+	if (locator)
+		pthread_join(symbols_reader, NULL);
+	TRY(err);
 	tell_of_rungs(recorder, &features);
 	*out = TAKE(recorder);
 	return NULL;
