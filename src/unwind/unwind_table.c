@@ -58,6 +58,9 @@ static Dwarf_CFI *open_eh_frame(const struct elf_file *file)
 	if (frames && index && elf_ndxscn(frames) < elf_ndxscn(index)) {
 		gelf_update_shdr(frames, &index_header);
 		gelf_update_shdr(index, &frames_header);
+		/* Else libelf keeps half of what it knew of a mapped section, and frees that. */
+		elf_getdata(frames, NULL);
+		elf_getdata(index, NULL);
 	}
 	return dwarf_getcfi_elf(file->elf);
 }
