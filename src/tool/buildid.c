@@ -5,6 +5,7 @@
 #include "perfdata/deferred.h"
 #include "perfdata/sample_run.h"
 #include "tool/buildid_table.h"
+#include "tool/jitdump.h"
 
 #define WORD sizeof(uint64_t)
 #define RECENT_HITS 4
@@ -33,6 +34,8 @@ struct buildid {
 	struct recent_hit hits[RECENT_HITS];
 	unsigned next_hit;
 	enum buildid_style style;
+	bool drops_unused_mappings;
+	uint64_t mapped_time; /* of the latest mapping that was passed on at a hit */
 	struct machine *machine;
 	ARRAY(uint8_t) states; /* enum file_state, by file index */
 	struct buildid_table table;
@@ -79,6 +82,13 @@ static struct error *set_state(struct buildid *self, const struct file *file, en
 	return NULL;
 }
 
+/* Whether a mapping of the file that is not marked has yet to be passed on, at its first hit. */
+static bool is_told_at_hits(const struct buildid *self, const struct file *file)
+{
+	return state_of(self, file) == FILE_TOLD_BY_MMAP ||
+	       (self->drops_unused_mappings && file->cpumode == PERF_RECORD_MISC_USER);
+}
+
 static struct error *pass_entry(struct buildid *self, const struct file *file, bool swap)
 {
 	struct build_id_entry entry = { .id = file->id,
@@ -119,6 +129,7 @@ static struct error *pass_mapping(struct buildid *self, const struct record *sam
 	struct sample_id who;
 
 	record_sample_id(sample, &who);
+	self->mapped_time = MAX(self->mapped_time, who.time);
 	TRY(mapping_describe(mapping, &fields, sample->event, &who, self->tool.delegate));
 	return machine_mark_mapping(self->machine, pid, mapping);
 }
@@ -140,12 +151,14 @@ static struct error *take_new_hit(struct buildid *self, const struct record *sam
 	self->hits[self->next_hit++ % RECENT_HITS] =
 		(struct recent_hit){ hit_owner(pid, cpumode), mapping->start,
 				     mapping->end - mapping->start };
-	if (mapping->file->kind == FILE_ANONYMOUS || mapping->marked)
+
+	/* A live sample can be a little late, and would be sorted ahead of its mapping. */
+	bool is_late = self->drops_unused_mappings && sample->time < self->mapped_time;
+	if (mapping->file->kind == FILE_ANONYMOUS || (mapping->marked && !is_late))
 		return NULL;
 	TRY(settle(self, process, mapping->file, sample->swap));
-	if (state_of(self, mapping->file) != FILE_TOLD_BY_MMAP)
-		return NULL;
-	return pass_mapping(self, sample, pid, mapping);
+	return is_told_at_hits(self, mapping->file) ? pass_mapping(self, sample, pid, mapping)
+						    : NULL;
 }
 
 static void forget_hits(struct buildid *self)
@@ -195,6 +208,8 @@ static __attribute__((noinline)) struct error *on_sample(struct buildid *self,
 		return tool_pass(&self->tool, rec);
 	if (rec->event != self->layout.event)
 		self->layout = layout_of(rec->event);
+	if (rec->time < self->mapped_time)
+		forget_hits(self);
 	TRY(sample_parse(rec, &sample));
 	if (rec->event->attr.sample_type & PERF_SAMPLE_IP)
 		TRY(take_hit(self, rec, sample.who.pid, cpumode, sample.ip));
@@ -273,15 +288,18 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 
 	bool is_code = fields.prot & PROT_EXEC || cpumode_is_kernel(fields.cpumode);
 	bool may_wait = fields.cpumode == PERF_RECORD_MISC_USER && is_code;
-	if (self->style == BUILDID_MMAP2 && may_wait)
+	/* Where the record itself may have to change, waiting for a hit would be too late. */
+	bool may_change = is_deleted(&fields) || file->shares_path;
+	if (may_wait &&
+	    (self->style == BUILDID_MMAP2 ||
+	     (self->drops_unused_mappings && !may_change && !jitdump_is_path(fields.path))))
 		return NULL;
 
 	struct process *process = machine_find_process(self->machine, fields.pid);
-	/* Where the record itself may have to change, waiting for a hit would be too late. */
-	if (is_code && (self->style != BUILDID_LAZY || is_deleted(&fields) || file->shares_path))
+	if (is_code && (self->style != BUILDID_LAZY || may_change))
 		TRY(settle(self, process, file, rec->swap));
 	TRY(pass_mmap(self, rec, &fields, file));
-	if (!is_lazy(self) || state_of(self, file) != FILE_TOLD_BY_MMAP)
+	if (!is_lazy(self) || !is_told_at_hits(self, file))
 		return NULL;
 
 	const struct mapping *mapping = machine_find_mapping_of(self->machine, process, fields.pid,
@@ -383,6 +401,8 @@ struct error *buildid_tool_push(struct tool **chain, struct machine *machine,
 		.tool = { buildid_record, buildid_finish, buildid_destroy, NULL },
 		.layout = layout_of(NULL),
 		.style = options->style,
+		.drops_unused_mappings =
+			options->drops_unused_mappings && options->style == BUILDID_LAZY,
 		.machine = machine,
 		.table = { .locator = locator, .log = options->log },
 	};

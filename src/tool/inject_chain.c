@@ -52,7 +52,9 @@ static void inject_destroy(struct tool *self)
 static struct error *push_tools(struct inject *inject, struct locator *locator, struct tool **chain)
 {
 	const struct inject_options *options = &inject->options;
-	const struct buildid_options ids = { options->style, options->known_ids, options->log };
+	const struct buildid_options ids = { .style = options->style,
+					     .known_ids = options->known_ids,
+					     .log = options->log };
 
 	TRY(machine_new(&inject->machine));
 	if (options->style != BUILDID_NONE)

@@ -1,4 +1,4 @@
-/* A JIT announces its dump by mapping it. From then on the dump is merged in by its times. */
+/* Once a dump has been mapped, it is merged in by its times. */
 #include "tool/jitdump.h"
 
 #include <inttypes.h>
@@ -32,7 +32,7 @@ struct jitdump {
 	struct buffer elf, path, scratch;
 };
 
-static bool is_dump_path(const char *path)
+bool jitdump_is_path(const char *path)
 {
 	const char *name = strrchr(path, '/');
 	size_t length = file_path_length(path);
@@ -189,7 +189,7 @@ static struct error *on_mmap(struct jitdump *jit, const struct record *rec)
 	TRY(mmap_parse(rec, &mmap));
 
 	const struct dump *dump = find_dump(jit, mmap.pid);
-	if (!dump && mmap.cpumode == PERF_RECORD_MISC_USER && is_dump_path(mmap.path))
+	if (!dump && mmap.cpumode == PERF_RECORD_MISC_USER && jitdump_is_path(mmap.path))
 		TRY(add_dump(jit, rec, &mmap));
 	/* A JIT changes the protection of its pages often, and each time would hide our files. */
 	if (dump && table_count(&dump->known) && (mmap.prot & PROT_EXEC) &&

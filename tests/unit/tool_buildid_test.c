@@ -91,22 +91,28 @@ static void end_run(void)
 	memset(&run, 0, sizeof(run));
 }
 
-static void begin_run(enum buildid_style style, uint64_t fields, const char *known,
-		      const char *symfs)
+static void begin_run_with(struct buildid_options options, uint64_t fields, const char *symfs)
 {
 	static const struct log log = { .emit = keep_message };
 	struct tool *chain = &run.sink;
 
+	options.log = &log;
 	end_run();
 	run.sink = (struct tool){ observe, finished, stay, NULL };
 	expect_success(machine_new(&run.machine));
 	expect_success(machine_new(&run.reader));
 	expect_success(locator_new(&(struct locator_options){ .symfs = symfs, .log = &log },
 				   &run.locator));
-	expect_success(buildid_tool_push(&chain, run.machine, run.locator,
-					 &(struct buildid_options){ style, known, &log }));
+	expect_success(buildid_tool_push(&chain, run.machine, run.locator, &options));
 	expect_success(track_tool_push(&chain, run.machine));
 	feed_begin(&run.feed, chain, fields);
+}
+
+static void begin_run(enum buildid_style style, uint64_t fields, const char *known,
+		      const char *symfs)
+{
+	begin_run_with((struct buildid_options){ .style = style, .known_ids = known }, fields,
+		       symfs);
 }
 
 static void expect_message(const char *part)
@@ -186,6 +192,32 @@ static void each_style_says_each_thing_once(UNUSED void **state)
 		hit(PID, 9 * PAGE);
 		assert_string_equal(buffer_string(&run.records), expected[i]);
 	}
+}
+
+static void a_mapping_is_dropped_only_where_no_reader_needs_it(UNUSED void **state)
+{
+	begin_run_with(
+		(struct buildid_options){ .style = BUILDID_LAZY, .drops_unused_mappings = true },
+		PERF_SAMPLE_CALLCHAIN, NULL);
+	map(PID, PAGE, "a");
+	map(PID, 2 * PAGE, "b");
+	map(PID, 3 * PAGE, "jit-1.dump");
+	feed_fork(&run.feed, PID, PID + 1, PID + 1);
+	run.feed.time = 100;
+	hit(PID, PAGE);
+	feed_comm(&run.feed, PID, PID, "renamed", false);
+	hit(PID, PAGE);
+	assert_string_equal(buffer_string(&run.records),
+			    "mmap(jit-1.dump=) entry(a=aaaa) mmap(a=)");
+
+	/* A child that was forked before the hit, and a sample that readers sort ahead of it. */
+	buffer_clear(&run.records);
+	hit(PID + 1, PAGE);
+	hit(PID, PAGE);
+	run.feed.time = 50;
+	hit(PID, PAGE);
+	assert_string_equal(buffer_string(&run.records), "mmap(a=) mmap(a=)");
+	assert_string_equal(buffer_string(&run.hits), "a=aaaa a=aaaa a=aaaa a=aaaa a=aaaa");
 }
 
 static void forks_execs_and_remaps_are_followed(UNUSED void **state)
@@ -472,6 +504,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		tool_test(each_style_says_each_thing_once),
+		tool_test(a_mapping_is_dropped_only_where_no_reader_needs_it),
 		tool_test(forks_execs_and_remaps_are_followed),
 		tool_test(a_callchain_hits_by_its_markers),
 		tool_test(a_guest_does_not_get_the_id_of_the_hosts_file),
