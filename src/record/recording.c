@@ -96,6 +96,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 
 	recording->options = *options;
 	recording->options.locator.live = true;
+	recording->options.build_ids.drops_unused_mappings = true;
 	recording->options.recorder.forget_interval_ns = options->flight_ns;
 	recording->pieces = (struct pieces){ .path = options->path,
 					     .zstd_level = options->zstd_level,
