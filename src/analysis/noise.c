@@ -16,13 +16,15 @@ struct error *noise_parse(const char *text, struct noise *out)
 	for (char *rest = copy; rest;) {
 		char *part = text_trim(strsep(&rest, "+"));
 		char *sign = strchr(part, '%');
+		bool is_share = sign && !sign[1];
 
-		if (sign && !sign[1]) {
+		if (is_share)
 			*sign = '\0';
-			TRY(number_parse(part, 0, MAX_PERCENT, &out->percent));
-		} else {
-			TRY(duration_parse(part, 0, &out->slack_ns));
-		}
+
+		struct error *err = is_share ? number_parse(part, 0, MAX_PERCENT, &out->percent)
+					     : duration_parse(part, 0, &out->slack_ns);
+		if (err)
+			return error_advise(err, "give it in the form 20%%+100ms");
 	}
 	return NULL;
 }

@@ -14,8 +14,6 @@ struct noise {
 	uint64_t percent, slack_ns;
 };
 
-#define NOISE_DEFAULT "20%+100ms"
-
 /* "20%+100ms", or either part alone. */
 struct error *noise_parse(const char *text, struct noise *out);
 /* Enough baselines show the noise themselves, and need less allowed on top. */

@@ -17,6 +17,7 @@ struct run {
  */
 struct error *run_find_path(struct run *run, const struct profile_filter *typed);
 void run_release(struct run *run);
+#define AUTO_RUN __attribute__((cleanup(run_release)))
 
 /* The command's life, else the recording's. */
 uint64_t run_wall_ns(const struct run *run);

@@ -39,6 +39,9 @@ struct error *judge_wall(struct judgment *judgment, const struct wall_limit *lim
 	if (check.ns > check.limit_ns) {
 		check.outcome = OUTCOME_FAIL;
 		buffer_printf(&message, ", %s over", duration_text(check.ns - check.limit_ns).text);
+	} else if (run->profile->cut_short) {
+		check.outcome = OUTCOME_UNDECIDED;
+		buffer_printf(&message, ", but the recording ends before the run did");
 	}
 	return judgment_add(judgment, check, &name, &message);
 }

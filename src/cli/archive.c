@@ -19,45 +19,31 @@
 struct request {
 	const char *input, *output;
 	struct locator_options files;
-	bool help;
 };
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct request *request = context;
+
+	if (option == 'i' && request->input)
+		return error_new("an archive holds one recording; give -i once");
+	if (option == 'i')
+		request->input = value;
+	else if (option == 'o')
+		request->output = value;
+	else if (option == OPTION_SYMFS)
+		request->files.symfs = value;
+	else if (option == OPTION_BUILDID_DIR)
+		request->files.cache_dir = value;
+	return NULL;
+}
 
 static struct error *parse_options(struct request *request, int argc, char **argv)
 {
-	bool named = false;
-
-	for (int option; (option = syntax_next(&archive_syntax, argc, argv)) >= 0;) {
-		switch (option) {
-		case 'i':
-			if (TAKE_LEAVING(named, true))
-				return error_new("an archive holds one recording; give -i once");
-			request->input = optarg;
-			break;
-		case 'o':
-			request->output = optarg;
-			break;
-		case OPTION_SYMFS:
-			request->files.symfs = optarg;
-			break;
-		case OPTION_BUILDID_DIR:
-			request->files.cache_dir = optarg;
-			break;
-		case 'q':
-		case 'v':
-			console_set_level(option == 'q' ? LOG_WARNING : LOG_DETAIL);
-			break;
-		case 'h':
-			request->help = true;
-			return NULL;
-		default:
-			return syntax_error(&archive_syntax, option, argv);
-		}
-	}
-	if (!named && optind < argc)
-		request->input = argv[optind++];
-	if (optind < argc)
-		return error_new("unexpected '%s'; see 'offcpu-rec archive --help'", argv[optind]);
-	return NULL;
+	TRY(syntax_parse(&archive_syntax, argc, argv, take_option, request));
+	if (!request->input)
+		request->input = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
+	return optind < argc ? syntax_unexpected(&archive_syntax, argv[optind]) : NULL;
 }
 
 static struct error *check_output(const struct request *request)
@@ -152,12 +138,7 @@ static struct error *make_archive(const struct request *request)
 
 int archive_main(int argc, char **argv)
 {
-	struct request request = { .input = DEFAULT_RECORDING,
-				   .files = { .read_only_cache = true, .log = &console_log } };
-	struct error *err = parse_options(&request, argc, argv);
+	struct request request = { .files = { .read_only_cache = true, .log = &console_log } };
 
-	if (!err && request.help)
-		return fputs(archive_syntax.help, stdout) < 0 ? EXIT_TROUBLE : 0;
-	err = err ?: make_archive(&request);
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return console_status(parse_options(&request, argc, argv) ?: make_archive(&request));
 }

@@ -9,33 +9,25 @@
 struct request {
 	const char *action, *directory, *max_size;
 	char **files;
-	bool verbose, help;
+	bool verbose;
 };
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct request *request = context;
+
+	if (option == OPTION_MAX_SIZE)
+		request->max_size = value;
+	else if (option == OPTION_BUILDID_DIR)
+		request->directory = value;
+	else if (option == 'v')
+		request->verbose = true;
+	return NULL;
+}
 
 static struct error *parse_options(struct request *request, int argc, char **argv)
 {
-
-	for (int option; (option = syntax_next(&cache_syntax, argc, argv)) >= 0;) {
-		switch (option) {
-		case OPTION_MAX_SIZE:
-			request->max_size = optarg;
-			break;
-		case OPTION_BUILDID_DIR:
-			request->directory = optarg;
-			break;
-		case 'q':
-			console_set_level(LOG_WARNING);
-			break;
-		case 'v':
-			request->verbose = true;
-			break;
-		case 'h':
-			request->help = true;
-			return NULL;
-		default:
-			return syntax_error(&cache_syntax, option, argv);
-		}
-	}
+	TRY(syntax_parse(&cache_syntax, argc, argv, take_option, request));
 	if (optind == argc)
 		return error_new(
 			"cache needs one of list, add and prune; see 'offcpu-rec cache --help'");
@@ -125,8 +117,7 @@ static struct error *run(const struct request *request)
 		if (strcmp(request->action, actions[i].name) != 0)
 			continue;
 		if (actions[i].run != add && request->files[0])
-			return error_new("unexpected '%s'; see 'offcpu-rec cache --help'",
-					 request->files[0]);
+			return syntax_unexpected(&cache_syntax, request->files[0]);
 		if (actions[i].run != prune && request->max_size)
 			return error_new("--max-size goes with 'cache prune'");
 		TRY(cache_new(request->directory, &cache));
@@ -139,10 +130,6 @@ static struct error *run(const struct request *request)
 int cache_main(int argc, char **argv)
 {
 	struct request request = { .action = "" };
-	struct error *err = parse_options(&request, argc, argv);
 
-	if (!err && request.help)
-		return fputs(cache_syntax.help, stdout) < 0 ? EXIT_TROUBLE : 0;
-	err = err ?: run(&request);
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return console_status(parse_options(&request, argc, argv) ?: run(&request));
 }

@@ -1,9 +1,9 @@
 /* offcpu-rec check: a gate for CI. */
+#include "analysis/idle.h"
 #include "analysis/wall_limit.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/format_choice.h"
-#include "cli/runs.h"
+#include "cli/input.h"
 #include "options.h"
 #include "output/judgment_format.h"
 
@@ -22,10 +22,9 @@ struct job {
 	const char *baseline_paths[BASELINES_MAX];
 	size_t baseline_count;
 	struct wall_limit wall_limit;
-	const char *noise_text, *format_name;
-	bool help;
-
 	struct noise noise;
+	bool has_noise;
+
 	size_t format;
 	struct run run, baselines[BASELINES_MAX];
 	struct judgment judgment;
@@ -41,62 +40,45 @@ static void job_release(struct job *job)
 	input_release(&job->input);
 }
 
-static struct error *take_option(struct job *job, int option, char **argv)
+static struct error *take_option(void *context, int option, const char *value)
 {
-	struct error *err;
+	struct job *job = context;
 
 	switch (option) {
 	case OPTION_MAX:
-		err = budgets_add(&job->budgets, optarg);
-		return err ? error_wrap(err, "--max") : NULL;
+		return budgets_add(&job->budgets, value);
 	case OPTION_BUDGET:
-		return budgets_read(&job->budgets, optarg);
+		return budgets_read(&job->budgets, value);
 	case OPTION_BASELINE:
 		if (job->baseline_count == BASELINES_MAX)
 			return error_new("more than %d baselines; give only the newest",
 					 BASELINES_MAX);
-		job->baseline_paths[job->baseline_count++] = optarg;
+		job->baseline_paths[job->baseline_count++] = value;
 		return NULL;
 	case OPTION_MAX_WALL:
-		err = wall_limit_parse(optarg, &job->wall_limit);
-		return err ? error_wrap(err, "--max-wall") : NULL;
+		return wall_limit_parse(value, &job->wall_limit);
 	case OPTION_NOISE:
-		job->noise_text = optarg;
-		return NULL;
-	case 'f':
-		job->format_name = optarg;
-		return NULL;
-	case 'h':
-		job->help = true;
-		return NULL;
+		job->has_noise = true;
+		return noise_parse(value, &job->noise);
 	default:
-		return input_option(&job->input, &check_syntax, option, argv);
+		return input_option(&job->input, option, value);
 	}
 }
 
 static struct error *parse(struct job *job, int argc, char **argv)
 {
-	int option;
-
-	while ((option = syntax_next(&check_syntax, argc, argv)) != -1)
-		TRY(take_option(job, option, argv));
-	if (job->help)
-		return NULL;
+	TRY(syntax_parse(&check_syntax, argc, argv, take_option, job));
 	TRY(input_operands(&job->input, argc, argv));
 	if (!job->budgets.list.count && !job->baseline_count && !job->wall_limit.typed)
 		return error_new(
 			"nothing to check; give --max PATTERN=DUR, --budget FILE, --baseline FILE or --max-wall DUR");
-	if (job->noise_text && !job->baseline_count)
+	if (job->has_noise && !job->baseline_count)
 		return error_new("--noise applies only to a baseline; give --baseline FILE too");
 	if (job->wall_limit.relative && !job->baseline_count)
 		return error_new(
 			"--max-wall %s is a growth over a baseline; give --baseline FILE too",
 			job->wall_limit.typed);
-
-	struct error *err = noise_parse(job->noise_text ?: NOISE_DEFAULT, &job->noise);
-	if (err)
-		return error_wrap(err, "--noise takes the form %s", NOISE_DEFAULT);
-	return format_choose(format_names, job->format_name, job->input.output, &job->format);
+	return output_choose_format(&job->input.output, format_names, &job->format);
 }
 
 static struct error *load_baselines(struct job *job, struct baselines *out)
@@ -104,17 +86,15 @@ static struct error *load_baselines(struct job *job, struct baselines *out)
 	const struct profile_filter *filter = &job->input.options.filter;
 
 	/* Other processes count where the user has chosen them. */
-	*out = (struct baselines){ .noise = job->noise_text ? &job->noise : NULL,
+	*out = (struct baselines){ .noise = job->has_noise ? &job->noise : NULL,
 				   .with_bystanders =
 					   filter->comms || filter->pids || filter->tids };
 	out->waits_were_chosen = out->with_bystanders || filter->match;
-	/* -o may replace none of the input's paths. The first may have been the default. */
-	if (!ARRAY_PUSH(job->input.paths, run_name(&job->run)))
-		return error_no_memory();
 	for (size_t i = 0; i < job->baseline_count; i++) {
+		/* -o may replace none of these paths. */
 		if (!ARRAY_PUSH(job->input.paths, job->baseline_paths[i]))
 			return error_no_memory();
-		TRY(run_load(&job->baselines[i], &job->input, job->baseline_paths[i]));
+		TRY(input_load_run(&job->input, &job->baseline_paths[i], 1, &job->baselines[i]));
 		TRY(judge_recording(&job->judgment, job->baselines[i].profile));
 		out->runs[out->count++] = &job->baselines[i];
 	}
@@ -123,12 +103,14 @@ static struct error *load_baselines(struct job *job, struct baselines *out)
 
 static struct error *judge(struct job *job)
 {
+	struct input *input = &job->input;
 	struct baselines baselines;
 
+	input->options.judge_idle = idle_judge;
 	if (job->baseline_count || job->wall_limit.typed)
-		TRY(run_load(&job->run, &job->input, NULL));
+		TRY(input_load_run(input, input->paths.items, input->paths.count, &job->run));
 	else
-		TRY(input_load(&job->input, &job->run.profile));
+		TRY(input_load(input, input->paths.items, input->paths.count, &job->run.profile));
 	TRY(judge_recording(&job->judgment, job->run.profile));
 	ARRAY_FOR_EACH(budget, job->budgets.list)
 		TRY(judge_budget(&job->judgment, job->run.profile, budget));
@@ -138,18 +120,10 @@ static struct error *judge(struct job *job)
 	return baselines.count ? judge_baselines(&job->judgment, &baselines, &job->run) : NULL;
 }
 
-static struct error *write_judgment(void *context, FILE *out)
-{
-	const struct job *job = context;
-	struct format_options format_options = input_format_options(&job->input);
-
-	return writers[job->format](&job->judgment, &format_options, out);
-}
-
 /* A job's log says why it failed, also where the judgment goes to a file or to a program. */
 static void warn(const struct job *job)
 {
-	bool on_show = !job->input.output && writers[job->format] == judgment_write_text;
+	bool on_show = !job->input.output.path && writers[job->format] == judgment_write_text;
 
 	ARRAY_FOR_EACH(check, job->judgment.checks) {
 		if (check->outcome == OUTCOME_NO_MATCH)
@@ -164,13 +138,13 @@ static void warn(const struct job *job)
 
 static struct error *run(struct job *job, int argc, char **argv)
 {
+	struct output *output = &job->input.output;
+
 	TRY(parse(job, argc, argv));
-	if (job->help) {
-		fputs(check_syntax.help, stdout);
-		return NULL;
-	}
 	TRY(judge(job));
-	TRY(input_write(&job->input, write_judgment, job));
+	TRY(input_open_output(&job->input));
+	TRY(writers[job->format](&job->judgment, &output->options, output->stream));
+	TRY(output_commit(output));
 	warn(job);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/commands.h"
 
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
@@ -50,6 +51,11 @@ int console_fail(struct error *err, int status)
 	say("", err->message);
 	error_free(err);
 	return status;
+}
+
+int console_status(struct error *err)
+{
+	return err ? console_fail(err, EXIT_TROUBLE) : 0;
 }
 
 void console_progress(void *context, uint64_t done, uint64_t total)

@@ -2,8 +2,7 @@
 #include "output/diff.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/format_choice.h"
-#include "cli/runs.h"
+#include "cli/input.h"
 #include "options.h"
 #include "output/page.h"
 
@@ -16,70 +15,30 @@ static struct error *(*const writers[])(const struct comparison *, const struct 
 	page_write_diff,
 };
 
-struct job {
-	const char *format_name;
-	bool help;
-
-	size_t format;
-	struct format_options format_options;
-	struct run before, after;
-	struct comparison comparison;
-};
-
-static void job_release(struct job *job)
-{
-	comparison_release(&job->comparison);
-	run_release(&job->before);
-	run_release(&job->after);
-}
-
-static struct error *parse(int argc, char **argv, struct input *input, struct job *job)
-{
-	int option;
-
-	while ((option = syntax_next(&diff_syntax, argc, argv)) != -1) {
-		if (option == 'f')
-			job->format_name = optarg;
-		else if (option == 'h')
-			job->help = true;
-		else
-			TRY(input_option(input, &diff_syntax, option, argv));
-	}
-	return input_operands(input, argc, argv);
-}
-
-static struct error *write_diff(void *context, FILE *out)
-{
-	const struct job *job = context;
-
-	return writers[job->format](&job->comparison, &job->format_options, out);
-}
-
 static struct error *run(int argc, char **argv)
 {
 	AUTO_INPUT struct input input = { 0 };
-	__attribute__((cleanup(job_release))) struct job job = { 0 };
+	AUTO_RUN struct run before = { 0 }, after = { 0 };
+	__attribute__((cleanup(comparison_release))) struct comparison comparison = { 0 };
+	struct output *output = &input.output;
+	size_t format;
 
-	TRY(parse(argc, argv, &input, &job));
-	if (job.help) {
-		fputs(diff_syntax.help, stdout);
-		return NULL;
-	}
+	TRY(syntax_parse(&diff_syntax, argc, argv, input_option, &input));
+	TRY(input_operands(&input, argc, argv));
 	if (input.paths.count != 2)
 		return error_new(
 			"diff needs two recordings, as in 'offcpu-rec diff perf.data.old perf.data'");
-	TRY(format_choose(format_names, job.format_name, input.output, &job.format));
+	TRY(output_choose_format(output, format_names, &format));
 
-	TRY(run_load(&job.before, &input, input.paths.items[0]));
-	TRY(run_load(&job.after, &input, input.paths.items[1]));
-	TRY(comparison_build(&job.comparison, &job.before, &job.after));
-	job.format_options = input_format_options(&input);
-	return input_write(&input, write_diff, &job);
+	TRY(input_load_run(&input, &input.paths.items[0], 1, &before));
+	TRY(input_load_run(&input, &input.paths.items[1], 1, &after));
+	TRY(comparison_build(&comparison, &before, &after));
+	TRY(input_open_output(&input));
+	TRY(writers[format](&comparison, &output->options, output->stream));
+	return output_commit(output);
 }
 
 int diff_main(int argc, char **argv)
 {
-	struct error *err = run(argc, argv);
-
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return console_status(run(argc, argv));
 }

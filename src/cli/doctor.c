@@ -10,43 +10,26 @@
 
 struct examination {
 	struct recorder_options options;
-	bool as_json, help;
+	bool as_json;
 	struct kernel_features features;
 	struct utsname system;
 	struct rungs rungs;
 	struct buffer problem; /* printable; empty where recording works */
 };
 
-static struct error *parse_options(struct examination *exam, int argc, char **argv)
+static struct error *take_option(void *context, int option, const char *value)
 {
+	struct examination *exam = context;
 
-	for (int option; (option = syntax_next(&doctor_syntax, argc, argv)) >= 0;) {
-		switch (option) {
-		case 'f':
-			exam->as_json = strcmp(optarg, "json") == 0;
-			if (!exam->as_json && strcmp(optarg, "text") != 0)
-				return error_new("-f: '%s' is no format; use text or json", optarg);
-			break;
-		case OPTION_BTF:
-			exam->options.btf_path = optarg;
-			break;
-		case OPTION_RUNG:
-			TRY(rungs_parse(optarg, &exam->options.rungs));
-			break;
-		case 'v':
-			console_set_level(LOG_DETAIL);
-			break;
-		case 'h':
-			exam->help = true;
-			return NULL;
-		default:
-			return syntax_error(&doctor_syntax, option, argv);
-		}
+	if (option == OPTION_RUNG)
+		return rungs_parse(value, &exam->options.rungs);
+	if (option == OPTION_BTF)
+		exam->options.btf_path = value;
+	if (option == 'f') {
+		exam->as_json = strcmp(value, "json") == 0;
+		if (!exam->as_json && strcmp(value, "text") != 0)
+			return error_new("'%s' is no format; use text or json", value);
 	}
-	if (optind < argc)
-		return error_new("doctor takes no argument such as '%s'; see 'offcpu-rec doctor "
-				 "--help'",
-				 argv[optind]);
 	return NULL;
 }
 
@@ -109,11 +92,9 @@ static void print_text(struct examination *exam)
 
 static struct error *run(struct examination *exam, int argc, char **argv)
 {
-	TRY(parse_options(exam, argc, argv));
-	if (exam->help) {
-		fputs(doctor_syntax.help, stdout);
-		return NULL;
-	}
+	TRY(syntax_parse(&doctor_syntax, argc, argv, take_option, exam));
+	if (optind < argc)
+		return syntax_unexpected(&doctor_syntax, argv[optind]);
 	TRY(examine(exam));
 	if (exam->as_json)
 		TRY(print_json(exam));

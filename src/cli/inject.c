@@ -58,29 +58,22 @@ static struct error *run(int argc, char **argv, bool short_form)
 	struct inject_request request;
 
 	TRY(inject_parse(argc, argv, &request));
-	if (request.wants_help) {
-		fputs(inject_syntax.help, stdout);
-		return NULL;
-	}
 	TRY(choose_files(&request, short_form));
 	/* A closed pipe and a file-size limit get a message, as any failed write does. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	return inject_run(&request.job);
-}
 
-static int exit_status(struct error *err)
-{
+	struct error *err = inject_run(&request.job);
 	console_progress_end();
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return err;
 }
 
 int inject_main(int argc, char **argv)
 {
-	return exit_status(run(argc, argv, false));
+	return console_status(run(argc, argv, false));
 }
 
 int inject_short_main(int argc, char **argv)
 {
-	return exit_status(run(argc, argv, true));
+	return console_status(run(argc, argv, true));
 }

@@ -5,13 +5,6 @@
 #include "options.h"
 #include "perfdata/zstd.h"
 
-static struct error *lacking(const char *dashes, const char *name)
-{
-	return error_new("%s%s is an option of perf inject that offcpu-rec lacks; "
-			 "leave it out, or run 'perf inject' for that step",
-			 dashes, name);
-}
-
 /* Of several, the one that perf takes, whatever their order. */
 static void choose_style(struct inject_request *request, enum buildid_style style)
 {
@@ -26,10 +19,8 @@ static void choose_style(struct inject_request *request, enum buildid_style styl
 static struct error *take_style(struct inject_request *request, const char *name)
 {
 	enum buildid_style style;
-	struct error *err = buildid_style_parse(name ?: "lazy", &style);
 
-	if (err)
-		return error_wrap(err, "--inject-buildid");
+	TRY(buildid_style_parse(name ?: "lazy", &style));
 	/* The short form's bare flag leaves the choice to any other. */
 	if (name)
 		choose_style(request, style);
@@ -40,23 +31,24 @@ static struct error *take_style(struct inject_request *request, const char *name
 static struct error *take_level(struct inject_request *request, const char *text)
 {
 	uint64_t level = ZSTD_DEFAULT_LEVEL;
-	struct error *err = text ? number_parse(text, 0, ZSTD_MAX_LEVEL, &level) : NULL;
 
+	if (text)
+		TRY(number_parse(text, 0, ZSTD_MAX_LEVEL, &level));
 	request->job.zstd_level = (int)level;
-	return err ? error_wrap(err, "-z") : NULL;
+	return NULL;
 }
 
-/* False for an option that is no plain setting. */
-static bool take_setting(struct inject_request *request, int option)
+static struct error *take_option(void *context, int option, const char *value)
 {
+	struct inject_request *request = context;
 	struct inject_options *tools = &request->job.tools;
 
 	switch (option) {
 	case 'i':
-		request->job.input = optarg;
+		request->job.input = value;
 		break;
 	case 'o':
-		request->job.output = optarg;
+		request->job.output = value;
 		break;
 	case 'f':
 		request->force = true;
@@ -74,13 +66,13 @@ static bool take_setting(struct inject_request *request, int option)
 		choose_style(request, BUILDID_MMAP2_ALL);
 		break;
 	case OPTION_KNOWN_BUILD_IDS:
-		tools->known_ids = optarg;
+		tools->known_ids = value;
 		break;
 	case OPTION_SYMFS:
-		request->job.files.symfs = optarg;
+		request->job.files.symfs = value;
 		break;
 	case OPTION_BUILDID_DIR:
-		request->job.files.cache_dir = optarg;
+		request->job.files.cache_dir = value;
 		break;
 	case 'N':
 		request->job.files.read_only_cache = true;
@@ -94,36 +86,18 @@ static bool take_setting(struct inject_request *request, int option)
 	case 'j':
 		tools->jit = true;
 		break;
+	case OPTION_INJECT_BUILDID:
+		return take_style(request, value);
+	case 'z':
+		return take_level(request, value);
 	case 'q':
 	case 'v':
-		console_set_level(option == 'q' ? LOG_WARNING : LOG_DETAIL);
-		break;
-	case 'h':
-		request->wants_help = true;
 		break;
 	default:
-		return false;
+		return error_new("that is an option of perf inject that offcpu-rec lacks; "
+				 "leave it out, or run 'perf inject' for that step");
 	}
-	return true;
-}
-
-static struct error *take_option(struct inject_request *request, int option, char *const *argv)
-{
-	if (take_setting(request, option))
-		return NULL;
-	switch (option) {
-	case OPTION_INJECT_BUILDID:
-		return take_style(request, optarg);
-	case 'z':
-		return take_level(request, optarg);
-	case 'k':
-		return lacking("-k or --", "vmlinux");
-	case '?':
-	case ':':
-		return syntax_error(&inject_syntax, option, argv);
-	default:
-		return lacking("--", syntax_name(&inject_syntax, option));
-	}
+	return NULL;
 }
 
 static struct error *stray_argument(const struct inject_request *request, const char *argument)
@@ -137,18 +111,14 @@ static struct error *stray_argument(const struct inject_request *request, const 
 
 struct error *inject_parse(int argc, char **argv, struct inject_request *out)
 {
-	int option;
-
 	*out = (struct inject_request){ .job = { .tools.log = &console_log,
 						 .files.log = &console_log,
 						 .zstd_level = INJECT_LEVEL_UNCHANGED,
 						 .keeps_old_output = true,
 						 .progress = console_progress,
 						 .progress_context = (void *)"injecting" } };
-	optind = 0; /* the recorder's parser may have been here */
-	while ((option = syntax_next(&inject_syntax, argc, argv)) != -1)
-		TRY(take_option(out, option, argv));
-	if (optind < argc && !out->wants_help)
+	TRY(syntax_parse(&inject_syntax, argc, argv, take_option, out));
+	if (optind < argc)
 		return stray_argument(out, argv[optind]);
 	if (out->job.tools.style == BUILDID_NONE && (out->wants_ids || out->job.tools.known_ids))
 		out->job.tools.style = BUILDID_LAZY;

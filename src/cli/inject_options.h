@@ -5,7 +5,7 @@
 
 struct inject_request {
 	struct inject_job job; /* its paths are NULL where not given */
-	bool force, wants_ids, wants_help;
+	bool force, wants_ids;
 };
 
 struct error *inject_parse(int argc, char **argv, struct inject_request *out);

@@ -11,7 +11,6 @@
 #include "cli/console.h"
 #include "cli/record_signals.h"
 #include "cli/record_sudo.h"
-#include "options.h"
 #include "record/host/job_control.h"
 #include "record/host/relay.h"
 #include "record/host/workload.h"
@@ -197,7 +196,7 @@ static bool survive(struct run *run, struct error *err)
 static void tell_of_phases(int findings)
 {
 	if (!(findings & PHASES_FOUND))
-		log_notice(&console_log, "no line of the output names a phase");
+		log_warning(&console_log, "no line of the output names a phase");
 	if (findings & PHASES_BEGUN_BY_RESULTS)
 		log_warning(
 			&console_log,
@@ -244,11 +243,7 @@ int record_main(int argc, char **argv)
 
 	if (err)
 		return console_fail(err, EXIT_RECORDER_FAILED);
-	if (run.options.action == ACTION_HELP)
-		return fputs(record_syntax.help, stdout) < 0 ? EXIT_RECORDER_FAILED : 0;
-	if (run.options.action == ACTION_VERSION)
-		return puts("offcpu-rec " OFFCPU_VERSION) < 0 ? EXIT_RECORDER_FAILED : 0;
-	if (run.options.action == ACTION_INJECT)
+	if (run.options.is_injection)
 		return inject_short_main(argc, argv);
 	hold_closed_streams();
 	return run_recording(&run);

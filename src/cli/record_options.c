@@ -137,8 +137,9 @@ static struct error *take_output_option(struct recording_options *recording, int
 	}
 }
 
-static struct error *take_option(struct record_options *options, int option, const char *value)
+static struct error *take_option(void *context, int option, const char *value)
 {
+	struct record_options *options = context;
 	struct recorder_options *recorder = &options->recording.recorder;
 	uint64_t hertz = DEFAULT_TICK_HZ;
 
@@ -179,8 +180,10 @@ static struct error *take_option(struct record_options *options, int option, con
 	case 'q':
 	case 'v':
 		options->quiet = option == 'q';
-		console_set_level(options->quiet ? LOG_WARNING : LOG_DETAIL);
 		return NULL;
+	case 'V':
+		exit(puts("offcpu-rec " OFFCPU_VERSION) < 0 || fflush(stdout) ? EXIT_RECORDER_FAILED
+									      : 0);
 	case OPTION_PHASES:
 	case OPTION_PHASE_ENDS:
 		if (options->has_phases)
@@ -204,13 +207,6 @@ static struct error *take_option(struct record_options *options, int option, con
 	default:
 		return take_output_option(&options->recording, option, value);
 	}
-}
-
-static struct error *name_option(struct error *err, int option)
-{
-	return option < OPTION_FIRST_LONG
-		       ? error_wrap(err, "-%c", option)
-		       : error_wrap(err, "--%s", syntax_name(&record_syntax, option));
 }
 
 /* Looks without judging, since the options of an injection are not ours to refuse. */
@@ -271,28 +267,11 @@ static struct error *set_defaults(struct record_options *options, char **argv)
 
 struct error *record_options_parse(struct record_options *options, int argc, char **argv)
 {
-	int option;
-
 	TRY(set_defaults(options, argv));
-
-	bool injects = is_injection(argc, argv);
-	optind = 0;
-	if (injects) {
-		options->action = ACTION_INJECT;
+	options->is_injection = is_injection(argc, argv);
+	if (options->is_injection)
 		return NULL;
-	}
-	while ((option = syntax_next(&record_syntax, argc, argv)) >= 0) {
-		if (option == '?' || option == ':')
-			return syntax_error(&record_syntax, option, argv);
-		if (option == 'h' || option == 'V') {
-			options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
-			return NULL;
-		}
-
-		struct error *err = take_option(options, option, optarg);
-		if (err)
-			return name_option(err, option);
-	}
+	TRY(syntax_parse(&record_syntax, argc, argv, take_option, options));
 	options->command = optind < argc ? argv + optind : NULL;
 	options->recording.recorder.command = options->command;
 	options->command_is_set_apart = strcmp(argv[optind - 1], "--") == 0;

@@ -12,12 +12,7 @@ struct record_options {
 	uint64_t duration_ns;
 	struct phase_pattern phases;
 	bool has_phases, best_effort, quiet, sudo;
-	enum {
-		ACTION_RECORD,
-		ACTION_HELP,
-		ACTION_VERSION,
-		ACTION_INJECT
-	} action;
+	bool is_injection; /* the short form of `inject`: nothing else is filled in */
 };
 
 struct error *record_options_parse(struct record_options *options, int argc, char **argv);

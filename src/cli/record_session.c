@@ -160,13 +160,12 @@ static void add_next_commands(struct session *session)
 
 	const char *word = buffer_string(&name);
 	const char *option = strcmp(path, DEFAULT_RECORDING) == 0 ? "" : " -i ";
-	buffer_printf(&session->summary, "Wrote %s (%s). Next: offcpu-rec report%s%s", word,
-		      size_text(recording_last_size(session->recording)).text, option,
-		      *option ? word : "");
+	buffer_printf(&session->summary, "Wrote %s (%s). Next: ", word,
+		      size_text(recording_last_size(session->recording)).text);
 	if (session->options->recording.recorder.command_pid)
-		buffer_printf(&session->summary, ", or offcpu-rec why%s%s", option,
+		buffer_printf(&session->summary, "offcpu-rec why%s%s, or ", option,
 			      *option ? word : "");
-	buffer_u8(&session->summary, '\n');
+	buffer_printf(&session->summary, "offcpu-rec report%s%s\n", option, *option ? word : "");
 }
 
 static struct error *stop(struct session *session)

@@ -1,75 +1,43 @@
 /* offcpu-rec report */
+#include "analysis/idle.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "options.h"
 
-struct report {
-	struct input input;
-	const struct format *format;
-	bool help;
-	const struct profile *profile;
+static const char *const format_names[] = { "text", "json",  "folded",	   "markdown", "html",
+					    "svg",  "pprof", "speedscope", "trace",    NULL };
+static const struct format *const formats[] = {
+	&format_text, &format_json,  &format_folded,	 &format_markdown, &format_html,
+	&format_svg,  &format_pprof, &format_speedscope, &format_trace,
 };
 
-static struct error *parse_options(struct report *report, int argc, char **argv)
+static struct error *run(int argc, char **argv)
 {
-	int option;
-
-	while ((option = syntax_next(&report_syntax, argc, argv)) >= 0) {
-		switch (option) {
-		case 'f':
-			TRY(format_find(optarg, &report->format));
-			break;
-		case 'h':
-			report->help = true;
-			return NULL;
-		default:
-			TRY(input_option(&report->input, &report_syntax, option, argv));
-		}
-	}
-	return input_operands(&report->input, argc, argv);
-}
-
-static struct error *write_report(void *context, FILE *out)
-{
-	const struct report *report = context;
-	struct format_options options = input_format_options(&report->input);
-
-	return report->format->write(report->profile, &options, out);
-}
-
-static struct error *run(struct report *report, int argc, char **argv)
-{
-	struct input *input = &report->input;
+	AUTO_INPUT struct input input = { 0 };
 	AUTO(profile_free) struct profile *profile = NULL;
+	struct output *output = &input.output;
+	size_t chosen;
 
-	TRY(parse_options(report, argc, argv));
-	if (report->help) {
-		fputs(report_syntax.help, stdout);
-		return NULL;
-	}
-	if (!report->format)
-		report->format = format_for_path(input->output ?: "") ?: &format_text;
+	TRY(syntax_parse(&report_syntax, argc, argv, input_option, &input));
+	TRY(input_operands(&input, argc, argv));
+	TRY(output_choose_format(output, format_names, &chosen));
 
-	const struct format *format = report->format;
-	if (format->binary && input_writes_to_terminal(input))
-		return error_new("%s is not text; write it to a file with -o NAME.%s", format->name,
-				 format->extension);
-	input->options.by_thread = format->by_thread;
-	input->options.addresses = format->addresses;
-	input->options.running = format->running;
-	input->options.max_spans = format->max_spans;
-	input->ignores_idle = format->ignores_idle;
-	TRY(input_load(input, &profile));
-	report->profile = profile;
-	return input_write(input, write_report, report);
+	const struct format *format = formats[chosen];
+	if (format == &format_pprof && output_is_terminal(output))
+		return error_new("pprof is not text; write it to a file with -o NAME.pb.gz");
+	input.options.by_thread = format->by_thread;
+	input.options.addresses = format->addresses;
+	input.options.running = format->running;
+	input.options.max_spans = format->max_spans;
+	input.options.judge_idle = format->ignores_idle ? NULL : idle_judge;
+	TRY(input_load(&input, input.paths.items, input.paths.count, &profile));
+	TRY(input_open_output(&input));
+	TRY(format->write(profile, &output->options, output->stream));
+	return output_commit(output);
 }
 
 int report_main(int argc, char **argv)
 {
-	struct report report = { 0 };
-	struct error *err = run(&report, argc, argv);
-
-	input_release(&report.input);
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return console_status(run(argc, argv));
 }

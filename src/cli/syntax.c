@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
 
 /* The option that starts most like a mistyped one. */
 static const char *closest_option(const char *typed, const struct option *options)
@@ -23,16 +25,13 @@ static const char *closest_option(const char *typed, const struct option *option
 	return best;
 }
 
-const char *syntax_name(const struct syntax *syntax, int option)
+static struct error *point_to_help(const struct syntax *syntax, struct error *err)
 {
-	const struct option *entry = syntax->options;
-
-	while (entry->name && entry->val != option)
-		entry++;
-	return entry->name ?: "";
+	return error_advise(err, "see 'offcpu-rec %s --help'", syntax->command);
 }
 
-struct error *syntax_error(const struct syntax *syntax, int option, char *const *argv)
+/* For getopt's '?' or ':'. */
+static struct error *misuse(const struct syntax *syntax, int option, char *const *argv)
 {
 	const struct option *options = syntax->options;
 	const char *typed = argv[optind - 1];
@@ -50,5 +49,34 @@ struct error *syntax_error(const struct syntax *syntax, int option, char *const 
 				closest_option(typed + 2, options));
 	else
 		err = error_new("unknown option %s", typed);
-	return error_advise(err, "see 'offcpu-rec %s --help'", syntax->command);
+	return point_to_help(syntax, err);
+}
+
+struct error *syntax_parse(const struct syntax *syntax, int argc, char *const *argv,
+			   struct error *(*take)(void *context, int option, const char *value),
+			   void *context)
+{
+	int option, entry = -1;
+
+	optind = 0; /* another parser may have been here */
+	for (; (option = getopt_long(argc, argv, syntax->letters, syntax->options, &entry)) >= 0;
+	     entry = -1) {
+		if (option == '?' || option == ':')
+			return misuse(syntax, option, argv);
+		if (option == 'h')
+			exit(fputs(syntax->help, stdout) < 0 || fflush(stdout) ? EXIT_TROUBLE : 0);
+		if (option == 'q' || option == 'v')
+			console_set_level(option == 'q' ? LOG_WARNING : LOG_DETAIL);
+
+		struct error *err = take(context, option, optarg);
+		if (err)
+			return entry < 0 ? error_wrap(err, "-%c", option)
+					 : error_wrap(err, "--%s", syntax->options[entry].name);
+	}
+	return NULL;
+}
+
+struct error *syntax_unexpected(const struct syntax *syntax, const char *operand)
+{
+	return point_to_help(syntax, error_new("unexpected '%s'", operand));
 }

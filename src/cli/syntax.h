@@ -1,5 +1,4 @@
-/* A subcommand's options. The build makes one of these from each text in cli/help: see options.h.
- */
+/* A subcommand's options. The build makes one of these from each text in cli/help, in options.h. */
 #pragma once
 
 #include <getopt.h>
@@ -11,13 +10,13 @@ struct syntax {
 	const struct option *options;
 };
 
-/* The option's letter, else its OPTION_ constant; -1 after the last. */
-static inline int syntax_next(const struct syntax *syntax, int argc, char *const *argv)
-{
-	return getopt_long(argc, argv, syntax->letters, syntax->options, NULL);
-}
-
-/* The long name of what syntax_next gave, or "". */
-const char *syntax_name(const struct syntax *syntax, int option);
-/* For a '?' or ':' from syntax_next. */
-struct error *syntax_error(const struct syntax *syntax, int option, char *const *argv);
+/*
+ * Gives `take` each option, as its letter or else its OPTION_ constant, and puts the option's name
+ * before any error. -q and -v also set the console's level, and --help ends the program. Leaves
+ * optind at the first operand.
+ */
+struct error *syntax_parse(const struct syntax *syntax, int argc, char *const *argv,
+			   struct error *(*take)(void *context, int option, const char *value),
+			   void *context);
+/* For an operand that the subcommand has no use for. */
+struct error *syntax_unexpected(const struct syntax *syntax, const char *operand);

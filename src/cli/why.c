@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/format_choice.h"
 #include "cli/input.h"
 #include "options.h"
 #include "profile/matcher.h"
@@ -27,22 +26,14 @@ static const char *const formats[] = { [WHY_TEXT] = "text",
 
 struct why {
 	struct input input;
-	const char *format_name, *time;
+	const char *time;
 	size_t format;
-	uint64_t pid, rows;
-	bool help;
+	uint64_t pid;
 	struct question question;
 	ARRAY(struct csv_label) labels;
 	ARRAY(char *) copies; /* that the patterns and labels are parts of */
 	struct explanation explanation;
 };
-
-static struct error *parse_count(const char *option, uint64_t max, uint64_t *value)
-{
-	struct error *err = number_parse(optarg, 1, max, value);
-
-	return err ? error_wrap(err, "%s", option) : NULL;
-}
 
 static char *copy_of(struct why *why, const char *text)
 {
@@ -51,22 +42,22 @@ static char *copy_of(struct why *why, const char *text)
 	return copy && ARRAY_PUSH(why->copies, copy) ? TAKE(copy) : NULL;
 }
 
-static struct error *parse_divider(struct question *question)
+static struct error *parse_divider(struct question *question, const char *value)
 {
 	for (enum divider by = 0; by < DIVIDER_COUNT; by++) {
-		if (!strcmp(optarg, divider_names[by])) {
+		if (!strcmp(value, divider_names[by])) {
 			question->divided = true;
 			question->by = by;
 			return NULL;
 		}
 	}
-	return error_new("--by: '%s' is not one of command, test, phase and object", optarg);
+	return error_new("'%s' is not one of command, test, phase and object", value);
 }
 
 /* What follows the last equals sign is a percentage if it is a number; else it is the pattern's. */
-static struct error *parse_speedup(struct why *why)
+static struct error *parse_speedup(struct why *why, const char *value)
 {
-	char *pattern = copy_of(why, optarg), *sign = pattern ? strrchr(pattern, '=') : NULL, *end;
+	char *pattern = copy_of(why, value), *sign = pattern ? strrchr(pattern, '=') : NULL, *end;
 	struct speedup speedup = { pattern, 100 };
 	AUTO_MATCHER struct matcher matcher = { 0 };
 
@@ -76,34 +67,30 @@ static struct error *parse_speedup(struct why *why)
 		speedup.percent = strtod(sign + 1, &end);
 		if (strcmp(end, *end ? "%" : "") != 0 ||
 		    !(speedup.percent >= 0 && speedup.percent <= 100))
-			return error_new("--faster: '%s' is not a percentage from 0 to 100; "
+			return error_new("'%s' is not a percentage from 0 to 100; "
 					 "write [=] for an equals sign in the pattern",
 					 sign + 1);
 		*sign = '\0';
 	}
 	if (!*pattern)
-		return error_new("--faster needs a pattern, as in 'lvm.c' or 'fsync=50'");
-
-	struct error *err = matcher_start(&matcher, pattern);
-	if (err)
-		return error_wrap(err, "--faster");
+		return error_new("give a pattern, as in 'lvm.c' or 'fsync=50'");
+	TRY(matcher_start(&matcher, pattern));
 	return ARRAY_PUSH(why->question.change.speedups, speedup) ? NULL : error_no_memory();
 }
 
-static struct error *parse_label(struct why *why)
+static struct error *parse_label(struct why *why, const char *value)
 {
 	static const char letters[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
 	AUTO_BUFFER struct buffer printable = { 0 };
-	size_t length = strspn(optarg, letters);
+	size_t length = strspn(value, letters);
 
-	text_append_printable(&printable, optarg);
+	text_append_printable(&printable, value);
 	TRY(buffer_check(&printable));
-	if (!length || optarg[length] != '=' || *optarg == '-')
-		return error_new(
-			"--label: write KEY=VALUE with a key of letters, digits and _, as in "
-			"branch=main, not '%s'",
-			buffer_string(&printable));
+	if (!length || value[length] != '=' || *value == '-')
+		return error_new("write KEY=VALUE with a key of letters, digits and _, as in "
+				 "branch=main, not '%s'",
+				 buffer_string(&printable));
 
 	char *key = copy_of(why, buffer_string(&printable));
 	if (!key)
@@ -114,61 +101,48 @@ static struct error *parse_label(struct why *why)
 	ARRAY_FOR_EACH(label, why->labels)
 		taken |= !strcmp(label->key, key);
 	if (taken)
-		return error_new("--label: there is a column '%s' already; choose another key",
-				 key);
+		return error_new("there is a column '%s' already; choose another key", key);
 	return ARRAY_PUSH(why->labels, (struct csv_label){ key, key + length + 1 })
 		       ? NULL
 		       : error_no_memory();
 }
 
-static struct error *parse_option(struct why *why, int option, char **argv)
+static struct error *take_option(void *context, int option, const char *value)
 {
+	struct why *why = context;
 	uint64_t cpus;
 
 	switch (option) {
 	case 'p':
-		return parse_count("-p", INT32_MAX, &why->pid);
-	case 'f':
-		why->format_name = optarg;
-		return NULL;
-	case OPTION_TOP:
-		return parse_count("--top", INT32_MAX, &why->rows);
+		return number_parse(value, 1, INT32_MAX, &why->pid);
 	case OPTION_IN_ORDER:
 		why->question.in_order = true;
 		return NULL;
 	case OPTION_BY:
-		return parse_divider(&why->question);
+		return parse_divider(&why->question, value);
 	case OPTION_TIME:
-		why->time = optarg;
+		why->time = value;
 		return NULL;
 	case OPTION_FASTER:
-		return parse_speedup(why);
+		return parse_speedup(why, value);
 	case OPTION_CPUS:
-		TRY(parse_count("--cpus", MAX_CPUS, &cpus));
+		TRY(number_parse(value, 1, MAX_CPUS, &cpus));
 		why->question.change.cpus = (unsigned)cpus;
 		return NULL;
 	case OPTION_LABEL:
-		return parse_label(why);
-	case 'h':
-		why->help = true;
-		return NULL;
+		return parse_label(why, value);
 	default:
-		return input_option(&why->input, &why_syntax, option, argv);
+		return input_option(&why->input, option, value);
 	}
 }
 
 static struct error *parse_options(struct why *why, int argc, char **argv)
 {
-	int option;
-
-	while (!why->help && (option = syntax_next(&why_syntax, argc, argv)) >= 0)
-		TRY(parse_option(why, option, argv));
-	if (why->help)
-		return NULL;
+	TRY(syntax_parse(&why_syntax, argc, argv, take_option, why));
 	TRY(input_operands(&why->input, argc, argv));
 	if (why->input.paths.count > 1)
 		return error_new("why reads one recording, not %zu", why->input.paths.count);
-	TRY(format_choose(formats, why->format_name, why->input.output, &why->format));
+	TRY(output_choose_format(&why->input.output, formats, &why->format));
 	why->question.by_process = why->format == WHY_JSON || why->format == WHY_CSV;
 	if (why->labels.count && why->format != WHY_CSV)
 		return error_new("--label adds a column to a table; use it with -f csv");
@@ -181,21 +155,20 @@ static struct error *parse_options(struct why *why, int argc, char **argv)
 	return NULL;
 }
 
-static struct error *write_why(void *context, FILE *out)
+static struct error *write_why(const struct why *why)
 {
-	const struct why *why = context;
-	struct format_options options = input_format_options(&why->input);
+	const struct format_options *options = &why->input.output.options;
+	FILE *out = why->input.output.stream;
 
-	options.rows = why->rows;
 	switch (why->format) {
 	case WHY_JSON:
 		return why_write_json(&why->explanation, out);
 	case WHY_CSV:
 		return why_write_csv(&why->explanation, why->labels.items, why->labels.count, out);
 	case WHY_MARKDOWN:
-		return why_write_markdown(&why->explanation, &options, out);
+		return why_write_markdown(&why->explanation, options, out);
 	default:
-		return why_write_text(&why->explanation, &options, out);
+		return why_write_text(&why->explanation, options, out);
 	}
 }
 
@@ -206,19 +179,16 @@ static struct error *run(struct why *why, int argc, char **argv)
 	AUTO_CRITICAL_PATH struct critical_path path = { 0 };
 
 	TRY(parse_options(why, argc, argv));
-	if (why->help) {
-		fputs(why_syntax.help, stdout);
-		return NULL;
-	}
 	/* What led up to a stretch can lie outside it, so the whole recording is read. */
 	TRY(filter_new(&(struct profile_filter){ .time = why->time }, &stretch));
-	why->input.ignores_idle = true;
 	why->input.options.running = true;
 	why->input.options.max_spans = SIZE_MAX;
-	TRY(input_load(&why->input, &profile));
+	TRY(input_load(&why->input, why->input.paths.items, 1, &profile));
 	TRY(critical_path_find_within(profile, (uint32_t)why->pid, filter_window(stretch), &path));
 	TRY(explanation_make(&path, &why->question, &why->explanation));
-	return input_write(&why->input, write_why, why);
+	TRY(input_open_output(&why->input));
+	TRY(write_why(why));
+	return output_commit(&why->input.output);
 }
 
 int why_main(int argc, char **argv)
@@ -233,5 +203,5 @@ int why_main(int argc, char **argv)
 	free(why.labels.items);
 	free(why.question.change.speedups.items);
 	input_release(&why.input);
-	return err ? console_fail(err, EXIT_TROUBLE) : 0;
+	return console_status(err);
 }

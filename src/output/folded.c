@@ -60,8 +60,6 @@ static struct error *write_folded(const struct profile *profile,
 }
 
 const struct format format_folded = {
-	.name = "folded",
-	.extension = "folded",
 	.running = true,
 	.ignores_idle = true,
 	.write = write_folded,

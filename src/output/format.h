@@ -13,9 +13,6 @@ struct format_options {
 };
 
 struct format {
-	const char *name;
-	const char *extension; /* without the dot: -o NAME.EXTENSION picks the format */
-	bool binary;	       /* is not written to a terminal */
 	/* What it needs of the profile: see struct profile_options. */
 	bool by_thread, addresses, running;
 	bool ignores_idle;
@@ -33,8 +30,3 @@ static inline const char *wait_flame_label(const struct profile_wait *wait)
 
 extern const struct format format_text, format_json, format_folded, format_markdown;
 extern const struct format format_html, format_svg, format_pprof, format_speedscope, format_trace;
-
-/* The error lists the good names. */
-struct error *format_find(const char *name, const struct format **out);
-/* By the path's extension, or NULL. */
-const struct format *format_for_path(const char *path);

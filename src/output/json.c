@@ -279,8 +279,6 @@ static struct error *write_json(const struct profile *profile,
 }
 
 const struct format format_json = {
-	.name = "json",
-	.extension = "json",
 	.running = true,
 	.write = write_json,
 };

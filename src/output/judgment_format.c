@@ -54,7 +54,8 @@ static void put_method(const struct judgment *judgment, FILE *out)
 			duration_text(judgment->threshold_ns).text);
 }
 
-/* From the call site outward, in the site's own language, and the user's frames if it is one. */
+/* The names from the call site outward, in the site's own language, and the user's frames if it is
+ * one. */
 static void phrase_stack(struct buffer *out, const struct profile_stack *stack)
 {
 	const struct profile_frame *site = stack->site;
@@ -68,11 +69,13 @@ static void phrase_stack(struct buffer *out, const struct profile_stack *stack)
 		if (site && (frame->kind != site->kind || frame->runtime > site->runtime ||
 			     frame->library > site->library))
 			continue;
+		if (!frame->named)
+			continue;
 		if (shown++ == MAX_FRAMES) {
-			buffer_printf(out, "  ...\n");
+			buffer_printf(out, "\n  ...");
 			return;
 		}
-		buffer_printf(out, "  %s\n", frame->name);
+		buffer_printf(out, "%s\n  %s", shown == 1 ? ":" : "", frame->name);
 	}
 }
 
@@ -91,8 +94,8 @@ static const char *culprit_text(struct buffer *out, const struct profile_wait *w
 		buffer_printf(out, ", woken by ");
 		phrase_waker(out, &(struct row){ .waker = waker });
 	}
-	buffer_printf(out, ":\n");
 	phrase_stack(out, wait->stack);
+	buffer_printf(out, "\n");
 	return buffer_string(out);
 }
 

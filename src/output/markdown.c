@@ -112,8 +112,6 @@ static struct error *write_markdown(const struct profile *profile,
 }
 
 const struct format format_markdown = {
-	.name = "markdown",
-	.extension = "md",
 	.running = true,
 	.write = write_markdown,
 };

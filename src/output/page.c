@@ -91,8 +91,6 @@ static struct error *write_html(const struct profile *profile, const struct form
 }
 
 const struct format format_html = {
-	.name = "html",
-	.extension = "html",
 	.running = true,
 	.max_spans = PAGE_MAX_SPANS,
 	.write = write_html,

@@ -401,9 +401,6 @@ static struct error *write_pprof(const struct profile *profile,
 }
 
 const struct format format_pprof = {
-	.name = "pprof",
-	.extension = "pb.gz",
-	.binary = true,
 	.by_thread = true,
 	.addresses = true,
 	.running = true,

@@ -111,8 +111,6 @@ static struct error *write_speedscope(const struct profile *profile,
 }
 
 const struct format format_speedscope = {
-	.name = "speedscope",
-	.extension = "speedscope.json",
 	.running = true,
 	.ignores_idle = true,
 	.write = write_speedscope,

@@ -260,8 +260,6 @@ static struct error *write_svg(const struct profile *profile, const struct forma
 }
 
 const struct format format_svg = {
-	.name = "svg",
-	.extension = "svg",
 	.running = true,
 	.write = write_svg,
 };

@@ -269,8 +269,6 @@ static struct error *write_text(const struct profile *profile, const struct form
 }
 
 const struct format format_text = {
-	.name = "text",
-	.extension = "txt",
 	.running = true,
 	.write = write_text,
 };

@@ -248,8 +248,6 @@ static struct error *write_trace(const struct profile *profile,
 }
 
 const struct format format_trace = {
-	.name = "trace",
-	.extension = "trace.json",
 	.by_thread = true,
 	.max_spans = SIZE_MAX,
 	.write = write_trace,

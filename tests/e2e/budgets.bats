@@ -29,7 +29,8 @@ setup_file() {
 
 @test "with a filter, a recording on standard input still has its path" {
 	"$OFFCPU" diff before.data - --match last_site -o diff.json <perf.data
-	assert_json diff.json '[.path[].site] == ["last_site"] and [.changes[].site] == ["last_site"]'
+	assert_json diff.json '[.path[].reason] == ["sleep"] and [.changes[].reason] == ["sleep"] and
+		.path[0].delta_ns >= 700e6'
 }
 
 @test "a rebuild at other addresses matches, with symbols and without" {

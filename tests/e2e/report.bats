@@ -67,7 +67,7 @@ folded_ns() {
 	assert_equal "$(query .duration_ns --time 2s,2.5s)" $((500 * MS))
 	assert_equal $(($(query .off_cpu_ns --time ,2s) + $(query .off_cpu_ns --time 2s,))) "$(query .off_cpu_ns)"
 	run -0 "$OFFCPU" report --comm nobody
-	assert_contains "$output" 'nothing in the recording passes the filters'
+	assert_contains "$output" 'nothing in perf.data passes the filters'
 }
 
 @test "several recordings, a pipe and an archive read as one file does" {
