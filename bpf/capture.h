@@ -5,16 +5,20 @@
 #include "python.h"
 #include "second_stack.h"
 
-/* The slot's record is filled in, and says which of those it is. `thread` is the task's. */
-static __always_inline void capture(void *ctx, enum slot_kind kind, struct slot *slot,
-				    struct thread *thread, struct task_struct *task)
+/* The slot has the record, and a task with a user stack. Each caller has a constant `sample`. */
+static __always_inline void capture(void *ctx, __u32 id, struct slot *slot, enum sample_kind sample)
 {
-	slot->task = task;
-	slot->task_is_current =
-		kind != SLOT_LISTING && !(kind == SLOT_WAIT && settings.stacks_at_switch_out);
-	if (!task_has_user_stack(task))
+	bool is_current = sample_is_of_current_task(sample);
+
+	slot->task_is_current = is_current;
+	if (sample != SAMPLE_OF_RUNNING)
+		describe_wait(id);
+	if (is_current)
+		python_capture(ctx, id, slot);
+	if (settings.max_dump_size < WIRE_MAX_DUMP_SIZE)
 		return;
-	objects_capture(ctx, kind, thread);
-	python_capture(ctx, kind, thread);
-	second_stack_capture(ctx, kind);
+	if (is_current)
+		second_stack_capture(ctx, id, slot);
+	else if (sample == SAMPLE_OF_LISTED)
+		add_stack_clues(id);
 }

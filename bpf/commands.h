@@ -6,7 +6,7 @@
 #define MAX_ARGS_SIZE (WIRE_ARGS_HEAD_SIZE + WIRE_ARGS_TAIL_SIZE)
 
 /* Gives the fact's size. The environment, which follows the arguments, is never read. */
-__noinline int command_describe(__u32 kind)
+__noinline int command_describe(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct wire_command *command = fact_reserve(slot);
@@ -17,7 +17,7 @@ __noinline int command_describe(__u32 kind)
 	slot->task = (void *)task;
 	path->size = path->end = 0;
 	path_begin_at(work, ADDRESS_OF(fs, pwd));
-	path_walk(kind);
+	path_walk(id);
 
 	__u64 at = path->size;
 	OPAQUE(at);
@@ -48,13 +48,12 @@ __noinline int command_describe(__u32 kind)
 }
 
 /* The current task has just begun a new program. The slot has its ids and the time. */
-static __always_inline void commands_on_exec(void *ctx, enum slot_kind kind)
+static __always_inline void command_write(void *ctx, __u32 id, struct slot *slot)
 {
 	if (settings.commands.off)
 		return;
 
-	__u32 size = command_describe(kind);
-	struct slot *slot = this_cpu_slot(kind);
-	if (!slot || !size || !fact_write(ctx, slot, WIRE_COMMAND, size))
+	__u32 size = command_describe(id);
+	if (!size || !fact_write(ctx, id, slot, WIRE_COMMAND, size))
 		count_lost_fact();
 }

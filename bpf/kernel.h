@@ -20,6 +20,13 @@ static __always_inline __u64 low_half_of(void *pointer)
 	asm("r1 = %1; w1 = w1; %0 = r1" : "=r"(half) : "r"(pointer) : "r1");
 	return half;
 }
+
+/* The same address, which the verifier now takes for a number, as a global function needs. */
+static __always_inline void *untyped(const void *pointer)
+{
+	asm("%0 = le64 %0" : "+r"(pointer));
+	return (void *)pointer;
+}
 #endif
 
 #define TASK_INTERRUPTIBLE 0x1

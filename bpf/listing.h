@@ -3,17 +3,18 @@
 
 #include "waits.h"
 
-static __noinline void list_sections(struct thread *thread, struct task_struct *task)
+static __always_inline void list_sections(struct task_struct *task)
 {
-	struct slot *slot = this_cpu_slot(SLOT_LISTING);
+	struct slot *slot = slot_at(LISTING_SLOT);
 	if (!slot)
 		return;
 
 	slot->record = listed.thread.record;
+	slot->task = task;
 	if (listing_scope.is_final)
 		add_affinity(slot, task);
-	if (slot->record.wait.begin_ns)
-		capture(NULL, SLOT_LISTING, slot, thread, task);
+	if (slot->record.regs_size)
+		capture(NULL, LISTING_SLOT, slot, SAMPLE_OF_LISTED);
 
 	__u64 size = slot->record.sections_size;
 	OPAQUE(size);
@@ -59,6 +60,6 @@ static __always_inline bool list_thread(bool typed, struct task_struct *task)
 		listing->stack_size = task_stack_in_use(task, listing->stack_address);
 		listing->thread_pointer = thread_pointer(task);
 	}
-	list_sections(thread, task);
+	list_sections(task);
 	return true;
 }

@@ -4,8 +4,8 @@
 #include "kernel.h"
 #include "offcpu_wire.h"
 #include "sampling.h"
+#include "slots.h"
 
-#define PAGE_STEP 4096
 #define SAVED_FRAMES 64
 #define STINTS 64
 #define WAKE_SITE_STACK_WORDS 64
@@ -57,32 +57,6 @@ struct cpu_state {
 	__u64 last_wake_ns, last_waker_id, like_wakes, wakers_written;
 	__u32 dice, stints_logged;
 	struct stint stints[STINTS];
-};
-
-/* Hooks that can interrupt each other build their records in different slots. */
-enum slot_kind {
-	SLOT_WAIT,
-	SLOT_OTHER, /* with interrupts off */
-	SLOT_EXEC,
-	SLOT_SKIPPED_EXEC,
-	SLOT_LISTING, /* one for all CPUs */
-};
-_Static_assert(SLOT_LISTING == WIRE_SLOTS_PER_CPU, "each kind has a slot");
-
-#define SLOT_MAX_STACKS ((WIRE_MAX_KERNEL_FRAMES + WIRE_MAX_USER_FRAMES + WIRE_MAX_REGS) * 8)
-#define SLOT_MAX_HEAD (SLOT_MAX_STACKS + WIRE_MAX_SECTIONS_SIZE)
-#define SLOT_MAX_DATA (SLOT_MAX_HEAD + WIRE_PART_SIZE)
-
-_Static_assert(sizeof(struct wire_record) + SLOT_MAX_DATA + 16 < 65536, "a perf record holds it");
-
-struct slot {
-	/* Whose sections are being gathered. Only the current task's user memory can be read. */
-	struct task_struct *task;
-	__u64 task_is_current;
-	__u8 sections[WIRE_MAX_SECTIONS_SIZE + sizeof(struct wire_section) + WIRE_MAX_SECTION_SIZE];
-	struct wire_record record;
-	__u8 data[SLOT_MAX_DATA +
-		  PAGE_STEP]; /* the verifier cannot see that a last step is short */
 };
 
 READ_ONLY struct wire_settings settings = { 0 };
@@ -154,27 +128,11 @@ struct {
 	__type(value, struct cpu_state);
 } cpu_states SEC(".maps");
 
-/* Indexed by CPU, since a per-CPU value cannot be this large. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct slot));
-} slots SEC(".maps");
-
 static __always_inline struct cpu_state *this_cpu_state(void)
 {
 	__u32 only = 0;
 
 	return bpf_map_lookup_elem(&cpu_states, &only);
-}
-
-static __always_inline struct slot *this_cpu_slot(enum slot_kind kind)
-{
-	__u32 index = kind == SLOT_LISTING
-			      ? 0
-			      : 1 + bpf_get_smp_processor_id() * WIRE_SLOTS_PER_CPU + kind;
-
-	return bpf_map_lookup_elem(&slots, &index);
 }
 
 static __always_inline void count_lost(__u64 ns)

@@ -54,7 +54,7 @@ static __always_inline void describe_unix_socket(struct unix_sock___files *sock,
 		call->path.size = size;
 }
 
-__noinline int describe_socket(__u32 kind)
+__noinline int describe_socket(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct file___files *file = work->file;
@@ -86,14 +86,14 @@ __noinline int describe_socket(__u32 kind)
 	return 0;
 }
 
-__noinline int describe_file(__u32 kind)
+__noinline int describe_file(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct file___files *file = work->file;
 
 	describe_inode(BPF_CORE_READ(file, f_inode), &work->call.file);
 	if ((work->call.file.mode & S_IFMT) == S_IFSOCK)
-		return describe_socket(kind);
+		return describe_socket(id);
 
 	struct timerfd_ctx___files *timer = BPF_CORE_READ(file, private_data);
 	if (timer && bpf_core_field_exists(timer->tintv))
@@ -103,7 +103,7 @@ __noinline int describe_file(__u32 kind)
 }
 
 /* While a name is looked up or opened, the kernel has the place that it has come to. */
-__noinline int describe_path(__u32 kind, int folder_fd, __u64 name)
+__noinline int describe_path(__u32 id, int folder_fd, __u64 name)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct___files *task = FILES_OF(slot->task);
@@ -143,7 +143,7 @@ static __always_inline __u32 tid_in_own_namespace(struct task_struct *task)
 }
 
 /* Takes the child at `link` if it is the named one, or has ended. Gives whether to go on. */
-__noinline int child_step(__u32 kind, int named)
+__noinline int child_step(__u32 id, int named)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct___files *task = FILES_OF(slot->task), *child = child_at(work->link);
@@ -161,7 +161,7 @@ __noinline int child_step(__u32 kind, int named)
 	return false;
 }
 
-__noinline int find_child(__u32 kind, int named)
+__noinline int find_child(__u32 id, int named)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct___files *task = FILES_OF(slot->task);
@@ -174,14 +174,14 @@ __noinline int find_child(__u32 kind, int named)
 		work->call.child_pid = named;
 	} else {
 		work->link = BPF_CORE_READ(task, children.next);
-		for (int i = 0; i < MAX_CHILDREN && child_step(kind, named); i++)
+		for (int i = 0; i < MAX_CHILDREN && child_step(id, named); i++)
 			;
 	}
 	return 0;
 }
 
 /* Of the cgroups that the task is in, that with the least share of a CPU. */
-__noinline int describe_quota(__u32 kind)
+__noinline int describe_quota(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct___files *task = FILES_OF(slot->task);
@@ -204,7 +204,7 @@ __noinline int describe_quota(__u32 kind)
 		}
 		group = BPF_CORE_READ(group, parent);
 	}
-	for (int i = 0; i < MAX_CGROUP_DEPTH && call->quota_ns && cgroup_path_step(kind); i++)
+	for (int i = 0; i < MAX_CGROUP_DEPTH && call->quota_ns && cgroup_path_step(id); i++)
 		;
 	return 0;
 }
@@ -229,7 +229,7 @@ static __always_inline __u64 timeout_pointer(const struct wire_call *call)
 }
 
 /* Gives the call's kind. */
-__noinline int describe_call(__u32 kind)
+__noinline int describe_call(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct *task = slot->task;
@@ -247,54 +247,49 @@ __noinline int describe_call(__u32 kind)
 	return call->kind;
 }
 
-__noinline int describe_descriptor(__u32 kind)
+static __always_inline void find_object(__u32 id, struct slot *slot, int call)
 {
-	OPEN_WORKSPACE(slot, work);
+	struct workspace *work = workspace_of(slot);
+	const __u64 *args = work->call.args;
 
-	work->file = file_of(slot->task, work->call.args[0]);
-	if (work->call.kind == CALL_EPOLL || work->call.kind == CALL_EPOLL2)
-		find_ready_file(kind);
-	return 0;
-}
-
-static __always_inline void find_object(__u32 kind, int call, const __u64 *args)
-{
 	if (call >= CALL_READ && call <= CALL_EPOLL2)
-		describe_descriptor(kind);
+		work->file = file_of(slot->task, args[0]);
+	if (call == CALL_EPOLL || call == CALL_EPOLL2)
+		find_ready_file(id);
 	else if (call == CALL_PATH)
-		describe_path(kind, AT_FDCWD, args[0]);
+		describe_path(id, AT_FDCWD, args[0]);
 	else if (call == CALL_PATH_AT)
-		describe_path(kind, (int)args[0], args[1]);
+		describe_path(id, (int)args[0], args[1]);
 	else if (call == CALL_RESTART || (call >= CALL_POLL && call <= CALL_PSELECT))
-		find_polled_file(kind);
+		find_polled_file(id);
 	else if (call == CALL_NONE)
-		find_faulted_file(kind);
+		find_faulted_file(id);
 	else if (call == CALL_WAIT4 || call == CALL_FORK)
-		find_child(kind, (int)args[0]);
+		find_child(id, (int)args[0]);
 	else if (call == CALL_WAITID && args[0] != P_PIDFD)
-		find_child(kind, args[0] == P_PID ? (int)args[1] : 0);
+		find_child(id, args[0] == P_PID ? (int)args[1] : 0);
 }
 
-__noinline int describe_wait(__u32 kind, __u64 began_ns)
+__noinline int describe_wait(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct wire_call *call = &work->call;
 	const struct wire_wait *wait = &slot->record.wait;
 
 	__builtin_memset(call, 0, __builtin_offsetof(struct wire_call, path.names));
-	call->began_ns = began_ns;
+	call->began_ns = wait->flags & WIRE_CLIPPED_BEGIN ? 0 : wait->begin_ns;
 	work->file = NULL;
 	work->dentry = NULL;
 	if (wait->flags & WIRE_THROTTLED && wait->state == WIRE_PREEMPTED)
-		describe_quota(kind);
+		describe_quota(id);
 	else if (wait->state == WIRE_SLEEP || wait->state == WIRE_UNINTERRUPTIBLE)
-		find_object(kind, describe_call(kind), call->args);
+		find_object(id, slot, describe_call(id));
 	else
 		return 0;
 	if (work->file)
-		describe_file(kind);
+		describe_file(id);
 	if (work->dentry && !settings.objects.off)
-		path_walk(kind);
+		path_walk(id);
 
 	void *section = section_reserve(slot);
 	__u64 size = __builtin_offsetof(struct wire_call, path.names) + call->path.size;
@@ -302,15 +297,4 @@ __noinline int describe_wait(__u32 kind, __u64 began_ns)
 	if (section && size <= sizeof(*call) && !bpf_probe_read_kernel(section, size, call))
 		section_commit(slot, WIRE_CALL, size);
 	return 0;
-}
-
-static __always_inline void objects_capture(UNUSED void *ctx, enum slot_kind kind,
-					    UNUSED struct thread *thread)
-{
-	struct slot *slot = kind == SLOT_WAIT || kind == SLOT_LISTING ? this_cpu_slot(kind) : NULL;
-
-	if (slot)
-		describe_wait(kind, slot->record.wait.flags & WIRE_CLIPPED_BEGIN
-					    ? 0
-					    : slot->record.wait.begin_ns);
 }

@@ -26,9 +26,7 @@ static __always_inline void on_exec(bool typed, void *ctx, enum slot_kind kind,
 	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
 		return;
 	record_begin(&slot->record, WIRE_FACT, bpf_ktime_get_ns(), thread->pid, thread->tid);
-	slot->task = task;
-	slot->task_is_current = true;
-	commands_on_exec(ctx, kind);
+	command_write(ctx, slot_id(kind), slot);
 }
 
 static __always_inline void on_tick(bool typed, void *ctx)
@@ -42,8 +40,8 @@ static __always_inline void on_tick(bool typed, void *ctx)
 		return;
 	record_begin(&slot->record, WIRE_TICK, bpf_ktime_get_ns(), thread->pid, thread->tid);
 	slot->record.tick_ns = settings.tick_ns;
-	capture(ctx, SLOT_OTHER, slot, thread, task);
-	if (!write_with_stacks(ctx, slot, true))
+	slot->task = task;
+	if (!write_sample(ctx, SLOT_OTHER, slot, true))
 		count_lost(settings.tick_ns);
 }
 

@@ -3,9 +3,22 @@
 
 #include "sections.h"
 
+enum sample_kind {
+	SAMPLE_OF_RUNNING, /* a waker, or a tick */
+	SAMPLE_OF_RESUMED,
+	SAMPLE_OF_LISTED,
+};
+
+/* With no hook at resume, a wait is written at the switch to its task, which is not yet current. */
+static __always_inline bool sample_is_of_current_task(enum sample_kind sample)
+{
+	return sample == SAMPLE_OF_RUNNING ||
+	       (sample == SAMPLE_OF_RESUMED && !settings.stacks_at_switch_out);
+}
+
 /* In capture.h. */
-static __always_inline void capture(void *ctx, enum slot_kind kind, struct slot *slot,
-				    struct thread *thread, struct task_struct *task);
+static __always_inline void capture(void *ctx, __u32 id, struct slot *slot,
+				    enum sample_kind sample);
 
 static __always_inline void record_begin(struct wire_record *record, enum wire_kind kind,
 					 __u64 time_ns, __u32 pid, __u32 tid)
@@ -51,9 +64,9 @@ static __noinline __u64 place_sections(struct slot *slot)
  * Gives the bytes up to the last page that is present. A large frame may have pages that were never
  * touched, which read as zeros. Not static, so that the verifier walks its loop only once.
  */
-__noinline int copy_user_stack(__u32 slot_kind, __u64 at, __u64 from, __u64 size)
+__noinline int copy_user_stack(__u32 id, __u64 at, __u64 from, __u64 size)
 {
-	struct slot *slot = this_cpu_slot(slot_kind);
+	struct slot *slot = slot_at(id);
 	__u64 done = 0;
 
 	if (!slot || at > SLOT_MAX_HEAD || size > WIRE_PART_SIZE)
@@ -80,7 +93,8 @@ __noinline int copy_user_stack(__u32 slot_kind, __u64 at, __u64 from, __u64 size
 }
 
 /* Writes all of a large dump but its first part, which goes with the record. */
-static __noinline void write_later_parts(void *ctx, struct slot *slot, __u64 sp, __u64 size)
+static __noinline void write_later_parts(void *ctx, __u32 id, struct slot *slot, __u64 sp,
+					 __u64 size)
 {
 	struct wire_record *record = &slot->record;
 	__u8 kind = record->kind;
@@ -92,7 +106,7 @@ static __noinline void write_later_parts(void *ctx, struct slot *slot, __u64 sp,
 	     at += WIRE_PART_SIZE) {
 		__u64 part = size - at < WIRE_PART_SIZE ? size - at : WIRE_PART_SIZE;
 
-		copy_user_stack(kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, 0, sp + at, part);
+		copy_user_stack(id, 0, sp + at, part);
 		record->dump_size = part;
 		if (!slot_write(ctx, slot)) {
 			record->dump_lost = true;
@@ -111,67 +125,69 @@ static __always_inline __u64 walk_stack(void *ctx, void *frames, __u32 size, __u
 	return walked > 0 ? walked : 0;
 }
 
-/*
- * The registers and bytes for our own unwinder. Where those may not be enough, the kernel's walk by
- * frame pointers too: without frame pointers it ends in a fault, which is slow.
- */
-static __noinline void add_user_stack(void *ctx, struct slot *slot, struct pt_regs *regs,
-				      __u64 dump_size, bool dump_is_whole)
+/* Puts the registers, the sections and the first part of the dump after the frames. */
+__noinline int add_user_state(__u32 id, __u64 dump_size)
 {
-	struct wire_record *record = &slot->record;
-	__u64 at = record->kernel_size;
+	struct slot *slot = slot_at(id);
+	if (!slot)
+		return 0;
 
-	OPAQUE(at);
-	if (at > WIRE_MAX_KERNEL_FRAMES * 8)
-		return;
-	if (!dump_is_whole)
-		record->user_size = walk_stack(ctx, slot->data + at, WIRE_MAX_USER_FRAMES * 8,
-					       BPF_F_USER_STACK);
-	at += record->user_size;
+	struct wire_record *record = &slot->record;
+	struct pt_regs *regs = user_regs_of(slot->task);
+	__u64 at = (__u64)record->kernel_size + record->user_size;
+
 	OPAQUE(at);
 	if (settings.max_dump_size && at <= SLOT_MAX_STACKS - REG_COUNT * 8) {
 		record->regs_size = REG_COUNT * 8;
 		bpf_probe_read_kernel(slot->data + at, REG_COUNT * 8, regs);
 	}
-	record->dump_size = copy_user_stack(
-		record->kind == WIRE_WAIT ? SLOT_WAIT : SLOT_OTHER, place_sections(slot),
-		user_reg(regs, REG_SP), dump_size < WIRE_PART_SIZE ? dump_size : WIRE_PART_SIZE);
+	record->dump_size =
+		copy_user_stack(id, place_sections(slot), user_reg(regs, REG_SP),
+				dump_size < WIRE_PART_SIZE ? dump_size : WIRE_PART_SIZE);
 	if (dump_size > WIRE_PART_SIZE)
 		record->dump_size = WIRE_PART_SIZE;
+	return 0;
 }
 
-/* Gives its cost, in samples, or 0 where the ring had no room even without the dump. */
-static __noinline __u32 write_with_stacks(void *ctx, struct slot *slot, bool user_too)
+/* The kernel's walk by frame pointers. Without them it ends in a fault, which is slow. */
+static __always_inline void add_user_frames(void *ctx, struct slot *slot)
 {
-	struct task_struct *task = current_task(false);
-	struct pt_regs *regs = NULL;
-	__u64 dump_size = 0;
+	__u64 at = slot->record.kernel_size;
 
-	if (user_too && task_has_user_stack(task)) {
-		regs = user_regs_of(task);
-		__u64 sp = user_reg(regs, REG_SP);
+	OPAQUE(at);
+	if (at <= WIRE_MAX_KERNEL_FRAMES * 8)
+		slot->record.user_size = walk_stack(ctx, slot->data + at, WIRE_MAX_USER_FRAMES * 8,
+						    BPF_F_USER_STACK);
+}
 
-		dump_size = task_stack_in_use(task, sp);
-		if (dump_size > settings.max_dump_size)
-			dump_size = settings.max_dump_size;
-		if (dump_size > WIRE_PART_SIZE)
-			write_later_parts(ctx, slot, sp, dump_size);
-	}
+static __always_inline void add_kernel_frames(void *ctx, struct slot *slot)
+{
 	slot->record.kernel_size = walk_stack(ctx, slot->data, WIRE_MAX_KERNEL_FRAMES * 8, 0);
-	if (regs)
-		add_user_stack(ctx, slot, regs, dump_size,
-			       dump_size < GUESSED_STACK_SIZE &&
-				       dump_size < settings.max_dump_size);
-	else
-		place_sections(slot);
+}
+
+static __noinline __u32 write_with_stacks(void *ctx, __u32 id, struct slot *slot)
+{
+	__u64 sp = user_reg(user_regs_of(slot->task), REG_SP);
+	__u64 dump_size = task_stack_in_use(slot->task, sp);
+
+	if (dump_size > settings.max_dump_size)
+		dump_size = settings.max_dump_size;
+	if (dump_size > WIRE_PART_SIZE)
+		write_later_parts(ctx, id, slot, sp, dump_size);
+	add_kernel_frames(ctx, slot);
+	/* Only where the dump may not be enough for our own unwinder. */
+	if (dump_size >= GUESSED_STACK_SIZE || dump_size == settings.max_dump_size)
+		add_user_frames(ctx, slot);
+	add_user_state(id, dump_size);
 	if (slot_write(ctx, slot))
 		return 1 + dump_size / RATE_BYTES_PER_SAMPLE +
 		       slot->record.sections_size / RATE_SECTION_BYTES_PER_SAMPLE;
-	if (!regs || !dump_size)
+	if (!dump_size)
 		return 0;
 
 	slot->record.dump_lost = true;
-	add_user_stack(ctx, slot, regs, 0, false);
+	add_user_frames(ctx, slot);
+	add_user_state(id, 0);
 	return slot_write(ctx, slot);
 }
 
@@ -197,10 +213,9 @@ static __noinline void save_frames(void *ctx)
 			walk_stack(ctx, saved->user, sizeof(saved->user), BPF_F_USER_STACK);
 }
 
-static __noinline __u32 write_with_saved_frames(void *ctx, struct slot *slot,
-						struct task_struct *task)
+static __always_inline void add_saved_frames(struct slot *slot)
 {
-	__u64 address = (__u64)task;
+	__u64 address = (__u64)slot->task;
 	struct saved_frames *saved = bpf_map_lookup_elem(&frames_at_switch_out, &address);
 	__u64 at = saved ? saved->kernel_size : 0;
 
@@ -211,6 +226,28 @@ static __noinline __u32 write_with_saved_frames(void *ctx, struct slot *slot,
 		slot->record.kernel_size = at;
 		slot->record.user_size = saved->user_size;
 	}
+}
+
+/*
+ * Adds sections and stacks to the slot's record and task, and writes it. Gives its cost, in
+ * samples, or 0 where the ring had no room even without the dump.
+ */
+static __always_inline __u32 write_sample(void *ctx, enum slot_kind kind, struct slot *slot,
+					  bool user_too)
+{
+	enum sample_kind sample = kind == SLOT_WAIT ? SAMPLE_OF_RESUMED : SAMPLE_OF_RUNNING;
+
+	if (user_too && task_has_user_stack(slot->task)) {
+		__u32 id = slot_id(kind);
+
+		capture(ctx, id, slot, sample);
+		if (sample_is_of_current_task(sample))
+			return write_with_stacks(ctx, id, slot);
+	}
+	if (sample_is_of_current_task(sample))
+		add_kernel_frames(ctx, slot);
+	else
+		add_saved_frames(slot);
 	place_sections(slot);
 	return slot_write(ctx, slot);
 }

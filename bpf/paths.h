@@ -1,7 +1,4 @@
-/*
- * Paths of files and cgroups. bpf_d_path is not allowed in our hooks. Each step of a walk is a
- * global function, so that the verifier reads it once; what the steps share is in the slot.
- */
+/* Paths of files and cgroups. bpf_d_path is not allowed in our hooks. */
 #pragma once
 
 #include "file_types.h"
@@ -22,19 +19,19 @@ struct workspace {
 	__u64 stack_address, stack_depth, stack[SEARCHED_STACK_WORDS];
 	struct wire_call call;
 };
-_Static_assert(sizeof(struct fact) + sizeof(struct workspace) <= SLOT_MAX_DATA, "both fit");
+_Static_assert(sizeof(struct workspace) <= WORKSPACE_SIZE, "it fits");
 
 /* Is free until the slot's stacks are taken. */
 static __always_inline struct workspace *workspace_of(struct slot *slot)
 {
-	return (struct workspace *)(slot->data + sizeof(struct fact));
+	return (struct workspace *)slot->data;
 }
 
-/* Begins a global function, which is given only the slot's `kind`. */
-#define OPEN_WORKSPACE(slot, work)               \
-	struct slot *slot = this_cpu_slot(kind); \
-	if (!slot)                               \
-		return 0;                        \
+/* Begins a global function, which is given only the slot's `id`. */
+#define OPEN_WORKSPACE(slot, work)       \
+	struct slot *slot = slot_at(id); \
+	if (!slot)                       \
+		return 0;                \
 	UNUSED struct workspace *work = workspace_of(slot)
 
 static __always_inline bool path_add(struct wire_path *path, const char *name, bool in_user)
@@ -54,7 +51,7 @@ static __always_inline bool path_add(struct wire_path *path, const char *name, b
 }
 
 /* Gives whether there is more. */
-__noinline int path_step(__u32 kind)
+__noinline int path_step(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct wire_path *path = &work->call.path;
@@ -91,7 +88,7 @@ static __always_inline void path_begin_at(struct workspace *work, struct path___
 }
 
 /* Adds the names from where path_begin_at said up to the task's own root. */
-__noinline int path_walk(__u32 kind)
+__noinline int path_walk(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct___files *task = FILES_OF(slot->task);
@@ -99,12 +96,12 @@ __noinline int path_walk(__u32 kind)
 
 	work->root_dentry = BPF_CORE_READ(fs, root.dentry);
 	work->root_mount = BPF_CORE_READ(fs, root.mnt);
-	for (int i = 0; i < MAX_PATH_STEPS && path_step(kind); i++)
+	for (int i = 0; i < MAX_PATH_STEPS && path_step(id); i++)
 		;
 	return 0;
 }
 
-__noinline int cgroup_path_step(__u32 kind)
+__noinline int cgroup_path_step(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct cgroup *cgroup = work->cgroup;

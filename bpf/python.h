@@ -4,7 +4,7 @@
 #include "file_types.h"
 #include "sections.h"
 
-typedef __u32 python_handle; /* an enum slot_kind */
+typedef __u32 python_handle; /* a slot's id */
 #define PYTHON_STEP __noinline
 #define PYTHON_BOUND OPAQUE
 #include "python_walk.h"
@@ -29,31 +29,31 @@ struct {
 	__uint(value_size, sizeof(struct python_slot));
 } python_slots SEC(".maps");
 
-static __always_inline struct python_slot *python_slot_of(python_handle kind)
+static __always_inline struct python_slot *python_slot_of(python_handle id)
 {
-	return bpf_map_lookup_elem(&python_slots, &kind);
+	return bpf_map_lookup_elem(&python_slots, &(__u32){ slot_kind_of(id) });
 }
 
-PYTHON_INLINE struct python_walk *python_walk_of(python_handle kind)
+PYTHON_INLINE struct python_walk *python_walk_of(python_handle id)
 {
-	return (struct python_walk *)python_slot_of(kind);
+	return (struct python_walk *)python_slot_of(id);
 }
 
-PYTHON_INLINE struct wire_python_stack *python_stack_of(python_handle kind)
+PYTHON_INLINE struct wire_python_stack *python_stack_of(python_handle id)
 {
-	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+	struct slot *slot = slot_at(id);
 
 	return slot ? section_reserve(slot) : NULL;
 }
 
-PYTHON_INLINE __u8 *python_codes_of(python_handle kind)
+PYTHON_INLINE __u8 *python_codes_of(python_handle id)
 {
-	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+	struct slot *slot = slot_at(id);
 
 	return slot ? fact_reserve(slot) : NULL;
 }
 
-PYTHON_INLINE bool python_read(UNUSED python_handle kind, void *to, __u32 size, __u64 from)
+PYTHON_INLINE bool python_read(UNUSED python_handle id, void *to, __u32 size, __u64 from)
 {
 	return !bpf_probe_read_user(to, size, (void *)from);
 }
@@ -70,9 +70,9 @@ static __always_inline bool executable_is_python(struct task_struct *task)
 }
 
 /* Gives the tid of the next thread that has this thread pointer; 0 for none yet; -1 at the end. */
-__noinline int python_search_threads(python_handle kind, __u64 pointer)
+__noinline int python_search_threads(python_handle id, __u64 pointer)
 {
-	struct python_slot *python = python_slot_of(kind);
+	struct python_slot *python = python_slot_of(id);
 
 	for (int i = 0; python && i < PYTHON_THREADS_A_BATCH; i++) {
 		struct list_head *node = python->next_thread;
@@ -91,9 +91,9 @@ __noinline int python_search_threads(python_handle kind, __u64 pointer)
 }
 
 /* Python's own ids are those of its pid namespace, and before 3.11 it has none. */
-__noinline int python_find_holder(python_handle kind)
+__noinline int python_find_holder(python_handle id)
 {
-	struct python_slot *python = python_slot_of(kind);
+	struct python_slot *python = python_slot_of(id);
 	struct signal_struct *signal =
 		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), signal);
 	int tid = 0;
@@ -103,9 +103,9 @@ __noinline int python_find_holder(python_handle kind)
 	python->thread_head = &signal->thread_head;
 	bpf_probe_read_kernel(&python->next_thread, sizeof(void *), python->thread_head);
 	for (int i = 0; i < PYTHON_THREADS_A_BATCH && !tid; i++)
-		tid = python_search_threads(kind, python->walk.holder_id +
-							  python->walk.thread_pointer -
-							  python->walk.thread_id);
+		tid = python_search_threads(id, python->walk.holder_id +
+							python->walk.thread_pointer -
+							python->walk.thread_id);
 	return tid > 0 ? tid : 0;
 }
 
@@ -123,42 +123,38 @@ static __always_inline __u64 futex_of(struct task_struct *task)
 }
 
 /* Adds the frames to the slot's record, and gives the size of the codes that must go ahead. */
-__noinline int python_gather(python_handle kind)
+__noinline int python_gather(python_handle id)
 {
-	struct python_slot *python = python_slot_of(kind);
-	struct slot *slot = this_cpu_slot(kind & SLOT_OTHER);
+	struct python_slot *python = python_slot_of(id);
+	struct slot *slot = slot_at(id);
 	struct wire_python_stack *stack = slot ? section_reserve(slot) : NULL;
 
 	if (!python || !stack)
 		return 0;
 	python->walk.thread_pointer = thread_pointer(slot->task);
-	if (!python_find_by_key(kind) && (!executable_is_python(slot->task) ||
-					  !python_find_unmarked(kind, python->walk.thread_pointer)))
+	if (!python_find_by_key(id) && (!executable_is_python(slot->task) ||
+					!python_find_unmarked(id, python->walk.thread_pointer)))
 		return 0;
 
 	python->walk.epoch = (slot->record.time_ns >> WIRE_PYTHON_EPOCH_SHIFT) + python->losses;
 	python->walk.seed = started_ns;
 	python->walk.codes_size = 0;
-	if (python_take_stack(kind)) {
-		__u64 futex = kind == SLOT_WAIT ? futex_of(slot->task) : 0;
+	if (python_take_stack(id)) {
+		__u64 futex = slot_kind_of(id) == SLOT_WAIT ? futex_of(slot->task) : 0;
 
-		if (futex && python_take_holder(kind, futex))
-			stack->holder_tid = python_find_holder(kind);
+		if (futex && python_take_holder(id, futex))
+			stack->holder_tid = python_find_holder(id);
 		section_commit(slot, WIRE_PYTHON_SECTIONS, python_stack_size(stack));
 	}
 	return (int)python->walk.codes_size;
 }
 
-static __always_inline void python_capture(void *ctx, enum slot_kind kind,
-					   UNUSED struct thread *thread)
+static __always_inline void python_capture(void *ctx, __u32 id, struct slot *slot)
 {
-	if (kind > SLOT_OTHER || (kind == SLOT_WAIT && settings.stacks_at_switch_out))
-		return;
+	__u32 size = python_gather(id);
 
-	__u32 size = python_gather(kind);
-	struct slot *slot = size ? this_cpu_slot(kind) : NULL;
-	if (slot && !fact_write(ctx, slot, WIRE_PYTHON_CODES, size)) {
-		struct python_slot *python = python_slot_of(kind);
+	if (size && !fact_write(ctx, id, slot, WIRE_PYTHON_CODES, size)) {
+		struct python_slot *python = python_slot_of(id);
 
 		if (python)
 			python->losses++;

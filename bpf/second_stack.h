@@ -18,16 +18,11 @@ struct task_struct___signal_stack {
 	unsigned long sas_ss_sp, sas_ss_size;
 } RELOCATED;
 
-/* Begins the slot's fact, and gives the number of bytes to copy. */
-__noinline __u64 second_stack_begin(__u32 kind)
+static __always_inline void read_stack_clues(struct task_struct *task,
+					     struct wire_stack_clues *clues)
 {
-	struct slot *slot = this_cpu_slot(kind);
-	struct wire_stack_clues *clues = slot ? section_reserve(slot) : NULL;
-	if (!clues)
-		return 0;
-
-	struct task_struct *task = slot->task;
 	struct task_struct___signal_stack *alternate = (void *)task;
+
 	*clues = (struct wire_stack_clues){
 		.sp = user_reg(user_regs_of(task), REG_SP),
 		.thread_pointer = thread_pointer(task),
@@ -38,26 +33,46 @@ __noinline __u64 second_stack_begin(__u32 kind)
 		.goroutine_register = user_reg(user_regs_of(task), REG_GOROUTINE_ARM64),
 #endif
 	};
-	if (kind == SLOT_LISTING)
-		section_commit(slot, WIRE_STACK_CLUES, sizeof(*clues));
-	return slot->task_is_current ? find_second_stack(0, clues, fact_reserve(slot)) : 0;
 }
 
-static __always_inline void second_stack_capture(void *ctx, enum slot_kind kind)
+/* For a task whose memory only the recorder can read. */
+__noinline int add_stack_clues(__u32 id)
 {
-	struct slot *slot = this_cpu_slot(kind);
-	if (!slot || settings.max_dump_size < WIRE_MAX_DUMP_SIZE)
-		return;
+	struct slot *slot = slot_at(id);
+	struct wire_stack_clues *clues = slot ? section_reserve(slot) : NULL;
+	if (!clues)
+		return 0;
 
+	read_stack_clues(slot->task, clues);
+	return section_commit(slot, WIRE_STACK_CLUES, sizeof(*clues));
+}
+
+/* Begins the slot's fact, and gives the number of bytes to copy. */
+__noinline __u64 second_stack_begin(__u32 id)
+{
+	struct slot *slot = slot_at(id);
+	struct wire_stack_clues clues;
+	if (!slot)
+		return 0;
+
+	read_stack_clues(slot->task, &clues);
+	return find_second_stack(0, &clues, fact_reserve(slot));
+}
+
+static __always_inline void second_stack_capture(void *ctx, __u32 id, struct slot *slot)
+{
 	struct wire_second_stack *second = fact_reserve(slot);
-	__u64 left = second_stack_begin(kind);
-	for (int i = 0; i < 2 && left && kind != SLOT_LISTING; i++) {
+	__u64 left = second_stack_begin(id);
+
+	/* For a loop whose count it cannot work out, the verifier reads the whole program again. */
+#pragma unroll
+	for (int i = 0; i < 2; i++) {
 		__u64 size = left < WIRE_SECOND_STACK_SIZE ? left : WIRE_SECOND_STACK_SIZE;
 
 		OPAQUE(size);
-		if (size > WIRE_SECOND_STACK_SIZE ||
+		if (!size || size > WIRE_SECOND_STACK_SIZE ||
 		    !read_thread(0, second->address, second + 1, size) ||
-		    !fact_write(ctx, slot, WIRE_SECOND_STACK, sizeof(*second) + size))
+		    !fact_write(ctx, id, slot, WIRE_SECOND_STACK, sizeof(*second) + size))
 			return;
 		second->address += size;
 		left -= size;

@@ -1,7 +1,4 @@
-/*
- * Typed sections: facts that ride on the record in a slot, or go ahead of it in a record of their
- * own. A slot is named by a number, since on older kernels a global function takes no pointer.
- */
+/* Facts that ride on the record in a slot, or go ahead of it in a record of their own. */
 #pragma once
 
 #include "task.h"
@@ -38,35 +35,49 @@ static __always_inline bool section_commit(struct slot *slot, __u16 kind, __u64 
 	return true;
 }
 
-/* Until the slot's stacks are taken, their place is free for a record of one section. */
+/* Until the slot's stacks are taken, their place holds a workspace and a record of one section. */
+#define WORKSPACE_SIZE 8192
 struct fact {
 	struct wire_record record;
 	struct wire_section section;
 	__u8 bytes[WIRE_MAX_FACT_SIZE];
 };
-_Static_assert(sizeof(struct fact) <= SLOT_MAX_DATA, "a fact fits");
+_Static_assert(WORKSPACE_SIZE + sizeof(struct fact) <= SLOT_MAX_DATA, "both fit");
+
+static __always_inline struct fact *fact_of(struct slot *slot)
+{
+	return (struct fact *)(slot->data + WORKSPACE_SIZE);
+}
 
 /* Room for WIRE_MAX_FACT_SIZE bytes, not zeroed. */
 static __always_inline void *fact_reserve(struct slot *slot)
 {
-	return ((struct fact *)slot->data)->bytes;
+	return fact_of(slot)->bytes;
+}
+
+/* Gives the size of the whole record. */
+__noinline __u64 fact_finish(__u32 id, __u32 kind, __u32 size)
+{
+	struct slot *slot = slot_at(id);
+	if (!slot)
+		return 0;
+
+	struct fact *fact = fact_of(slot);
+	bpf_probe_read_kernel(&fact->record, sizeof(fact->record), &slot->record);
+	record_empty(&fact->record, WIRE_FACT);
+	fact->record.sections_size = WIRE_SECTION_SPAN(size);
+	fact->section = (struct wire_section){ .kind = kind, .size = size };
+	return sizeof(fact->record) + WIRE_SECTION_SPAN(size);
 }
 
 /* Writes a WIRE_FACT now, with the time and ids of the slot's record. False at a full ring. */
-static __noinline UNUSED bool fact_write(void *ctx, struct slot *slot, __u16 kind, __u64 size)
+static __always_inline bool fact_write(void *ctx, __u32 id, struct slot *slot, __u32 kind,
+				       __u32 size)
 {
-	struct fact *fact = (struct fact *)slot->data;
-	__u64 span = WIRE_SECTION_SPAN(size);
+	__u64 whole = fact_finish(id, kind, size);
 
-	/* As one call, since the verifier reads this function anew for each of its callers. */
-	bpf_probe_read_kernel(&fact->record, sizeof(fact->record), &slot->record);
-	record_empty(&fact->record, WIRE_FACT);
-	fact->record.sections_size = span;
-	fact->section = (struct wire_section){ .kind = kind, .size = size };
-	OPAQUE(span);
-	return span <= WIRE_SECTION_SPAN(WIRE_MAX_FACT_SIZE) &&
-	       !bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, fact,
-				      sizeof(fact->record) + span);
+	return whole <= sizeof(struct fact) &&
+	       !bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, fact_of(slot), whole);
 }
 
 /* For a fact that will not be sent again. */

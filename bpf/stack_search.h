@@ -33,7 +33,7 @@ static __always_inline bool is_fault_in(struct vm_fault___files *fault, struct m
 }
 
 /* Gives whether that word of the stack is the one that was sought, and then sets `link` to it. */
-__noinline int stack_word_proves(__u32 kind, __u32 index)
+__noinline int stack_word_proves(__u32 id, __u32 index)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct task_struct *task = slot->task;
@@ -48,36 +48,36 @@ __noinline int stack_word_proves(__u32 kind, __u32 index)
 }
 
 /* A word is worth a look if it has those bits under the mask. */
-__noinline int stack_search_step(__u32 kind, __u64 first, __u64 mask, __u64 bits)
+__noinline int stack_search_step(__u32 id, __u64 first, __u64 mask, __u64 bits)
 {
 	OPEN_WORKSPACE(slot, work);
 
 	if (first > SEARCHED_STACK_WORDS - WORDS_PER_STEP)
 		return false;
 	for (int i = WORDS_PER_STEP - 1; i >= 0; i--)
-		if ((work->stack[first + i] & mask) == bits && stack_word_proves(kind, first + i))
+		if ((work->stack[first + i] & mask) == bits && stack_word_proves(id, first + i))
 			return true;
 	return false;
 }
 
 /* From the oldest frame down. Gives the struct that was sought, or NULL. */
-static __always_inline void *stack_search(__u32 kind, struct slot *slot, __u64 mask, __u64 bits)
+static __always_inline void *stack_search(__u32 id, struct slot *slot, __u64 mask, __u64 bits)
 {
 	struct workspace *work = workspace_of(slot);
 
 	work->stack_address = (__u64)user_regs_of(slot->task) - SEARCHED_STACK_WORDS * 8;
 	bpf_probe_read_kernel(work->stack, SEARCHED_STACK_WORDS * 8, (void *)work->stack_address);
 	for (int at = SEARCHED_STACK_WORDS - WORDS_PER_STEP; at >= 0; at -= WORDS_PER_STEP)
-		if (stack_search_step(kind, at, mask, bits))
+		if (stack_search_step(id, at, mask, bits))
 			return work->link;
 	return NULL;
 }
 
-__noinline int find_faulted_file(__u32 kind)
+__noinline int find_faulted_file(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	const __u64 kernel_half = 1ULL << 63;
-	struct vm_fault___files *fault = stack_search(kind, slot, kernel_half | 7, kernel_half);
+	struct vm_fault___files *fault = stack_search(id, slot, kernel_half | 7, kernel_half);
 
 	if (fault)
 		work->file = BPF_CORE_READ(fault, vma, vm_file);

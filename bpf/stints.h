@@ -13,7 +13,8 @@
 /* A logged stint also stands for the short ones in this much time before it. */
 #define STINT_REACH_NS (4 * STINT_QUANTUM_NS)
 
-static __noinline void stint_log(struct task_struct *task, struct thread *thread, __u64 length_ns)
+static __always_inline void stint_log(struct task_struct *task, struct thread *thread,
+				      __u64 length_ns)
 {
 	struct cpu_state *cpu = this_cpu_state();
 	if (!cpu)

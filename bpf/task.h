@@ -98,15 +98,20 @@ static __always_inline const struct upid *pid_at_level(struct pid *pid, __u32 le
 }
 
 /* The thread id in the recorder's pid namespace; 0 outside it, and once the task is reaped. */
-static __noinline __u32 task_visible_tid(struct task_struct *task)
+__noinline int visible_tid_at(__u64 task)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)task, thread_pid);
 
 	if (!pid || BPF_CORE_READ(pid, level) < pid_level)
 		return 0;
 
 	const struct upid *upid = pid_at_level(pid, pid_level);
 	return (__u64)BPF_CORE_READ(upid, ns) == pid_namespace ? BPF_CORE_READ(upid, nr) : 0;
+}
+
+static __always_inline __u32 task_visible_tid(struct task_struct *task)
+{
+	return visible_tid_at((__u64)untyped(task));
 }
 
 static __always_inline __u32 task_visible_pid(struct task_struct *task)

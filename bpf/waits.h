@@ -74,8 +74,9 @@ static __always_inline void raise_to(__u64 *most, __u64 value)
 		*most = value;
 }
 
-static __noinline void wait_write(void *ctx, struct thread *thread, struct task_struct *task,
-				  __u64 end, bool is_exact)
+/* Fills the slot for wait_write. */
+static __noinline void wait_prepare(struct thread *thread, struct task_struct *task, __u64 end,
+				    bool is_exact)
 {
 	__u64 begin = thread->left_ns;
 	struct cpu_state *cpu = this_cpu_state();
@@ -106,14 +107,24 @@ static __noinline void wait_write(void *ctx, struct thread *thread, struct task_
 	if (signals)
 		wait->flags |= signals & KILL_SIGNAL ? WIRE_SIGNALED | WIRE_KILLED : WIRE_SIGNALED;
 	slot->task = task;
+}
+
+/* A hook calls this last, when it holds no `struct thread`, so that the verifier reads it once. */
+static __always_inline void wait_write(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu_state();
+	struct slot *slot = this_cpu_slot(SLOT_WAIT);
+	if (!cpu || !slot)
+		return;
+
+	const struct wire_wait *wait = &slot->record.wait;
 	if (wait->runqueue_ns && !(wait->flags & (WIRE_THROTTLED | WIRE_CLIPPED_END)))
 		add_cpu_taker();
-	capture(ctx, SLOT_WAIT, slot, thread, task);
-	__u32 cost = settings.stacks_at_switch_out ? write_with_saved_frames(ctx, slot, task)
-						   : write_with_stacks(ctx, slot, true);
+
+	__u32 cost = write_sample(ctx, SLOT_WAIT, slot, true);
 	if (!cost)
 		count_lost(wait->period_ns);
-	charge_rate(cpu, cost ? cost : 1, end - begin);
+	charge_rate(cpu, cost ? cost : 1, slot->record.time_ns - wait->begin_ns);
 }
 
 /* For a wait of the lowest threshold or more. Load may have raised its thread's own past it. */
@@ -137,8 +148,8 @@ static __noinline bool long_wait_is_exact(struct thread *thread, struct task_str
 	return is_exact;
 }
 
-static __always_inline void wait_weigh(void *ctx, struct thread *thread, struct task_struct *task,
-				       __u64 end, bool is_exact)
+static __always_inline bool wait_weigh(struct thread *thread, struct task_struct *task, __u64 end,
+				       bool is_exact)
 {
 	__u64 begin = thread->left_ns, length = end - begin;
 	__u64 woken = wait_woken_ns(thread, begin, end), runnable = woken ? end - woken : 0;
@@ -158,28 +169,31 @@ static __always_inline void wait_weigh(void *ctx, struct thread *thread, struct 
 		is_exact |= long_wait_is_exact(thread, task, length, length - runnable);
 
 	if (is_exact || strata_will_write(&thread->strata, length)) {
-		wait_write(ctx, thread, task, end, is_exact);
+		wait_prepare(thread, task, end, is_exact);
 		if (blocked)
 			thread->last_wait.end_ns = 0;
-		return;
+		return true;
 	}
 	strata_pass(&thread->strata, length);
 	if (blocked)
 		thread->last_wait = (struct wire_last_wait){ begin, woken, end, thread->waker.tid,
 							     waker_flags };
+	return false;
 }
 
-static __always_inline void wait_end(void *ctx, struct thread *thread, struct task_struct *task,
-				     __u64 now)
+/* Gives whether the wait is to be written. */
+static __always_inline bool wait_end(struct thread *thread, struct task_struct *task, __u64 now)
 {
 	__u64 stopped = stopped_ns, end = stopped && stopped < now ? stopped : now;
 
 	if (thread->running && !stopped) /* its switch-out went unseen */
 		__sync_fetch_and_add(&loss.samples, 1);
 	thread->running = true;
-	if (thread->left_ns && end > thread->left_ns)
-		wait_weigh(ctx, thread, task, end, end == stopped);
+
+	bool is_written = thread->left_ns && end > thread->left_ns &&
+			  wait_weigh(thread, task, end, end == stopped);
 	thread->left_ns = thread->woken_ns = 0;
+	return is_written;
 }
 
 /* With no hook at resume it ends waits too. That is a constant, since dead code is slow to load. */
@@ -202,8 +216,9 @@ static __always_inline void on_switch(bool typed, bool is_only_hook, void *ctx, 
 			cpu->switch_to = (__u64)next;
 		}
 	}
-	if (is_only_hook && (thread = thread_find(typed, next)))
-		wait_end(ctx, thread, next, now ? now : bpf_ktime_get_ns());
+	if (is_only_hook && (thread = thread_find(typed, next)) &&
+	    wait_end(thread, next, now ? now : bpf_ktime_get_ns()))
+		wait_write(ctx);
 }
 
 /* A sleeping task's stacks do not change, so they are taken now that the wait's weight is known. */
@@ -220,5 +235,6 @@ static __always_inline void on_resume(bool typed, void *ctx, bool switched)
 	/* The switch may have read the clock. An older switch to this task is before it left. */
 	struct cpu_state *cpu = this_cpu_state();
 	bool has_time = cpu && cpu->switch_to == (__u64)task && cpu->switch_ns > thread->left_ns;
-	wait_end(ctx, thread, task, has_time ? cpu->switch_ns : bpf_ktime_get_ns());
+	if (wait_end(thread, task, has_time ? cpu->switch_ns : bpf_ktime_get_ns()))
+		wait_write(ctx);
 }

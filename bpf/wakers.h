@@ -61,15 +61,17 @@ __noinline int hash_user_state(int stack_too)
 	return (int)(hash ^ hash >> 32);
 }
 
-/* Sets the waker's id. A broadcast wakes many with interrupts off, so they share one stack. */
-static __noinline void waker_write(void *ctx, struct thread *woken, struct thread *waking,
-				   __u64 now, __u64 blocked_ns)
+/*
+ * Writes the wake in the slot, and gives its id, or 0. A broadcast wakes many with interrupts off,
+ * so they share one stack.
+ */
+static __always_inline __u64 waker_write(void *ctx, struct slot *slot, __u64 blocked_ns)
 {
-	struct wire_waker *waker = &woken->waker;
+	struct wire_waker *waker = &slot->record.waker;
 	struct cpu_state *cpu = this_cpu_state();
-	struct slot *slot = this_cpu_slot(SLOT_OTHER);
-	if (!cpu || !slot)
-		return;
+	__u64 now = slot->record.time_ns;
+	if (!cpu)
+		return 0;
 
 	struct wake_site site = { bpf_get_current_task(), address_of_context(ctx, cpu), 0 };
 	struct wake_site *last = &cpu->last_wake;
@@ -82,19 +84,17 @@ static __noinline void waker_write(void *ctx, struct thread *woken, struct threa
 	cpu->like_wakes =
 		site.user_state && site.user_state == last->user_state ? cpu->like_wakes + 1 : 0;
 	if (cpu->like_wakes + 1 < WAKES_BEFORE_SHARING) {
-		record_begin(&slot->record, WIRE_WAKER, now, woken->pid, woken->tid);
 		waker->id = (__u64)slot->record.cpu << WIRE_WAKER_CPU_SHIFT | ++cpu->wakers_written;
-		slot->record.waker = *waker;
-		if (waking && waker->flags & WIRE_WAKER_RECORDED)
-			capture(ctx, SLOT_OTHER, slot, waking, current_task(false));
+		slot->task = (void *)site.task;
+		*last = site;
 
-		__u32 cost = write_with_stacks(ctx, slot, waker->flags & WIRE_WAKER_RECORDED);
+		__u32 cost =
+			write_sample(ctx, SLOT_OTHER, slot, waker->flags & WIRE_WAKER_RECORDED);
 		charge_rate(cpu, cost, blocked_ns);
 		cpu->last_waker_id = cost ? waker->id : 0;
-		*last = site;
 	}
-	waker->id = cpu->last_waker_id;
 	cpu->last_wake_ns = bpf_ktime_get_ns();
+	return cpu->last_waker_id;
 }
 
 static __always_inline void on_waking(bool typed, void *ctx, struct task_struct *task)
@@ -118,9 +118,21 @@ static __always_inline void on_waking(bool typed, void *ctx, struct task_struct 
 	if (seems_in_interrupt(typed, ctx, current))
 		thread->waker.flags =
 			(thread->waker.flags & ~WIRE_WAKER_IS_EXITING) | WIRE_WAKER_IN_INTERRUPT;
-	if (left_ns && now > left_ns &&
-	    (thread->timed_out || strata_will_write(&thread->strata, now - left_ns) ||
-	     is_unusual(thread->usual_blocked_ns, now - left_ns, settings.threshold_ns)) &&
-	    !stopped_ns)
-		waker_write(ctx, thread, thread_find(typed, current), now, now - left_ns);
+	if (!left_ns || now <= left_ns ||
+	    !(thread->timed_out || strata_will_write(&thread->strata, now - left_ns) ||
+	      is_unusual(thread->usual_blocked_ns, now - left_ns, settings.threshold_ns)) ||
+	    stopped_ns)
+		return;
+
+	struct slot *slot = this_cpu_slot(SLOT_OTHER);
+	if (!slot)
+		return;
+	record_begin(&slot->record, WIRE_WAKER, now, thread->pid, thread->tid);
+	slot->record.waker = thread->waker;
+
+	/* Were `thread` kept, the verifier would read the write once for each map that it can be
+	 * in. */
+	__u64 id = waker_write(ctx, slot, now - left_ns);
+	if ((thread = thread_find(typed, task)))
+		thread->waker.id = id;
 }

@@ -77,17 +77,17 @@ static __always_inline bool awaits_reply(struct file___files *file)
 }
 
 /* No file is ready for a wait that is still open, or that a signal ended. */
-static __always_inline bool is_unanswered(__u32 kind, const struct slot *slot)
+static __always_inline bool is_unanswered(__u32 id, const struct slot *slot)
 {
-	return kind == SLOT_LISTING ||
+	return id == LISTING_SLOT ||
 	       slot->record.wait.flags & (WIRE_CLIPPED_END | WIRE_SIGNALED | WIRE_KILLED);
 }
 
-__noinline int note_if_asked(__u32 kind, __u64 file)
+__noinline int note_if_asked(__u32 id, __u64 file)
 {
 	OPEN_WORKSPACE(slot, work);
 
-	if (is_unanswered(kind, slot) && awaits_reply((void *)file)) {
+	if (is_unanswered(id, slot) && awaits_reply((void *)file)) {
 		work->asked_file = (void *)file;
 		work->asked_files++;
 	}
@@ -95,7 +95,7 @@ __noinline int note_if_asked(__u32 kind, __u64 file)
 }
 
 /* Looks at one entry of the poll in `link`. Gives whether to go on. */
-__noinline int poll_entry_step(__u32 kind, __u64 index)
+__noinline int poll_entry_step(__u32 id, __u64 index)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct poll_wqueues___files *poll = (void *)work->link;
@@ -121,18 +121,18 @@ __noinline int poll_entry_step(__u32 kind, __u64 index)
 	if (!index)
 		work->first_watched = file;
 	work->watches_others |= file != work->first_watched;
-	note_if_asked(kind, (__u64)file);
+	note_if_asked(id, (__u64)file);
 	return true;
 }
 
-__noinline int find_polled_file(__u32 kind)
+__noinline int find_polled_file(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 
 	work->watches_others = work->asked_files = 0;
-	if (!stack_search(kind, slot, ~0ULL, (__u64)slot->task))
+	if (!stack_search(id, slot, ~0ULL, (__u64)slot->task))
 		return 0;
-	for (int i = 0; i < MAX_WATCHED_FILES && poll_entry_step(kind, i); i++)
+	for (int i = 0; i < MAX_WATCHED_FILES && poll_entry_step(id, i); i++)
 		;
 	if (work->file)
 		return 0;
@@ -144,7 +144,7 @@ __noinline int find_polled_file(__u32 kind)
 }
 
 /* Looks at the node of an event loop's tree that is on top of `stack`. Gives whether to go on. */
-__noinline int loop_item_step(__u32 kind)
+__noinline int loop_item_step(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	__u64 top = work->stack_depth - 1;
@@ -161,13 +161,13 @@ __noinline int loop_item_step(__u32 kind)
 	work->stack[top] = left ?: right;
 	work->stack[top + 1] = right;
 	work->stack_depth = top + (left != 0) + (right != 0);
-	note_if_asked(kind, (__u64)BPF_CORE_READ(item, ffd.file));
+	note_if_asked(id, (__u64)BPF_CORE_READ(item, ffd.file));
 	return true;
 }
 
 /* Puts in `file`, which is an epoll, the first that is ready. Those are listed until after resume.
  */
-__noinline int find_ready_file(__u32 kind)
+__noinline int find_ready_file(__u32 id)
 {
 	OPEN_WORKSPACE(slot, work);
 	struct file___files *epoll = work->file;
@@ -183,11 +183,11 @@ __noinline int find_ready_file(__u32 kind)
 	if (first != ADDRESS_OF(loop, rdllist)) {
 		work->file = BPF_CORE_READ(item, ffd.file);
 		work->call.ready_data = BPF_CORE_READ(item, event.data);
-	} else if (is_unanswered(kind, slot)) {
+	} else if (is_unanswered(id, slot)) {
 		work->stack[0] = (__u64)BPF_CORE_READ(loop, rbr.rb_root.rb_node);
 		work->stack_depth = work->stack[0] != 0;
 		work->asked_files = 0;
-		for (int i = 0; i < MAX_WATCHED_FILES && loop_item_step(kind); i++)
+		for (int i = 0; i < MAX_WATCHED_FILES && loop_item_step(id); i++)
 			;
 		if (work->asked_files == 1)
 			work->file = work->asked_file;

@@ -43,6 +43,7 @@ static struct {
 } kernel;
 
 #define low_half_of(pointer) ((__u64)(__u32)(uintptr_t)(pointer))
+#define untyped(pointer) (pointer)
 #define bpf_ktime_get_ns() kernel.now_ns
 #define bpf_get_smp_processor_id() 0
 #define bpf_get_current_task() ((__u64)kernel.current)
@@ -111,9 +112,8 @@ static struct made_up_task *made_up(const void *task)
 	return (struct made_up_task *)(uintptr_t)task;
 }
 
-static __always_inline void capture(UNUSED void *ctx, UNUSED enum slot_kind kind,
-				    UNUSED struct slot *slot, UNUSED struct thread *thread,
-				    UNUSED struct task_struct *task)
+static __always_inline void capture(UNUSED void *ctx, UNUSED __u32 id, UNUSED struct slot *slot,
+				    UNUSED enum sample_kind sample)
 {
 }
 
