@@ -17,24 +17,10 @@ static __always_inline __u64 user_reg(const struct pt_regs *regs, int index)
 	return value;
 }
 
-/* Of a hook's arguments, which are on the kernel stack. Going through memory makes it a number. */
-static __always_inline __u64 address_of_context(void *ctx, struct cpu_state *cpu)
+/* A hook's arguments are on the kernel's stack, and an interrupt has a stack of its own. */
+static __always_inline bool is_off_task_stack(bool typed, void *ctx, struct task_struct *current)
 {
-	*(volatile __u64 *)&cpu->scratch = (__u64)ctx;
-	return *(volatile __u64 *)&cpu->scratch;
-}
-
-/* A hook that an interrupt fires runs on the interrupt's own stack. */
-static __always_inline bool is_off_task_stack(void *ctx, __u64 *stack, struct task_struct *current,
-					      bool typed)
-{
-	struct cpu_state *cpu = this_cpu_state();
-	if (!cpu)
-		return false;
-
-	*(volatile __u64 *)&cpu->scratch = (__u64)FIELD(typed, current, stack);
-	*stack = *(volatile __u64 *)&cpu->scratch;
-	return address_of_context(ctx, cpu) - *stack >= regs_offset;
+	return (__u64)untyped(ctx) - (__u64)untyped(FIELD(typed, current, stack)) >= regs_offset;
 }
 
 /* In a 32-bit program of either architecture. */
@@ -68,16 +54,14 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
  */
 static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct task_struct *current)
 {
-	__u64 stack = 0;
-
-	if (is_off_task_stack(ctx, &stack, current, typed))
+	if (is_off_task_stack(typed, ctx, current))
 		return true;
 	if (FIELD(typed, current, flags) & (PF_KTHREAD | PF_IO_WORKER))
 		return false;
 	if (typed &&
 	    bpf_core_enum_value_exists(enum bpf_func_id___regs, BPF_FUNC_task_pt_regs___regs))
 		return (long)((struct pt_regs *)bpf_task_pt_regs(current))->orig_ax < 0;
-	return syscall_number((struct pt_regs *)(stack + regs_offset)) < 0;
+	return syscall_number(untyped(FIELD(typed, current, stack)) + regs_offset) < 0;
 }
 
 /* Where the direct call before a return address went, or 0. */
@@ -114,10 +98,8 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 
 static __always_inline bool seems_in_interrupt(bool typed, void *ctx, struct task_struct *current)
 {
-	__u64 stack;
-
 	return FIELD(typed, current, thread_info.preempt_count) & SERVING_SOFT_INTERRUPT ||
-	       is_off_task_stack(ctx, &stack, current, typed);
+	       is_off_task_stack(typed, ctx, current);
 }
 
 static __always_inline __u64 callee_before(__u64 return_address)

@@ -19,5 +19,5 @@ static __always_inline void on_new_task(bool typed, struct task_struct *task)
 	/* Its first wake skips sched_waking. */
 	thread = thread_adopt(typed, task, bpf_ktime_get_ns(), WIRE_FIRST_RUN);
 	if (thread)
-		waker_note(typed, parent, &thread->waker);
+		waker_note(typed, parent, &thread->waker, &thread->outside_waker);
 }

@@ -12,14 +12,16 @@
 #define RELOCATED __attribute__((preserve_access_index))
 #define READ_ONLY const volatile
 
-/* The verifier allows no arithmetic on a pointer, but takes half of one for a number. */
-static __always_inline __u64 low_half_of(void *pointer)
-{
-	__u64 half;
-
-	asm("r1 = %1; w1 = w1; %0 = r1" : "=r"(half) : "r"(pointer) : "r1");
-	return half;
-}
+/* The top `bits` of the pointer's low half times `factor`. In C that takes nine instructions. */
+#define pointer_hash(pointer, factor, bits)                              \
+	({                                                               \
+		__u64 hash;                                              \
+		asm("r1 = %1; w1 = w1; w1 *= %2; w1 >>= %3; %0 = r1"     \
+		    : "=r"(hash)                                         \
+		    : "r"(pointer), "i"((int)(factor)), "i"(32 - (bits)) \
+		    : "r1");                                             \
+		hash;                                                    \
+	})
 
 /* The same address, which the verifier now takes for a number, as a global function needs. */
 static __always_inline void *untyped(const void *pointer)
@@ -54,6 +56,8 @@ static __always_inline void *untyped(const void *pointer)
 	 SIGNAL_BIT(14) | SIGNAL_BIT(15))
 
 #define UNUSED __attribute__((unused))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 struct pt_regs {
 	unsigned long orig_ax; /* x86 */

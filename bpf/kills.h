@@ -42,7 +42,7 @@ static __always_inline void on_signal(bool typed, void *ctx, __u32 signal, struc
 	struct task_struct *current = current_task(typed);
 	record_begin(&slot->record, WIRE_KILL, now, thread->pid, thread->tid);
 	slot->record.kill.signal = signal;
-	waker_note(typed, current, &slot->record.kill.sender);
+	waker_note(typed, current, &slot->record.kill.sender, &(__u64){ 0 });
 	if (seems_in_interrupt(typed, ctx, current))
 		slot->record.kill.sender.flags |= WIRE_WAKER_IN_INTERRUPT;
 	if (!slot_write(ctx, slot))

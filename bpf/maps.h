@@ -23,8 +23,10 @@ struct thread {
 	__u8 running;
 	__u8 totals_sent, is_forgotten;
 	struct wire_waker waker;
+	__u64 outside_waker;
 	struct wire_last_wait last_wait;
 	__u64 usual_blocked_ns;
+	struct preempted preempted;
 	__u64 last_signal_ns, last_signal;
 	__u64 exec_id;	      /* the kernel's count, as of the last exec that was told of */
 	__u64 counted_execs;  /* the same, as of the last that was told of or counted as unseen */
@@ -51,7 +53,6 @@ struct stint {
 
 struct cpu_state {
 	__u64 switch_ns, switch_to; /* of the last switch away from a followed task */
-	__u64 scratch;
 	struct rate rate;
 	struct wake_site last_wake;
 	__u64 last_wake_ns, last_waker_id, like_wakes, wakers_written;

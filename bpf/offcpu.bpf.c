@@ -23,7 +23,7 @@ static __always_inline void on_exec(bool typed, void *ctx, enum slot_kind kind,
 	count_unseen_execs(thread, thread->exec_id - 1);
 	thread->counted_execs = thread->exec_id;
 	thread->tid = thread->pid; /* a thread that execs takes its leader's id */
-	if (stopped_ns || !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
+	if (stopped_ns || !thread_is_recorded_here(typed, thread, task))
 		return;
 	record_begin(&slot->record, WIRE_FACT, bpf_ktime_get_ns(), thread->pid, thread->tid);
 	command_write(ctx, slot_id(kind), slot);
@@ -35,8 +35,7 @@ static __always_inline void on_tick(bool typed, void *ctx)
 	struct thread *thread = thread_find(typed, task);
 	struct slot *slot = this_cpu_slot(SLOT_OTHER);
 
-	if (!thread || !slot || stopped_ns ||
-	    !thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id()))
+	if (!thread || !slot || stopped_ns || !thread_is_recorded_here(typed, thread, task))
 		return;
 	record_begin(&slot->record, WIRE_TICK, bpf_ktime_get_ns(), thread->pid, thread->tid);
 	slot->record.tick_ns = settings.tick_ns;

@@ -238,10 +238,11 @@ static __always_inline __u32 write_sample(void *ctx, enum slot_kind kind, struct
 	enum sample_kind sample = kind == SLOT_WAIT ? SAMPLE_OF_RESUMED : SAMPLE_OF_RUNNING;
 
 	if (user_too && task_has_user_stack(slot->task)) {
-		__u32 id = slot_id(kind);
+		__u32 id = slot_id(kind), sections_size = slot->record.sections_size;
 
 		capture(ctx, id, slot, sample);
-		if (sample_is_of_current_task(sample))
+		if (sample_is_of_current_task(sample) &&
+		    !(slot->spares_user_stack && slot->record.sections_size == sections_size))
 			return write_with_stacks(ctx, id, slot);
 	}
 	if (sample_is_of_current_task(sample))

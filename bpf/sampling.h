@@ -21,6 +21,10 @@
 /* So do this many bytes of sections, which are gathered a few at a time. */
 #define RATE_SECTION_BYTES_PER_SAMPLE 768
 
+/* A thread that is preempted all over its code gives a user stack for each 67 ms that it runs. */
+#define PREEMPTED_QUANTUM_SHIFT 26
+#define PREEMPTED_SAME_FRAME 256
+
 #define ARITHMETIC static inline __attribute__((always_inline))
 
 struct strata {
@@ -34,6 +38,11 @@ struct weight {
 
 struct rate {
 	__u64 threshold_ns, window_begin_ns, spent;
+};
+
+/* Of a thread's last preemption that was written: the low bits of both. */
+struct preempted {
+	__u32 stack_pointer, quantum;
 };
 
 ARITHMETIC void strata_draw(struct strata *s, __u64 random)
@@ -91,6 +100,21 @@ ARITHMETIC __u64 usual_after(__u64 usual_ns, __u64 blocked_ns, __u64 lowest_ns)
 
 	usual_ns -= usual_ns / USUAL_DECAY_DIVISOR;
 	return peak > usual_ns ? peak : usual_ns;
+}
+
+/*
+ * Where a thread was preempted says nothing of why, and a compiler's ever new stacks would be much
+ * of a build's file and cost. But a loop that it stays in is worth knowing, and so is its test.
+ */
+ARITHMETIC int preemption_wants_stack(struct preempted *last, __u64 stack_pointer, __u64 cpu_ns)
+{
+	struct preempted now = { stack_pointer, cpu_ns >> PREEMPTED_QUANTUM_SHIFT };
+	int wants = now.quantum != last->quantum ||
+		    now.stack_pointer - last->stack_pointer + PREEMPTED_SAME_FRAME <=
+			    2 * PREEMPTED_SAME_FRAME;
+
+	*last = now;
+	return wants;
 }
 
 /* Moves a CPU's threshold towards the one that holds the cap. It falls at once and rises slowly. */

@@ -8,20 +8,20 @@
 
 #define GOLDEN_RATIO 0x9e3779b1U
 
-static __always_inline __u32 seat_index(struct task_struct *task)
+static __always_inline __u64 seat_index(struct task_struct *task)
 {
-	return low_half_of(task) * GOLDEN_RATIO >> (32 - WIRE_SEAT_BITS) & (WIRE_SEATS - 1);
+	return pointer_hash(task, GOLDEN_RATIO, WIRE_SEAT_BITS);
 }
 
 static __always_inline struct thread *thread_find(bool typed, struct task_struct *task)
 {
-	__u32 index = seat_index(task);
+	__u64 index = seat_index(task);
 	const struct wire_seat *seat = &seats[index];
 
-	if (!seat->tasks)
+	if (LIKELY(seat->owner == (__u64)task))
+		return bpf_map_lookup_elem(&seated, &(__u32){ index });
+	if (LIKELY(!seat->tasks))
 		return NULL;
-	if (seat->owner == (__u64)task)
-		return bpf_map_lookup_elem(&seated, &index);
 	if (!typed)
 		return bpf_map_lookup_elem(&thread_hash, &(__u64){ (__u64)task });
 

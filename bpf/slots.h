@@ -35,7 +35,8 @@ _Static_assert(sizeof(struct wire_record) + SLOT_MAX_DATA + 16 < 65536, "a perf 
 struct slot {
 	/* Whose sections are being gathered. Only the current task's user memory can be read. */
 	struct task_struct *task;
-	__u64 task_is_current;
+	__u32 task_is_current;
+	__u32 spares_user_stack; /* unless a section needs it. Only ever set in a SLOT_WAIT. */
 	struct wire_record record;
 	/* The verifier cannot see that the last step of a copy is short. */
 	__u8 data[SLOT_MAX_DATA + PAGE_STEP];

@@ -13,26 +13,25 @@
 /* A logged stint also stands for the short ones in this much time before it. */
 #define STINT_REACH_NS (4 * STINT_QUANTUM_NS)
 
-static __always_inline void stint_log(struct task_struct *task, struct thread *thread,
-				      __u64 length_ns)
+/* The ids are 0 for a task that is not followed. */
+__noinline int stint_log(__u64 address, __u32 pid, __u32 tid, __u32 flags, __u64 length_ns)
 {
+	struct task_struct *task = (void *)address;
 	struct cpu_state *cpu = this_cpu_state();
 	if (!cpu)
-		return;
+		return 0;
 
 	struct stint *stint = &cpu->stints[cpu->stints_logged++ % STINTS];
-	stint->end_ns = bpf_ktime_get_ns();
 	stint->length_ns = length_ns;
-	stint->stolen_ns = stolen_from_cpu_of(task);
-	stint->task.pid = thread ? thread->pid : task_visible_pid(task);
-	stint->task.tid = thread ? thread->tid : 0;
-	stint->task.flags = WIRE_WAKER_KNOWN;
-	if (thread && thread_passes_filters(false, thread, task, bpf_get_smp_processor_id()))
-		stint->task.flags |= WIRE_WAKER_RECORDED;
-	else if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
+	stint->task.pid = pid ?: task_visible_pid(task);
+	stint->task.tid = tid;
+	stint->task.flags = flags | WIRE_WAKER_KNOWN;
+	if (!flags && BPF_CORE_READ(task, flags) & PF_KTHREAD)
 		stint->task.flags |= WIRE_WAKER_KERNEL_THREAD;
-	bpf_probe_read_kernel(stint->task.comm, sizeof(stint->task.comm),
-			      &BPF_CORE_READ(task, group_leader)->comm);
+	stint->end_ns = bpf_ktime_get_ns();
+	stint->stolen_ns = stolen_from_cpu_of(task);
+	return (int)bpf_probe_read_kernel(stint->task.comm, sizeof(stint->task.comm),
+					  &BPF_CORE_READ(task, group_leader)->comm);
 }
 
 /* For every task that leaves a CPU. `thread` is NULL unless it is followed. */
@@ -41,8 +40,12 @@ static __always_inline void stint_end(bool typed, struct task_struct *task, stru
 	__u64 after = FIELD(typed, task, se.sum_exec_runtime);
 	__u64 before = FIELD(typed, task, se.prev_sum_exec_runtime);
 
-	if ((after ^ before) >> STINT_QUANTUM_SHIFT && FIELD(typed, task, pid))
-		stint_log(task, thread, after - before);
+	if (LIKELY(!((after ^ before) >> STINT_QUANTUM_SHIFT)) || !FIELD(typed, task, pid))
+		return;
+
+	bool recorded = thread && thread_is_recorded_here(typed, thread, task);
+	stint_log((__u64)untyped(task), thread ? thread->pid : 0, thread ? thread->tid : 0,
+		  recorded ? WIRE_WAKER_RECORDED : 0, after - before);
 }
 
 static __always_inline const struct stint *stint_from_last(const struct cpu_state *cpu, __u32 age)

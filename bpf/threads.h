@@ -1,4 +1,4 @@
-/* Which tasks are followed. Having a `struct thread` is what it means to be followed. */
+/* Which tasks are followed. Each of those, and no other, has a `struct thread`. */
 #pragma once
 
 #include "seats.h"
@@ -20,6 +20,8 @@ static __always_inline bool cpu_is_selected(__u32 cpu)
 static __always_inline bool thread_passes_filters(bool typed, struct thread *thread,
 						  struct task_struct *task, __u32 cpu)
 {
+	if (LIKELY(!settings.has_filter))
+		return true;
 	if (settings.by_uid && !task_has_uid(typed, task, settings.uid))
 		return false;
 	if (settings.by_cpu && !cpu_is_selected(cpu))
@@ -33,6 +35,14 @@ static __always_inline bool thread_passes_filters(bool typed, struct thread *thr
 		thread->judged_cgroups = (__u64)set;
 	}
 	return thread->in_cgroup;
+}
+
+/* For the task that has this CPU. */
+static __always_inline bool thread_is_recorded_here(bool typed, struct thread *thread,
+						    struct task_struct *task)
+{
+	return LIKELY(!settings.has_filter) ||
+	       thread_passes_filters(typed, thread, task, bpf_get_smp_processor_id());
 }
 
 static __always_inline bool wait_is_wanted(bool typed, struct thread *thread,

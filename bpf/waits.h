@@ -15,12 +15,12 @@ static __always_inline void wait_begin(bool typed, bool saves_frames, void *ctx,
 	__u32 bits = preempted ? 0 : task_state_bits(typed, task);
 
 	/* Its switch-in went unseen: a hook can be missed, and before 6.2 a lookup can fail. */
-	if (thread->left_ns && !(thread->flags & WIRE_CLIPPED_BEGIN) && !stopped_ns)
+	if (UNLIKELY(thread->left_ns) && !(thread->flags & WIRE_CLIPPED_BEGIN) && !stopped_ns)
 		count_lost(now - thread->left_ns);
 	thread->left_ns = 0;
 	thread->running = false;
 	/* Its parent may reap it, and the recording end, before a preempted zombie runs again. */
-	if (bits & TASK_DEAD || (!bits && task_has_exited(typed, task))) {
+	if (UNLIKELY(bits & TASK_DEAD || (!bits && task_has_exited(typed, task)))) {
 		exit_write(ctx, thread, task, now);
 		thread_forget(typed, thread, task);
 		return;
@@ -107,6 +107,11 @@ static __noinline void wait_prepare(struct thread *thread, struct task_struct *t
 	if (signals)
 		wait->flags |= signals & KILL_SIGNAL ? WIRE_SIGNALED | WIRE_KILLED : WIRE_SIGNALED;
 	slot->task = task;
+	slot->spares_user_stack =
+		thread->state == WIRE_PREEMPTED && !(wait->flags & WIRE_FIRST_RUN) &&
+		settings.threshold_ns &&
+		!preemption_wants_stack(&thread->preempted, user_reg(user_regs_of(task), REG_SP),
+					BPF_CORE_READ(task, se.sum_exec_runtime));
 }
 
 /* A hook calls this last, when it holds no `struct thread`, so that the verifier reads it once. */
@@ -148,50 +153,76 @@ static __noinline bool long_wait_is_exact(struct thread *thread, struct task_str
 	return is_exact;
 }
 
-static __always_inline bool wait_weigh(struct thread *thread, struct task_struct *task, __u64 end,
-				       bool is_exact)
+/* Adds the wait to its thread's totals, and gives when it became runnable. */
+static __always_inline __u64 wait_count(struct thread *thread, __u64 end)
 {
-	__u64 begin = thread->left_ns, length = end - begin;
-	__u64 woken = wait_woken_ns(thread, begin, end), runnable = woken ? end - woken : 0;
-	bool blocked = thread->state != WIRE_PREEMPTED;
-	__u32 waker_flags = blocked && woken ? thread->waker.flags : 0;
+	__u64 woken = wait_woken_ns(thread, thread->left_ns, end);
 
 	thread->totals.waits++;
-	thread->totals.off_cpu_ns += length;
-	thread->totals.runqueue_ns += runnable;
-	/* An exit that ends a wait is one of the edges that shape a job. */
-	is_exact |= !!(waker_flags & WIRE_WAKER_IS_EXITING);
-	if (blocked && thread->timed_out) {
+	thread->totals.off_cpu_ns += end - thread->left_ns;
+	if (woken)
+		thread->totals.runqueue_ns += end - woken;
+	return woken;
+}
+
+/* For a wait that is not written. */
+static __always_inline void wait_pass(struct thread *thread, __u64 woken, __u64 end)
+{
+	strata_pass(&thread->strata, end - thread->left_ns);
+	if (thread->state != WIRE_PREEMPTED)
+		thread->last_wait =
+			(struct wire_last_wait){ thread->left_ns, woken, end, thread->waker.tid,
+						 woken ? thread->waker.flags : 0 };
+}
+
+/* Gives whether the wait is to be written. */
+static __noinline bool wait_weigh(struct thread *thread, struct task_struct *task, __u64 now)
+{
+	__u64 stopped = stopped_ns, end = stopped && stopped < now ? stopped : now;
+	if (end <= thread->left_ns)
+		return false;
+
+	__u64 length = end - thread->left_ns, woken = wait_count(thread, end);
+	bool blocked = thread->state != WIRE_PREEMPTED, is_exact = end == stopped;
+
+	if (blocked) {
+		/* An exit that ends a wait is one of the edges that shape a job. */
+		is_exact |=
+			thread->timed_out || (woken && thread->waker.flags & WIRE_WAKER_IS_EXITING);
 		thread->timed_out = false;
-		is_exact = true;
 	}
 	if (length >= settings.threshold_ns)
-		is_exact |= long_wait_is_exact(thread, task, length, length - runnable);
-
-	if (is_exact || strata_will_write(&thread->strata, length)) {
-		wait_prepare(thread, task, end, is_exact);
-		if (blocked)
-			thread->last_wait.end_ns = 0;
-		return true;
+		is_exact |= long_wait_is_exact(thread, task, length,
+					       woken ? woken - thread->left_ns : length);
+	if (!is_exact && !strata_will_write(&thread->strata, length)) {
+		wait_pass(thread, woken, end);
+		return false;
 	}
-	strata_pass(&thread->strata, length);
+	wait_prepare(thread, task, end, is_exact);
 	if (blocked)
-		thread->last_wait = (struct wire_last_wait){ begin, woken, end, thread->waker.tid,
-							     waker_flags };
-	return false;
+		thread->last_wait.end_ns = 0;
+	return true;
+}
+
+/* Nearly all waits are, and wait_weigh would only count them and let them pass. */
+static __always_inline bool wait_is_trivial(const struct thread *thread, __u64 length)
+{
+	return length - 1 < thread->strata.until_point_ns && length < settings.threshold_ns &&
+	       !(thread->timed_out | (thread->waker.flags & WIRE_WAKER_IS_EXITING) | stopped_ns);
 }
 
 /* Gives whether the wait is to be written. */
 static __always_inline bool wait_end(struct thread *thread, struct task_struct *task, __u64 now)
 {
-	__u64 stopped = stopped_ns, end = stopped && stopped < now ? stopped : now;
+	bool is_written = false;
 
-	if (thread->running && !stopped) /* its switch-out went unseen */
+	if (UNLIKELY(thread->running) && !stopped_ns) /* its switch-out went unseen */
 		__sync_fetch_and_add(&loss.samples, 1);
 	thread->running = true;
-
-	bool is_written = thread->left_ns && end > thread->left_ns &&
-			  wait_weigh(thread, task, end, end == stopped);
+	if (LIKELY(thread->left_ns && wait_is_trivial(thread, now - thread->left_ns)))
+		wait_pass(thread, wait_count(thread, now), now);
+	else if (thread->left_ns)
+		is_written = wait_weigh(thread, task, now);
 	thread->left_ns = thread->woken_ns = 0;
 	return is_written;
 }

@@ -8,12 +8,17 @@
 /* Wakes that look alike may still be separate calls, so this many in a row get their own stack. */
 #define WAKES_BEFORE_SHARING 3
 
+/*
+ * `outsider` says of which unfollowed task `waker` already has the ids, or is 0. They take nine
+ * calls to find, and a server is woken by the same client again and again.
+ */
 static __always_inline void waker_note(bool typed, struct task_struct *current,
-				       struct wire_waker *waker)
+				       struct wire_waker *waker, __u64 *outsider)
 {
+	__u64 known = *outsider;
 	struct thread *thread = thread_find(typed, current);
 
-	waker->id = 0;
+	*outsider = waker->id = 0;
 	waker->flags = WIRE_WAKER_KNOWN;
 	if (typed) {
 		waker->comm[0] = ((__u64 *)current->comm)[0];
@@ -24,14 +29,17 @@ static __always_inline void waker_note(bool typed, struct task_struct *current,
 	if (thread) {
 		waker->pid = thread->pid;
 		waker->tid = thread->tid;
-		if (thread_passes_filters(typed, thread, current,
-					  settings.by_cpu ? bpf_get_smp_processor_id() : 0))
+		if (thread_is_recorded_here(typed, thread, current))
 			waker->flags |= WIRE_WAKER_RECORDED;
 		if (FIELD(typed, current, flags) & PF_EXITING)
 			waker->flags |= WIRE_WAKER_IS_EXITING;
 	} else if (FIELD(typed, current, pid)) {
-		waker->pid = task_visible_pid(current);
-		waker->tid = task_visible_tid(current);
+		/* A later task may have the same address or the same id, but hardly both. */
+		*outsider = (__u64)untyped(current) ^ (__u64)FIELD(typed, current, pid) << 32;
+		if (*outsider != known) {
+			waker->pid = task_visible_pid(current);
+			waker->tid = task_visible_tid(current);
+		}
 		if (FIELD(typed, current, flags) & PF_KTHREAD)
 			waker->flags |= WIRE_WAKER_KERNEL_THREAD;
 	} else { /* the idle task wakes nobody of its own accord */
@@ -73,7 +81,7 @@ static __always_inline __u64 waker_write(void *ctx, struct slot *slot, __u64 blo
 	if (!cpu)
 		return 0;
 
-	struct wake_site site = { bpf_get_current_task(), address_of_context(ctx, cpu), 0 };
+	struct wake_site site = { bpf_get_current_task(), (__u64)untyped(ctx), 0 };
 	struct wake_site *last = &cpu->last_wake;
 
 	/* Only a run of wakes pays for the hash, so its first is never like its second. */
@@ -114,7 +122,7 @@ static __always_inline void on_waking(bool typed, void *ctx, struct task_struct 
 	/* With no left_ns it may be just about to switch out, so the wake is noted all the same. */
 	__u64 now = bpf_ktime_get_ns();
 	thread->woken_ns = now;
-	waker_note(typed, current, &thread->waker);
+	waker_note(typed, current, &thread->waker, &thread->outside_waker);
 	if (seems_in_interrupt(typed, ctx, current))
 		thread->waker.flags =
 			(thread->waker.flags & ~WIRE_WAKER_IS_EXITING) | WIRE_WAKER_IN_INTERRUPT;

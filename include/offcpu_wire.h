@@ -43,6 +43,7 @@ struct wire_settings {
 	__u32 states;  /* a mask of 1 << enum wire_state */
 	__u8 everyone; /* what the map `targets` does not name is wanted */
 	__u8 by_uid, by_cpu;
+	__u8 has_filter; /* by either of those, or by cgroup */
 	__u8 cgroup_is_v1;
 	__u8 stacks_at_switch_out;
 	__u8 adopt_at_switch; /* where no iterator can find what already runs */

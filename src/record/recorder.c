@@ -77,6 +77,7 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 			      .everyone = target_is_everyone(target),
 			      .by_uid = target->by_uid,
 			      .by_cpu = target->cpus.count > 0,
+			      .has_filter = target_has_filter(target),
 			      .cgroup_is_v1 = target->cgroup_is_v1 },
 		.target_count = target->pids.count + target->tids.count + UNWANTED_IDS,
 		.finds_running_tasks = finds_running_tasks(target),

@@ -575,6 +575,57 @@ static void an_idle_cpu_is_taken_by_nobody(UNUSED void **state)
 	assert_int_equal(last_of(WIRE_WAIT, alice)->taker.flags, 0);
 }
 
+static void an_outsider_is_not_taken_for_the_one_before(UNUSED void **state)
+{
+	nap(2 * MS);
+	nap(2 * MS);
+	assert_int_equal(last_wait_of(alice)->waker.tid, 1);
+
+	tenant->pid = made_up(tenant)->pid.numbers[0].nr = 77; /* a new task at that address */
+	nap(2 * MS);
+	assert_int_equal(last_wait_of(alice)->waker.tid, 77);
+
+	wake(bob);
+	sleep_for(bob);
+	pass(2 * MS);
+	wake(alice);
+	sleep_for(alice);
+	assert_int_equal(last_wait_of(alice)->waker.tid, bob->pid);
+	nap(2 * MS);
+	assert_int_equal(last_wait_of(alice)->waker.tid, 77);
+}
+
+/* Alice runs for a while, and is preempted with this many words on her stack. */
+static bool preemption_has_user_stack(uint64_t running_ns, size_t words)
+{
+	struct made_up_task *task = made_up(alice);
+
+	task->kernel_stack[KERNEL_STACK_WORDS + REG_SP] =
+		(uintptr_t)(task->user_stack + USER_STACK_WORDS - words);
+	pass(running_ns);
+	yield_to(tenant);
+	pass(3 * MS);
+	yield_to(alice);
+	assert_int_equal(last_wait_of(alice)->period_ns, 3 * MS);
+	return last_of(WIRE_WAIT, alice)->record.regs_size;
+}
+
+static void a_preemption_has_a_stack_in_a_loop_and_now_and_then(UNUSED void **state)
+{
+	assert_false(preemption_has_user_stack(MS, 10));
+	assert_false(preemption_has_user_stack(MS, 100));
+	assert_true(preemption_has_user_stack(MS, 100));
+	assert_true(preemption_has_user_stack(MS, 90));
+	assert_false(preemption_has_user_stack(MS, 10));
+	assert_true(preemption_has_user_stack(70 * MS, 100));
+	assert_false(preemption_has_user_stack(MS, 10));
+
+	nap(2 * MS);
+	assert_true(last_of(WIRE_WAIT, alice)->record.regs_size);
+	settings.threshold_ns = 0;
+	assert_true(preemption_has_user_stack(MS, 100));
+}
+
 #define IN_BOTH_FORMS(test)                                      \
 	{ #test ", plain", test, set_up, tear_down, NULL },      \
 	{                                                        \
@@ -606,6 +657,8 @@ int main(void)
 		IN_BOTH_FORMS(a_stall_is_exact_under_a_raised_threshold),
 		IN_BOTH_FORMS(the_cpus_takers_share_a_wait_by_their_time),
 		IN_BOTH_FORMS(an_idle_cpu_is_taken_by_nobody),
+		IN_BOTH_FORMS(an_outsider_is_not_taken_for_the_one_before),
+		IN_BOTH_FORMS(a_preemption_has_a_stack_in_a_loop_and_now_and_then),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,7 +42,8 @@ static struct {
 	int ring_is_full;
 } kernel;
 
-#define low_half_of(pointer) ((__u64)(__u32)(uintptr_t)(pointer))
+#define pointer_hash(pointer, factor, bits) \
+	((__u32)(uintptr_t)(pointer) * (factor) >> (32 - (bits)))
 #define untyped(pointer) (pointer)
 #define bpf_ktime_get_ns() kernel.now_ns
 #define bpf_get_smp_processor_id() 0
