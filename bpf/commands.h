@@ -50,7 +50,7 @@ __noinline int command_describe(__u32 id)
 /* The current task has just begun a new program. The slot has its ids and the time. */
 static __always_inline void command_write(void *ctx, __u32 id, struct slot *slot)
 {
-	if (settings.commands.off)
+	if (settings.anonymous)
 		return;
 
 	__u32 size = command_describe(id);

@@ -288,7 +288,7 @@ __noinline int describe_wait(__u32 id)
 		return 0;
 	if (work->file)
 		describe_file(id);
-	if (work->dentry && !settings.objects.off)
+	if (work->dentry && !settings.anonymous)
 		path_walk(id);
 
 	void *section = section_reserve(slot);

@@ -47,8 +47,7 @@ struct wire_settings {
 	__u8 cgroup_is_v1;
 	__u8 stacks_at_switch_out;
 	__u8 adopt_at_switch; /* where no iterator can find what already runs */
-	struct wire_commands_settings commands;
-	struct wire_objects_settings objects;
+	__u8 anonymous;	      /* no command lines and no paths */
 };
 
 struct wire_cpu {

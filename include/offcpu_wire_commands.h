@@ -11,10 +11,6 @@ enum wire_commands_section {
 	WIRE_COMMAND = 0x200,
 };
 
-struct wire_commands_settings {
-	__u8 off;
-};
-
 /* Is followed by the working directory, as a wire_path's names, and by the arguments. */
 struct wire_command {
 	char comm[16];

@@ -11,10 +11,6 @@ enum wire_objects_section {
 	WIRE_CALL_MEMORY, /* a wire_call's `memory`, where the recorder had to read it */
 };
 
-struct wire_objects_settings {
-	__u8 off;
-};
-
 /* System calls that wait alike, and have their arguments in the same places. */
 enum wire_call_kind {
 	CALL_OTHER,

@@ -64,8 +64,7 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 
 	return (struct tracer_options){
 		.settings = { .threshold_ns = options->threshold_ns,
-			      .commands.off = options->anonymous,
-			      .objects.off = options->anonymous,
+			      .anonymous = options->anonymous,
 			      .ns_per_sample = options->threshold_is_fixed ? 0 : ns_per_sample,
 			      .cgroup_id = target->cgroup_id,
 			      .tick_ns = options->tick_ns,
