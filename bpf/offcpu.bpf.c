@@ -76,19 +76,19 @@ static __always_inline void on_list(bool typed, struct bpf_iter__task *ctx)
 
 #define TASK_ARGUMENT(n) ((struct task_struct *)ctx[n])
 
-#define HOOK(section, name, context_type, body) \
-	SEC(section) int name(context_type ctx) \
-	{                                       \
-		body;                           \
-		return 0;                       \
+/* src/record/bpf/sections.h says why the sections are our own. */
+#define HOOK(section, name, context_type, body)           \
+	SEC("offcpu_" section) int name(context_type ctx) \
+	{                                                 \
+		body;                                     \
+		return 0;                                 \
 	}
 
-/* src/record/bpf/btf_targets.h has the sections of our own. */
 #define BOTH_FORMS(typed_section, plain_section, name, context_type, handler, ...)  \
 	HOOK(typed_section, name##_typed, context_type, handler(true, __VA_ARGS__)) \
 	HOOK(plain_section, name##_plain, context_type, handler(false, __VA_ARGS__))
 #define TRACEPOINT(event, name, ...) \
-	BOTH_FORMS("offcpu/btf_trace_" event, "raw_tp/" event, name, __u64 *, __VA_ARGS__)
+	BOTH_FORMS("tp_btf/" event, "raw_tp/" event, name, __u64 *, __VA_ARGS__)
 #define PROGRAM(section, ...) BOTH_FORMS(section, section, __VA_ARGS__)
 
 TRACEPOINT("sched_switch", switch, on_switch, false, ctx, ctx[0], TASK_ARGUMENT(1),
@@ -103,12 +103,12 @@ TRACEPOINT("sched_process_exec", exec, on_exec, ctx, SLOT_EXEC, TASK_ARGUMENT(0)
 TRACEPOINT("sched_process_exec", exec_again, on_exec, ctx, SLOT_SKIPPED_EXEC, TASK_ARGUMENT(0))
 
 PROGRAM("raw_tp/sched_exit_tp", exit_tp, __u64 *, on_resume, ctx, ctx[0])
-PROGRAM("offcpu/finish_task_switch", fentry, void *, on_resume, ctx, true)
+PROGRAM("fentry/finish_task_switch", fentry, void *, on_resume, ctx, true)
 PROGRAM("kprobe", kprobe, void *, on_resume, ctx, true)
 
 PROGRAM("perf_event", tick, void *, on_tick, ctx)
-PROGRAM("offcpu/bpf_iter_task", seed, struct bpf_iter__task *, on_seed, ctx->task)
-PROGRAM("offcpu/bpf_iter_task", list, struct bpf_iter__task *, on_list, ctx)
+PROGRAM("iter/task", seed, struct bpf_iter__task *, on_seed, ctx->task)
+PROGRAM("iter/task", list, struct bpf_iter__task *, on_list, ctx)
 
 /* The recorder runs the last two itself. This one stands in for the iterator without BTF. */
 SEC("raw_tp")

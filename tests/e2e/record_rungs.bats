@@ -75,3 +75,9 @@ check_rung() {
 	assert_slept first_site 20 10
 	assert_refusal 125 truth "$OFFCPU" --btf truth -- touch ran
 }
+
+@test "the programs load side by side, at the first try" {
+	run -0 "$OFFCPU" -v -- true
+	assert_contains "$output" 'rungs: '
+	[[ $output != *'one program at a time'* ]]
+}

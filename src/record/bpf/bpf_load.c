@@ -6,8 +6,8 @@
 #include "base/io.h"
 #include "base/staged_file.h"
 #include "record/bpf/bpf_state.h"
-#include "record/bpf/btf_targets.h"
 #include "record/bpf/parallel_load.h"
+#include "record/bpf/sections.h"
 #include "record/host/proc.h"
 
 #define MAX_THREADS_WITH_SAVED_FRAMES 16384
@@ -80,16 +80,7 @@ static struct error *attach_hooks(struct tracer *tracer, const struct kernel_fea
 	for (int i = 0; i < HOOK_COUNT; i++) {
 		struct bpf_program *hook = tracer->hooks[i];
 
-		if (!hook)
-			continue;
-		if (bpf_program__type(hook) == BPF_PROG_TYPE_KPROBE)
-			tracer->links[i] =
-				bpf_program__attach_kprobe(hook, false, features->resume_symbol);
-		else if (bpf_program__type(hook) == BPF_PROG_TYPE_TRACING)
-			tracer->links[i] = bpf_program__attach_trace(hook);
-		else
-			tracer->links[i] = bpf_program__attach(hook);
-		if (!tracer->links[i])
+		if (hook && !(tracer->links[i] = section_attach(hook, features->resume_symbol)))
 			return error_os(errno, "cannot attach the BPF hook %s",
 					bpf_program__name(hook));
 	}
@@ -112,7 +103,7 @@ static struct error *give_kernel_types(struct bpf_object *object, int types_fd)
 	AUTO_BUFFER struct buffer selection = { 0 };
 
 	TRY(kernel_types_open(&types));
-	TRY(btf_targets_resolve(object, &types));
+	TRY(sections_find_targets(object, &types));
 	if (types_fd < 0)
 		return NULL;
 	TRY(kernel_types_select(&types, bpf_object__btf(object), &selection));
@@ -132,7 +123,7 @@ static struct error *open_with(const struct tracer_options *options,
 
 	if (!tracer)
 		return error_no_memory();
-	TRY(btf_targets_register());
+	TRY(sections_register());
 	if (!options->btf_path)
 		TRY(memory_file_new(NULL, 0, &types));
 
@@ -167,8 +158,10 @@ static struct error *open_at(const struct tracer_options *options, struct kernel
 	AUTO(error_free)
 	struct error *err = open_with(options, features, rungs, parallel_load, out);
 
-	/* Again the slow way, on which libbpf logs the verifier's reasons. */
-	return err ? open_with(options, features, rungs, bpf_object__load_skeleton, out) : NULL;
+	if (!err)
+		return NULL;
+	log_detail(options->log, "%s; trying one program at a time, to learn why", err->message);
+	return open_with(options, features, rungs, bpf_object__load_skeleton, out);
 }
 
 static struct error *require(struct kernel_features *features, enum kernel_feature feature)

@@ -3,83 +3,79 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
-#include "base/thread.h"
 #include "record/host/features.h"
+#include "record/host/parallel.h"
 
-#define MAX_LOADS 16
+/* The largest program takes as long as a third of all. */
+#define LOADING_THREADS 3
 
 struct load {
-	pthread_t thread;
 	struct bpf_program *program;
 	struct bpf_prog_load_opts options;
 	struct buffer code;
-	int fd; /* or a negative errno */
+	int os_code;
 };
 
-struct loads {
-	struct load items[MAX_LOADS];
-	size_t count;
-};
+typedef ARRAY(struct load) load_list;
 
-static _Thread_local struct loads *current;
-
-static void *run_load(void *context)
-{
-	struct load *load = context;
-
-	load->fd = bpf_prog_load(bpf_program__type(load->program), bpf_program__name(load->program),
-				 BPF_LICENSE, (const void *)load->code.data,
-				 load->code.size / sizeof(struct bpf_insn), &load->options);
-	return NULL;
-}
+static _Thread_local load_list *taken;
 
 int parallel_load_take(struct bpf_program *program, struct bpf_prog_load_opts *options)
 {
 	struct bpf_insn stub[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
 				   { .code = BPF_JMP | BPF_EXIT } };
+	struct load load = { .program = program };
 
-	if (!current || current->count == MAX_LOADS)
+	if (!taken)
 		return 0;
-
-	struct load *load = &current->items[current->count];
-	*load = (struct load){ .program = program };
 	/* This libbpf may have more options than its headers had, or fewer. */
-	memcpy(&load->options, options, MIN(options->sz, sizeof(load->options)));
-	load->options.sz = sizeof(load->options);
-	buffer_put(&load->code, bpf_program__insns(program),
+	memcpy(&load.options, options, MIN(options->sz, sizeof(load.options)));
+	load.options.sz = sizeof(load.options);
+	buffer_put(&load.code, bpf_program__insns(program),
 		   bpf_program__insn_cnt(program) * sizeof(*stub));
-
-	AUTO(error_free)
-	struct error *err = buffer_check(&load->code)
-				    ?: thread_start(&load->thread, "offcpu-load", run_load, load);
-	if (err) {
-		buffer_release(&load->code);
-		return 0;
+	if (load.code.failed || !ARRAY_PUSH(*taken, load)) {
+		buffer_release(&load.code);
+		return -ENOMEM;
 	}
-	current->count++;
 	options->func_info = options->line_info = NULL;
 	options->func_info_cnt = options->line_info_cnt = 0;
 	return bpf_program__set_insns(program, stub, COUNT_OF(stub));
 }
 
+static void replace_stub(void *loads, size_t index)
+{
+	struct load *load = (struct load *)loads + index;
+	AUTO_CLOSE int fd =
+		bpf_prog_load(bpf_program__type(load->program), bpf_program__name(load->program),
+			      BPF_LICENSE, (const void *)load->code.data,
+			      load->code.size / sizeof(struct bpf_insn), &load->options);
+
+	if (fd < 0 || dup3(fd, bpf_program__fd(load->program), O_CLOEXEC) < 0)
+		load->os_code = errno;
+}
+
+static int compare_largest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct load *)b)->code.size, ((const struct load *)a)->code.size);
+}
+
 int parallel_load(struct bpf_object_skeleton *skeleton)
 {
-	struct loads loads = { 0 };
+	AUTO_ARRAY load_list loads = { 0 };
 
-	current = &loads;
-	int result = bpf_object__load_skeleton(skeleton);
-	current = NULL;
+	taken = &loads;
+	int os_code = -bpf_object__load_skeleton(skeleton);
+	taken = NULL;
 
-	for (struct load *load = loads.items; load < loads.items + loads.count; load++) {
-		pthread_join(load->thread, NULL);
+	ARRAY_SORT(loads, compare_largest_first);
+	if (!os_code)
+		parallel_for(loads.count, LOADING_THREADS, replace_stub, loads.items);
+	ARRAY_FOR_EACH(load, loads) {
+		os_code = os_code ?: load->os_code;
 		buffer_release(&load->code);
-		if (load->fd < 0)
-			result = load->fd;
-		if (!result && dup3(load->fd, bpf_program__fd(load->program), O_CLOEXEC) < 0)
-			result = -errno;
-		fd_close(&load->fd);
 	}
-	errno = -result;
-	return result;
+	errno = os_code;
+	return -os_code;
 }

@@ -4,17 +4,15 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "base/thread.h"
 #include "base/units.h"
+#include "record/host/parallel.h"
 
 #define CPUS_PER_THREAD 16
-#define MAX_THREADS 16
 
 /* One try at opening everything. Its threads take CPUs in turn, until one of them fails. */
 struct attempt {
 	struct event_request *requests;
 	struct evlist *evlist;
-	atomic_size_t next_cpu;
 	atomic_bool failed;
 	struct open_failure failure; /* the first */
 };
@@ -45,40 +43,18 @@ static struct open_failure open_one(struct event_request *request, struct open_e
 	return failure;
 }
 
-static void *open_cpus(void *context)
+static void open_cpu(void *context, size_t cpu)
 {
 	struct attempt *attempt = context;
 	struct evlist *evlist = attempt->evlist;
 
-	for (size_t cpu; (cpu = attempt->next_cpu++) < evlist->cpu_count;) {
-		for (size_t i = 0; i < evlist->request_count && !attempt->failed; i++) {
-			struct open_failure failure =
-				open_one(&attempt->requests[i],
-					 &evlist->events[i * evlist->cpu_count + cpu]);
+	for (size_t i = 0; i < evlist->request_count && !attempt->failed; i++) {
+		struct open_failure failure = open_one(
+			&attempt->requests[i], &evlist->events[i * evlist->cpu_count + cpu]);
 
-			if (failure.os_code && !atomic_exchange(&attempt->failed, true))
-				attempt->failure = failure;
-		}
+		if (failure.os_code && !atomic_exchange(&attempt->failed, true))
+			attempt->failure = failure;
 	}
-	return NULL;
-}
-
-static void run_attempt(struct attempt *attempt, unsigned threads)
-{
-	pthread_t helpers[MAX_THREADS];
-	unsigned started = 0;
-
-	/* Where a thread cannot be had, the others do its share. */
-	for (; started + 1 < MIN(threads, MAX_THREADS); started++) {
-		AUTO(error_free)
-		struct error *err =
-			thread_start(&helpers[started], "offcpu-events", open_cpus, attempt);
-		if (err)
-			break;
-	}
-	open_cpus(attempt);
-	while (started)
-		pthread_join(helpers[--started], NULL);
 }
 
 static void close_events(struct evlist *evlist)
@@ -141,7 +117,8 @@ struct error *evlist_open(struct event_request *requests, size_t request_count,
 	for (int retries = 0;; retries++) {
 		struct attempt attempt = { .requests = requests, .evlist = &evlist };
 
-		run_attempt(&attempt, threads ? threads : cpus->count / CPUS_PER_THREAD);
+		parallel_for(cpus->count, threads ?: cpus->count / CPUS_PER_THREAD, open_cpu,
+			     &attempt);
 		if (!attempt.failure.request)
 			break;
 		close_events(&evlist);
