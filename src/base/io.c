@@ -7,8 +7,7 @@
 #include "base/path.h"
 #include "base/units.h"
 
-/* Whether a call that failed should be made again. We may be handed a non-blocking pipe. */
-static bool may_retry(int fd, short event)
+bool io_may_retry(int fd, short event)
 {
 	if (errno == EAGAIN)
 		return poll(&(struct pollfd){ .fd = fd, .events = event }, 1, -1) >= 0 ||
@@ -24,7 +23,7 @@ static struct error *write_from(int fd, const uint8_t *data, size_t size, const 
 
 		if (n > 0)
 			done += (size_t)n;
-		else if (n == 0 || !may_retry(fd, POLLOUT))
+		else if (n == 0 || !io_may_retry(fd, POLLOUT))
 			return error_os(n ? errno : ENOSPC, "cannot write");
 	}
 	return NULL;
@@ -54,7 +53,7 @@ struct error *read_to_end(int fd, size_t limit, struct buffer *out)
 		ssize_t n = read(fd, out->data + out->size, out->capacity - out->size - 1);
 		if (n == 0)
 			return NULL;
-		if (n < 0 && may_retry(fd, POLLIN))
+		if (n < 0 && io_may_retry(fd, POLLIN))
 			continue;
 		if (n < 0)
 			return error_os(errno, "cannot read");

@@ -7,6 +7,8 @@
 struct error *write_all(int fd, const void *data, size_t size);
 struct error *pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
 
+/* Whether a call that failed should be made again. On a non-blocking pipe, it polls first. */
+bool io_may_retry(int fd, short event);
 /* For fewer, larger transfers. Does nothing to what is no pipe. */
 void pipe_enlarge(int fd);
 

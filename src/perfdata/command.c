@@ -18,7 +18,7 @@ bool command_parse(const struct note *note, struct command *out)
 void command_build(struct buffer *fields, const struct command *command)
 {
 	buffer_varint(fields, command->pid);
-	buffer_put(fields, command->label, strlen(command->label) + 1);
-	buffer_put(fields, command->group, strlen(command->group) + 1);
-	buffer_put(fields, command->directory, strlen(command->directory) + 1);
+	buffer_put_string(fields, command->label);
+	buffer_put_string(fields, command->group);
+	buffer_put_string(fields, command->directory);
 }

@@ -13,14 +13,16 @@ struct parked_group {
 /* It begins with the function of the only test that ran, or "". Any number of groups follow. */
 static inline void goroutines_section_begin(struct buffer *section, const char *test)
 {
-	buffer_put(section, test, strlen(test) + 1);
+	buffer_put_string(section, test);
 }
 
 static inline void parked_group_append(struct buffer *section, const struct parked_group *group)
 {
 	buffer_varint(section, group->count);
 	buffer_varint(section, group->line);
-	buffer_printf(section, "%s%c%s%c%s%c", group->call, 0, group->function, 0, group->file, 0);
+	buffer_put_string(section, group->call);
+	buffer_put_string(section, group->function);
+	buffer_put_string(section, group->file);
 }
 
 static inline bool parked_group_next(struct cursor *section, struct parked_group *out)

@@ -5,7 +5,7 @@
 static void append_file(struct buffer *b, const struct names_entry *entry)
 {
 	buffer_varint(b, entry->file.kind);
-	buffer_put(b, entry->file.path, strlen(entry->file.path) + 1);
+	buffer_put_string(b, entry->file.path);
 	buffer_varint(b, entry->file.inode.major);
 	buffer_varint(b, entry->file.inode.minor);
 	buffer_varint(b, entry->file.inode.number);
@@ -69,7 +69,7 @@ void names_entry_append(struct buffer *fields, const struct names_entry *entry)
 	buffer_u8(fields, (uint8_t)entry->kind);
 	buffer_varint(fields, entry->number);
 	if (entry->kind == NAMES_TEXT)
-		buffer_put(fields, entry->text, strlen(entry->text) + 1);
+		buffer_put_string(fields, entry->text);
 	else if (entry->kind == NAMES_FILE)
 		append_file(fields, entry);
 	else

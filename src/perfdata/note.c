@@ -71,8 +71,7 @@ static void append_fields(struct buffer *b, const struct note *note)
 		buffer_varint(b, note->begin.command_pid);
 		buffer_varint(b, note->begin.states);
 		buffer_varint(b, note->begin.threshold_ns);
-		buffer_printf(b, "%s", note->begin.rungs ? note->begin.rungs : "");
-		buffer_u8(b, 0);
+		buffer_put_string(b, note->begin.rungs ?: "");
 		break;
 	case NOTE_END:
 		break;

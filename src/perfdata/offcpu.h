@@ -80,6 +80,8 @@ enum section_kind {
 
 void section_append(struct buffer *sections, enum section_kind kind, const void *bytes,
 		    size_t size);
+void section_append_fields(struct buffer *sections, enum section_kind kind,
+			   const struct buffer *fields);
 /* Gives a cursor over the first section of that kind. */
 bool section_find(struct span sections, enum section_kind kind, struct cursor *out);
 

@@ -90,6 +90,13 @@ void section_append(struct buffer *sections, enum section_kind kind, const void 
 	buffer_put(sections, bytes, size);
 }
 
+void section_append_fields(struct buffer *sections, enum section_kind kind,
+			   const struct buffer *fields)
+{
+	section_append(sections, kind, fields->data, fields->size);
+	sections->failed |= fields->failed;
+}
+
 /* A kind of 0 is the padding, and so is the end of the bytes. */
 static inline __attribute__((always_inline)) uint64_t next_section(struct cursor *c,
 								   struct cursor *section)

@@ -18,6 +18,6 @@ bool phase_parse(const struct record *rec, struct phase *out)
 void phase_build(struct buffer *fields, const struct phase *phase)
 {
 	buffer_varint(fields, phase->time_ns);
-	buffer_put(fields, phase->name, strlen(phase->name) + 1);
+	buffer_put_string(fields, phase->name);
 	buffer_u8(fields, phase->ends);
 }

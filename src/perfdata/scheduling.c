@@ -151,8 +151,7 @@ void cpu_taker_append(struct buffer *sections, const struct stored_task *taker)
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	put_task(&bytes, taker);
-	section_append(sections, SECTION_CPU_TAKERS, bytes.data, bytes.size);
-	sections->failed |= bytes.failed;
+	section_append_fields(sections, SECTION_CPU_TAKERS, &bytes);
 }
 
 bool cpu_taker_find(struct span sections, struct stored_task *out)

@@ -6,8 +6,8 @@ void script_function_append(struct buffer *fields, const struct script_function 
 {
 	buffer_varint(fields, function->id);
 	buffer_u8(fields, (uint8_t)function->language);
-	buffer_put(fields, function->name, strlen(function->name) + 1);
-	buffer_put(fields, function->file, strlen(function->file) + 1);
+	buffer_put_string(fields, function->name);
+	buffer_put_string(fields, function->file);
 }
 
 /* An id of 0 is the record's padding. */

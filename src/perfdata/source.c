@@ -47,9 +47,7 @@ static struct error *read_some(const struct source *source, uint64_t offset, siz
 			out->size += (size_t)n;
 			return NULL;
 		}
-		if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = source->fd, .events = POLLIN }, 1, -1);
-		else if (errno != EINTR)
+		if (!io_may_retry(source->fd, POLLIN))
 			return error_os(errno, "cannot read at byte %" PRIu64, offset);
 	}
 }

@@ -1,9 +1,15 @@
-/* Numbers of 7 bits a byte, lowest first, with the top bit set on all bytes but the last. */
+/* The fields of our notes and sections. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/cursor.h"
 
+static inline void buffer_put_string(struct buffer *b, const char *text)
+{
+	buffer_put(b, text, strlen(text) + 1);
+}
+
+/* 7 bits a byte, lowest first, with the top bit set on all bytes but the last. */
 static inline void buffer_varint(struct buffer *b, uint64_t value)
 {
 	for (; value > 0x7f; value >>= 7)

@@ -34,19 +34,13 @@ bool wait_object_parse(const struct wait_payload *wait, struct wait_object *out)
 	return !fields.overrun && out->kind == kind;
 }
 
-static void append(struct buffer *sections, enum section_kind kind, const struct buffer *fields)
-{
-	section_append(sections, kind, fields->data, fields->size);
-	sections->failed |= fields->failed;
-}
-
 void wait_call_build(struct buffer *sections, const struct wait_call *call)
 {
 	AUTO_BUFFER struct buffer fields = { 0 };
 
 	buffer_varint(&fields, call->reason);
 	buffer_varint(&fields, call->marks);
-	append(sections, SECTION_CALL, &fields);
+	section_append_fields(sections, SECTION_CALL, &fields);
 }
 
 void wait_object_build(struct buffer *sections, const struct wait_object *object)
@@ -60,5 +54,5 @@ void wait_object_build(struct buffer *sections, const struct wait_object *object
 	buffer_varint(&fields, object->timer_ns);
 	buffer_put(&fields, object->name, strlen(object->name) + 1);
 	buffer_put(&fields, object->holder, strlen(object->holder) + 1);
-	append(sections, SECTION_OBJECT, &fields);
+	section_append_fields(sections, SECTION_OBJECT, &fields);
 }

@@ -86,6 +86,8 @@ static struct error *leave_whole(struct writer *writer)
 static struct error *start(struct writer *writer)
 {
 	writer->out.swap = writer->meta.swap;
+	/* At once, since a buffer that grew would touch twice as many fresh pages. */
+	buffer_reserve(&writer->out, FLUSH_SIZE + UINT16_MAX);
 	if (writer->options.pipe_mode)
 		TRY(pipe_mode_begin(&writer->meta, writer->options.log, &writer->out));
 	else

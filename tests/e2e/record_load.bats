@@ -89,6 +89,18 @@ threads_in_nanosleep() {
 		'recorded and lost time'
 }
 
+@test "rounds stay short however large the ring, so that readers hold little" {
+	start_recorder -m 64M --off-cpu-thresh 0 --call-graph fp -- "$WORKLOADS/crowd" 50 4000 1
+	kill -STOP "$recorder"
+	wait_until has_ended "$command"
+	kill -CONT "$recorder"
+	wait_for_status "$recorder" 0
+	read -r samples rounds < <(perf report --stats | awk '!seen[$1]++ { count[$1] = $3 }
+		END { print count["SAMPLE"], count["FINISHED_ROUND"] }')
+	((samples > 100000))
+	((rounds >= samples / 16384)) || fail "$samples samples are in $rounds rounds"
+}
+
 @test "a ring too small for stack dumps costs detail, not time" {
 	record -m 1 -- "$WORKLOADS/crowd" 300 3 50000
 	assert_within "$(query '([.waits[].ns] | add) + .lost.ns')" "$(measured crowd_sleep)" \

@@ -69,7 +69,7 @@ static struct error *write_window(struct flight *flight, struct output_file *fil
 	struct record rec;
 
 	TRY(pieces_writer(flight->options.pieces, file, false, &writer));
-	TRY(history_retell(&flight->history, flight->segments.items[0].begin_ns, writer));
+	TRY(history_replay(&flight->history, flight->segments.items[0].begin_ns, writer));
 	ARRAY_FOR_EACH(segment, flight->segments)
 		for (size_t at = 0; record_buffer_next(&segment->records, &at, &rec);)
 			if (rec.type != RECORD_FORGET)
@@ -160,7 +160,7 @@ static struct error *flight_record(struct tool *self, const struct record *rec)
 	}
 	if (note.kind == NOTE_END)
 		flight->end_ns = note.time;
-	return note.kind == NOTE_END || history_is_of_the_whole(rec) ? NULL : keep(flight, rec);
+	return note.kind == NOTE_END || record_is_thread_total(rec) ? NULL : keep(flight, rec);
 }
 
 static struct error *flight_finish(struct tool *self)

@@ -39,7 +39,7 @@ struct error *history_update(struct history *history, const struct record *rec)
 	return standing_notes_update(&history->notes, history->machine, rec);
 }
 
-struct error *history_retell(struct history *history, uint64_t time_ns, struct tool *chain)
+struct error *history_replay(struct history *history, uint64_t time_ns, struct tool *chain)
 {
 	struct record rec;
 	struct note begin;
@@ -69,7 +69,7 @@ void history_release(struct history *history)
 	machine_free(history->machine);
 }
 
-bool history_is_of_the_whole(const struct record *rec)
+bool record_is_thread_total(const struct record *rec)
 {
 	struct note note;
 

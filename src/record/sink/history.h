@@ -15,8 +15,8 @@ struct history {
 
 struct error *history_update(struct history *history, const struct record *rec);
 /* Gives the chain all that, as the start of a recording that begins at time_ns. */
-struct error *history_retell(struct history *history, uint64_t time_ns, struct tool *chain);
+struct error *history_replay(struct history *history, uint64_t time_ns, struct tool *chain);
 void history_release(struct history *history);
 
 /* A thread's totals are for the whole recording, and would be wrong in a part of it. */
-bool history_is_of_the_whole(const struct record *rec);
+bool record_is_thread_total(const struct record *rec);

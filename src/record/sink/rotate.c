@@ -76,7 +76,7 @@ static struct error *open_piece(struct rotation *rotation)
 	TRY(close_piece(rotation));
 	TRY(output_file_open_beside(rotation->options.first, "", OUTPUT_KEEP_OLD, &file));
 	TRY(pieces_writer(pieces, file, true, &writer));
-	TRY(history_retell(&rotation->history, rotation->written_ns, writer));
+	TRY(history_replay(&rotation->history, rotation->written_ns, writer));
 	rotation->unwritten.time = rotation->now_ns;
 	if (rotation->unwritten.loss.samples)
 		TRY(pass_note(writer, rotation->history.event, &rotation->unwritten));
@@ -133,7 +133,7 @@ static struct error *rotate_record(struct tool *self, const struct record *rec)
 	struct rotation *rotation = container_of(self, struct rotation, tool);
 	bool was_writing = rotation->writer, cuts = rec->type == RECORD_CHECKPOINT;
 
-	if (rec->type == RECORD_FORGET || history_is_of_the_whole(rec))
+	if (rec->type == RECORD_FORGET || record_is_thread_total(rec))
 		return NULL;
 	rotation->now_ns = cuts ? rec->time : MAX(rotation->now_ns, rec->time);
 	/* After a cut, the tools are about to be told to forget. */
