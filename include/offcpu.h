@@ -93,7 +93,7 @@ struct offcpu_wait {
 	const char *const *stack;	      /* functions, root first */
 	size_t depth, user_depth;	      /* those from user_depth on are the kernel's */
 	const char *woken_by; /* the thread, "[timer]" or the like that ended most of it; or NULL */
-	bool idle;	      /* by the rule of `offcpu-rec report` */
+	bool idle;	      /* as in `offcpu-rec report`; from offcpu_stop, by its stack alone */
 	const char *phase;    /* that held most of each wait, or NULL */
 };
 

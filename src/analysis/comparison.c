@@ -1,7 +1,5 @@
 #include "analysis/comparison.h"
 
-#include "analysis/match_key.h"
-
 static void add_wait(struct change_side *side, const struct profile_wait *wait)
 {
 	side->ns += wait->ns;
@@ -11,9 +9,9 @@ static void add_wait(struct change_side *side, const struct profile_wait *wait)
 		side->heaviest = wait;
 }
 
-static struct error *add_profile(struct comparison *comparison, struct match_basis basis,
-				 const struct profile *profile, bool after)
+static struct error *add_profile(struct comparison *comparison, bool after)
 {
+	const struct profile *profile = after ? comparison->after : comparison->before;
 	AUTO_BUFFER struct buffer key = { 0 };
 
 	ARRAY_FOR_EACH(each, profile->waits) {
@@ -21,7 +19,7 @@ static struct error *add_profile(struct comparison *comparison, struct match_bas
 		const struct activity what = activity_of_wait(wait);
 		bool added;
 
-		match_key(&key, basis, MATCH_STACK, &what);
+		match_key(&key, comparison->basis, MATCH_STACK, &what);
 		buffer_u8(&key, wait->bystander);
 		TRY(buffer_check(&key));
 
@@ -60,10 +58,12 @@ struct error *comparison_build(struct comparison *comparison, const struct run *
 	const struct match_basis basis =
 		match_basis_of((const struct profile *[]){ before->profile, after->profile }, 2);
 
-	*comparison = (struct comparison){ .before = before->profile, .after = after->profile };
+	*comparison = (struct comparison){ .before = before->profile,
+					   .after = after->profile,
+					   .basis = basis };
 	TRY(path_change_find(&comparison->path, before, after));
-	TRY(add_profile(comparison, basis, before->profile, false));
-	TRY(add_profile(comparison, basis, after->profile, true));
+	TRY(add_profile(comparison, false));
+	TRY(add_profile(comparison, true));
 	ARRAY_SORT(comparison->changes, compare_changes);
 	return NULL;
 }

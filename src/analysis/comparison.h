@@ -1,6 +1,7 @@
 /* Two runs side by side, matched by stable names, for `diff`. */
 #pragma once
 
+#include "analysis/match_key.h"
 #include "analysis/path_change.h"
 
 struct change_side {
@@ -23,6 +24,7 @@ struct change {
 
 struct comparison {
 	const struct profile *before, *after;
+	struct match_basis basis;
 	struct path_change path;
 	ARRAY(struct change *) changes; /* from most grown to most shrunk */
 	struct table by_names;

@@ -1,6 +1,6 @@
 #include "analysis/digest.h"
 
-#include "profile/grouping.h"
+#include "profile/stable_name.h"
 
 #define ROWS_FOR_EACH_SECTION 2
 #define SLIGHT_PART 200 /* of a section: a row this small is listed only on request */
@@ -88,16 +88,50 @@ static struct error *add_wakers(struct table *sums, struct row *row,
 	return NULL;
 }
 
+static void put_text(struct buffer *key, const char *text)
+{
+	buffer_put(key, text ?: "", strlen(text ?: "") + 1);
+}
+
+static void put_place(struct buffer *key, const struct profile_stack *stack, bool running)
+{
+	const struct profile_frame *site = stack->site;
+
+	if (!running) {
+		put_text(key, site ? site->name : NULL);
+		put_text(key, stack->source);
+	} else if (site) {
+		/* Running time is spread over many lines, and addresses without a name. */
+		put_text(key, site->named || !site->file ? site->name : site->file->path);
+	} else if (stack->depth) {
+		put_text(key, stack->frames[stack->depth - 1]->name);
+	}
+}
+
+static void make_key(struct buffer *key, const struct profile_wait *wait)
+{
+	/* For a moment after its exec, a process has its name but no label. */
+	bool has_group = wait->command && wait->command->group != wait->comm;
+
+	buffer_clear(key);
+	buffer_u8(key, (uint8_t)section_of(wait));
+	buffer_u8(key, (uint8_t)wait->reason);
+	put_text(key, wait->host);
+	stable_thread_name(key, wait->comm);
+	buffer_u8(key, 0);
+	put_text(key, has_group ? wait->command->group : NULL);
+	put_text(key, wait->test);
+	if (reason_has_place(wait->reason))
+		put_place(key, wait->stack, wait->reason == REASON_CPU);
+}
+
 static struct error *add_wait(struct digest *digest, struct table *sums, struct buffer *key,
 			      const struct profile_wait *wait)
 {
-	enum section which = section_of(wait);
-	struct digest_section *section = &digest->sections[which];
+	struct digest_section *section = &digest->sections[section_of(wait)];
 	bool added;
 
-	buffer_clear(key);
-	buffer_printf(key, "%d %s\n", which, wait->host);
-	grouping_key(key, grouped_wait(wait));
+	make_key(key, wait);
 	TRY(buffer_check(key));
 
 	struct row *row = table_intern(&digest->rows, key->data, key->size, sizeof(*row), &added);
@@ -117,6 +151,8 @@ static struct error *add_wait(struct digest *digest, struct table *sums, struct 
 	section->runqueue_ns += wait->runqueue_ns;
 	if (wait->command)
 		TRY(add_part(sums, &row->label, wait->command->label, wait->ns));
+	if (wait->call)
+		TRY(add_part(sums, &row->call, wait->call, wait->ns));
 	ARRAY_FOR_EACH(share, wait->objects)
 		TRY(add_object(sums, row, share));
 	return add_wakers(sums, row, wait);

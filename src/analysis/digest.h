@@ -20,11 +20,11 @@ struct row_part {
 	size_t among;
 };
 
-/* The waits of one host that grouping.h makes one. */
+/* The waits of one host, test, reason and line. Like commands, and a pool's threads, share one. */
 struct row {
 	const struct profile_wait *wait; /* the largest of them */
 	uint64_t ns, runqueue_ns, count, longest_ns;
-	struct row_part label;
+	struct row_part label, call;
 	ARRAY(struct object_share) objects; /* largest first; only their time is summed */
 	bool several_comms;		    /* which differ in their numbers */
 	/* Of the name and call site that ended the most of their time; or NULL. */

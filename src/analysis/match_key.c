@@ -95,9 +95,14 @@ void match_key(struct buffer *key, struct match_basis basis, enum match_level le
 	buffer_printf(key, "%s", basis.same_reasons && what->test ? what->test : "");
 }
 
+const char *match_key_site(const void *key)
+{
+	return (const char *)key + 2; /* after the level and the reason */
+}
+
 struct match_parts match_key_parts(const char *key)
 {
-	const char *site = key + 2, *comm = strchr(site, 0) + 1;
+	const char *site = match_key_site(key), *comm = strchr(site, 0) + 1;
 
 	return (struct match_parts){ site, comm, strchr(comm, 0) + 1 };
 }

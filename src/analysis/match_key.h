@@ -30,3 +30,5 @@ struct match_parts {
 void match_key(struct buffer *key, struct match_basis basis, enum match_level level,
 	       const struct activity *what);
 struct match_parts match_key_parts(const char *key);
+/* Of a key of any level; "" where there is none. */
+const char *match_key_site(const void *key);

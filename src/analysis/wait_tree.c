@@ -51,8 +51,8 @@ static struct error *add_node(struct builder *builder, struct wait_node *parent,
 	(*out)->parent = parent;
 	(*out)->level = level;
 	if (parent)
-		(*out)->site = level == MATCH_SITE ? (const char *)table_key(*out, NULL) + 2
-						   : parent->site;
+		(*out)->site =
+			level == MATCH_SITE ? match_key_site(table_key(*out, NULL)) : parent->site;
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
 /* offcpu_read and offcpu_inject. */
+#include "analysis/idle.h"
 #include "library/bridge.h"
 #include "library/user_tool.h"
 #include "library/waits.h"
@@ -24,6 +25,7 @@ static struct error *read_waits(const char *path, const struct offcpu_file_optio
 	TRY(take_options(given, &options, &log));
 	TRY(profile_load(&path, 1,
 			 &(struct profile_options){ .by_thread = true,
+						    .judge_idle = idle_judge,
 						    .symfs = options.symfs,
 						    .cache_dir = options.buildid_dir,
 						    .log = &log.log },

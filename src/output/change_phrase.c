@@ -73,5 +73,18 @@ void phrase_path_change(struct buffer *out, const struct path_change *change)
 		phrase_step_change(out, step);
 		covered_ns += (uint64_t)step_ns;
 	}
+
+	/* Else the steps would seem not to add up. */
+	if (covered_ns > ns + ns / 2) {
+		const struct step_change *other =
+			change->steps.items[longer ? change->steps.count - 1 : 0];
+		int64_t other_ns = longer ? -step_change_ns(other) : step_change_ns(other);
+
+		if (other_ns > 0) {
+			buffer_printf(out, "; but %s %s ", duration_text((uint64_t)other_ns).text,
+				      longer ? "less" : "more");
+			phrase_step_change(out, other);
+		}
+	}
 	buffer_printf(out, ".");
 }

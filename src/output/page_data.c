@@ -1,7 +1,6 @@
 #include "output/page_data.h"
 
 #include "output/phrase.h"
-#include "profile/grouping.h"
 #include "profile/site.h"
 #include "profile/stable_name.h"
 
@@ -159,9 +158,25 @@ void page_data_put_wait(struct page_words *words, const struct profile_wait *wai
 	}
 }
 
+/* As `diff` matches waits, so that a row keeps its place when its line or its address moves. */
+static void put_matched_place(struct page_words *words, struct match_basis basis,
+			      const struct profile_wait *wait)
+{
+	const struct activity what = activity_of_wait(wait);
+	bool has_group = basis.labels && wait->command && wait->command->group != wait->comm;
+	AUTO_BUFFER struct buffer key = { 0 };
+
+	match_key(&key, basis, MATCH_SITE, &what);
+	page_put_word(words, key.failed ? NULL : match_key_site(key.data));
+	stable_thread_name(&key, wait->comm);
+	buffer_printf(&key, "\n%d\n%s\n%s", wait->bystander, has_group ? wait->command->group : "",
+		      basis.same_reasons && wait->test ? wait->test : "");
+	page_put_key(words, &key);
+}
+
 /* The rows of the text report. */
 static struct error *put_rows_and_waits(struct page_words *words, const struct profile *profile,
-					bool stable)
+					const struct comparison *diff)
 {
 	AUTO_BUFFER struct buffer phrase = { 0 };
 	AUTO_DIGEST struct digest digest;
@@ -172,20 +187,22 @@ static struct error *put_rows_and_waits(struct page_words *words, const struct p
 	buffer_clear(&phrase);
 	json_array(words->json, "rows");
 	TABLE_FOR_EACH(struct row, row, &digest.rows) {
-		buffer_u8(&phrase, row->wait->bystander);
-		grouping_key(&phrase, grouped_wait(row->wait));
-		page_put_key(words, &phrase);
 		phrase_row_name(&phrase, &digest, row);
 		if (row->wait->test)
 			buffer_printf(&phrase, ", for %s", row->wait->test);
 		page_put_phrase(words, &phrase);
-		phrase_row_place(&phrase, row, 0);
-		page_put_phrase(words, &phrase);
+		if (diff) {
+			put_matched_place(words, diff->basis, row->wait);
+		} else {
+			phrase_row_place(&phrase, row, 0);
+			page_put_phrase(words, &phrase);
+			json_number(words->json, NULL, row->index);
+		}
 	}
 	json_array_end(words->json);
 	json_array(words->json, "waits");
 	ARRAY_FOR_EACH(wait, profile->waits)
-		page_data_put_wait(words, *wait, digest.row_of[(*wait)->index]->index, stable);
+		page_data_put_wait(words, *wait, digest.row_of[(*wait)->index]->index, diff);
 	json_array_end(words->json);
 	return NULL;
 }
@@ -270,7 +287,7 @@ static uint64_t counted_running_ns(const struct profile *profile)
 }
 
 struct error *page_data_put_run(struct page_words *words, const struct profile *profile,
-				bool in_diff)
+				const struct comparison *diff)
 {
 	struct json *json = words->json;
 
@@ -278,10 +295,10 @@ struct error *page_data_put_run(struct page_words *words, const struct profile *
 	json_number(json, "cpus",
 		    profile->sources.count == 1 ? profile->sources.items[0]->cpus.allowed : 0);
 	json_number(json, "running", counted_running_ns(profile));
-	TRY(put_frames(json, profile, in_diff));
+	TRY(put_frames(json, profile, diff));
 	TRY(put_stacks(words, profile));
-	TRY(put_rows_and_waits(words, profile, in_diff));
-	put_timeline(words, profile, in_diff);
+	TRY(put_rows_and_waits(words, profile, diff));
+	put_timeline(words, profile, diff);
 	json_array(json, "phases");
 	if (profile->sources.count == 1)
 		put_phases(words, profile->sources.items[0]);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "profile/grouping.h"
 #include "profile/object_folder.h"
 #include "profile/stable_name.h"
 
@@ -176,17 +175,20 @@ void phrase_row_subject(struct buffer *out, const struct row *row, const char *s
 {
 	const struct profile_wait *wait = row->wait;
 	const struct profile_frame *site = wait->stack->site;
+	const char *call = row->call.name;
 	/* Beside a site without a name, the place already has the call. */
-	bool has_call = wait->call && site && site->named && site->name != wait->call &&
-			reason_has_place(wait->reason) &&
-			strcmp(wait->call, reason_name(wait->reason)) != 0;
+	bool has_call = call && site && site->named && site->name != call &&
+			reason_has_place(wait->reason) && strcmp(call, "syscall") != 0 &&
+			strcmp(call, reason_name(wait->reason)) != 0;
 	bool has_objects = row->objects.count > 1 ||
 			   (row->objects.count && strcmp(row->objects.items[0].object->name,
 							 reason_name(wait->reason)) != 0);
 	size_t start = out->size;
 
 	if (has_call)
-		buffer_printf(out, "%s", wait->call);
+		buffer_printf(out, "%s", call);
+	if (has_call && row->call.among > 1)
+		buffer_printf(out, " (%s) and other calls", share_text(row->call.ns, row->ns).text);
 	if (has_objects) {
 		buffer_printf(out, "%son ", has_call ? " " : "");
 		phrase_objects(out, row);

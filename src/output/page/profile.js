@@ -264,7 +264,7 @@ export class Profile {
     /** @type {{key: number, name: string, place: string}[]} */
     const rows = [];
     for (const numbers = new Numbers(run.rows, this.words); numbers.more;) {
-      rows.push({ key: numbers.next(), name: numbers.word(), place: numbers.word() });
+      rows.push({ name: numbers.word(), place: numbers.word(), key: numbers.next() });
     }
     /** @type {Group[]} */
     const groups = [];
