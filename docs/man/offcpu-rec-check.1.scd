@@ -11,9 +11,9 @@ offcpu-rec-check - fail when a recording waits longer than it may
 
 # DESCRIPTION
 
-A gate for CI. It holds a recording to budgets, or to earlier recordings of the same work, and names
-the step that broke the limit. A pattern that matches nothing is warned of. Where the recording
-cannot tell, it does not pass.
+A gate for CI. It compares a recording with fixed limits (budgets) or with earlier recordings of the
+same work (baselines), and names the wait that is too long. A pattern that matches nothing passes
+with a warning. A recording too incomplete to judge does not pass.
 
 ; examples
 

@@ -10,7 +10,7 @@ offcpu-rec-diff - show which waits grew and which shrank between two recordings
 
 # DESCRIPTION
 
-Says which steps of the critical path changed the wall time, and then which waits grew and shrank.
+Says which steps of *offcpu-rec-why*(1) changed the wall time, and then which waits grew and shrank.
 They are matched by the names of commands, tests and functions, so folders, lines, pids and a rebuild
 do not matter.
 

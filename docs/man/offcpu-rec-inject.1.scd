@@ -17,7 +17,7 @@ none of them concerns come through unchanged.
 The first form is a drop-in for *perf-inject*(1), and filters standard input to standard output. The
 second reads _perf.data_ by default, and without *-o* replaces its input, atomically.
 
-Where the file on this machine is provably not the recorded one, it gets no id, and is named.
+A file on this machine that is not the one that ran gets no id, and a warning.
 
 ; examples
 

@@ -10,7 +10,7 @@ offcpu-rec-report - show where the threads of a recording waited
 
 # DESCRIPTION
 
-Lists the waits that matter, each with its reason, time, call site and waker. Idle waits, such as a
+Lists all waits, each with its reason, time, stack and who ended it. Idle waits, such as a
 parked thread pool's, are set apart in *text* and *markdown*. The exports hold all recorded time.
 
 It also reads CPU profiles and off-CPU recordings that *perf-record*(1) made.

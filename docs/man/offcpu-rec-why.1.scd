@@ -10,10 +10,9 @@ offcpu-rec-why - show the chain of waits and work that set a command's wall time
 
 # DESCRIPTION
 
-Goes back from the command's end through wakers, forks and exits. Work that ran beside this
-critical path and held nothing up is left out, so the steps add up to the wall time. Running time
-has the reason *cpu*, and time that cannot be traced to a cause is *unexplained*. A time marked
-with *~* is estimated from sampled waits.
+Lists the critical path: the chain of steps, each a wait or a stretch of work, that set the wall time.
+Work that held nothing up is left out, so the steps add up to the wall time. Read *<* as "called by"
+and *>* as "started". A time marked with *~* is estimated from a sample of short waits.
 
 Each large step says how much sooner the command would end without it. That comes from a replay of
 the job on the CPUs that it had, as do the answers to *--faster* and *--cpus*. Where the replay

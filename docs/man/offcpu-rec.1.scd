@@ -14,15 +14,15 @@ offcpu-rec - record where programs wait, for how long, and who makes them wait
 
 A program can be slow while its CPUs sit idle. *offcpu-rec* records the time that its threads spend
 off CPU, blocked or waiting for their turn, with the whole stack of each wait and the thread that
-ended it. The recording is a _perf.data_ file that *perf*(1) reads too.
+ended it, and says which of them made the program slow. The recording is a _perf.data_ file that
+*perf*(1) reads too.
 
 With no subcommand it records. Only recording needs root.
 
 # EXAMPLES
 
 ```
-sudo offcpu-rec -- make test
-offcpu-rec report
+offcpu-rec --sudo -- make test
 offcpu-rec why
 offcpu-rec report -o waits.html
 ```
