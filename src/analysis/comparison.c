@@ -23,17 +23,17 @@ static struct error *add_profile(struct comparison *comparison, bool after)
 		buffer_u8(&key, wait->bystander);
 		TRY(buffer_check(&key));
 
-		struct change *change = table_intern(&comparison->by_names, key.data, key.size,
-						     sizeof(*change), &added);
+		struct wait_change *change = table_intern(&comparison->by_names, key.data, key.size,
+							  sizeof(*change), &added);
 		if (!change || (added && !ARRAY_PUSH(comparison->changes, change)))
 			return error_no_memory();
 
 		struct match_parts parts = match_key_parts(table_key(change, NULL));
 		if (added)
-			*change = (struct change){ .comm = wait->comm,
-						   .bystander = wait->bystander,
-						   .site = parts.site,
-						   .frames = parts.frames };
+			*change = (struct wait_change){ .comm = wait->comm,
+							.bystander = wait->bystander,
+							.site = parts.site,
+							.frames = parts.frames };
 		else if (strcmp(change->comm, wait->comm) != 0)
 			change->comm = parts.comm;
 		change->reason = wait->reason;
@@ -44,8 +44,8 @@ static struct error *add_profile(struct comparison *comparison, bool after)
 
 static int compare_changes(const void *left, const void *right)
 {
-	const struct change *a = *(const struct change *const *)left;
-	const struct change *b = *(const struct change *const *)right;
+	const struct wait_change *a = *(const struct wait_change *const *)left;
+	const struct wait_change *b = *(const struct wait_change *const *)right;
 
 	if (change_ns(a) != change_ns(b))
 		return COMPARE(change_ns(b), change_ns(a));
@@ -75,7 +75,7 @@ void comparison_release(struct comparison *comparison)
 	table_release(&comparison->by_names);
 }
 
-bool change_is_idle(const struct change *change)
+bool change_is_idle(const struct wait_change *change)
 {
 	const struct change_side *side = change->after.heaviest ? &change->after : &change->before;
 

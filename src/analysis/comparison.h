@@ -13,7 +13,7 @@ struct change_side {
  * The waits of one thread name, reason and user stack. The reason stands for the kernel's frames,
  * which differ between machines, and a thread that is merely runnable has no stack worth matching.
  */
-struct change {
+struct wait_change {
 	const char *comm; /* as recorded, or its stable form where there were several */
 	enum reason reason;
 	bool bystander;
@@ -26,7 +26,7 @@ struct comparison {
 	const struct profile *before, *after;
 	struct match_basis basis;
 	struct path_change path;
-	ARRAY(struct change *) changes; /* from most grown to most shrunk */
+	ARRAY(struct wait_change *) changes; /* from most grown to most shrunk */
 	struct table by_names;
 };
 
@@ -36,15 +36,15 @@ struct error *comparison_build(struct comparison *comparison, const struct run *
 void comparison_release(struct comparison *comparison);
 
 /* Whether most of its time is idle in the later run that has any. */
-bool change_is_idle(const struct change *change);
+bool change_is_idle(const struct wait_change *change);
 
-static inline int64_t change_ns(const struct change *change)
+static inline int64_t change_ns(const struct wait_change *change)
 {
 	return (int64_t)(change->after.ns - change->before.ns);
 }
 
 /* A wait that stands for the change, with its whole stack as recorded. */
-static inline const struct profile_wait *change_example(const struct change *change)
+static inline const struct profile_wait *change_example(const struct wait_change *change)
 {
 	return change->after.heaviest ? change->after.heaviest : change->before.heaviest;
 }

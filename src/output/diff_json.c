@@ -18,7 +18,7 @@ static void put_run(struct json *json, const char *key, const struct profile *pr
 	json_object_end(json);
 }
 
-static void put_change(struct json *json, const struct change *change)
+static void put_change(struct json *json, const struct wait_change *change)
 {
 	json_object(json, NULL);
 	json_string(json, "comm", change->comm);

@@ -29,14 +29,14 @@ enum {
 struct list {
 	const char *title, *head;
 	size_t default_rows;
-	ARRAY(const struct change *) rows; /* largest first */
+	ARRAY(const struct wait_change *) rows; /* largest first */
 	size_t rest;
 	int64_t rest_ns;
 };
 
 struct tables {
 	const struct comparison *comparison;
-	ARRAY(const struct change *) by_size;
+	ARRAY(const struct wait_change *) by_size;
 	ARRAY(const struct step_change *) steps; /* from most grown to most shrunk */
 	struct total totals[1 + SECTION_COUNT];
 	struct list lists[LIST_COUNT];
@@ -52,7 +52,7 @@ static void tables_release(struct tables *tables)
 	buffer_release(&tables->cell);
 }
 
-static enum section section_of(const struct change *change)
+static enum section section_of(const struct wait_change *change)
 {
 	if (change_is_idle(change))
 		return SECTION_IDLE;
@@ -63,8 +63,8 @@ static enum section section_of(const struct change *change)
 
 static int compare_sizes(const void *left, const void *right)
 {
-	const struct change *a = *(const struct change *const *)left;
-	const struct change *b = *(const struct change *const *)right;
+	const struct wait_change *a = *(const struct wait_change *const *)left;
+	const struct wait_change *b = *(const struct wait_change *const *)right;
 
 	return COMPARE(llabs(change_ns(b)), llabs(change_ns(a)))
 		       ?: COMPARE(change_example(a)->index, change_example(b)->index);
@@ -76,7 +76,7 @@ static struct error *fill_lists(struct tables *tables, size_t rows)
 	int64_t least_ns = 0;
 
 	ARRAY_FOR_EACH(each, tables->by_size) {
-		const struct change *change = *each;
+		const struct wait_change *change = *each;
 		int64_t ns = change_ns(change);
 		size_t which = change->bystander ? LIST_OTHERS : ns > 0 ? LIST_GREW : LIST_SHRANK;
 		struct list *list = &tables->lists[which];
@@ -153,7 +153,7 @@ static struct short_text side_text(const struct change_side *side)
 	return side->heaviest ? duration_text(side->ns) : (struct short_text){ "-" };
 }
 
-static struct short_text counts_text(const struct change *change)
+static struct short_text counts_text(const struct wait_change *change)
 {
 	struct short_text out;
 
@@ -163,7 +163,7 @@ static struct short_text counts_text(const struct change *change)
 }
 
 /* Drops callers to fit, and cuts no name. */
-static const char *place_of(struct tables *tables, const struct change *change, size_t room)
+static const char *place_of(struct tables *tables, const struct wait_change *change, size_t room)
 {
 	for (size_t callers = CALLERS;; callers--) {
 		tables->cell.size = 0;
@@ -213,7 +213,7 @@ static void write_text_list(struct tables *tables, const struct list *list,
 		      options->color ? "\033[1m" : "", list->head, "BEFORE", "AFTER", "COUNT",
 		      (int)reason_width, "REASON", (int)thread_width, "THREAD", plain);
 	ARRAY_FOR_EACH(row, list->rows) {
-		const struct change *change = *row;
+		const struct wait_change *change = *row;
 		const char *place = place_of(tables, change, room);
 		const char *color = change_ns(change) > 0 ? "\033[31m" : "\033[32m";
 
@@ -325,7 +325,7 @@ static void write_markdown_list(struct tables *tables, const struct list *list, 
 	      "|--:|--:|--:|--:|---|---|---|\n",
 	      out);
 	ARRAY_FOR_EACH(row, list->rows) {
-		const struct change *change = *row;
+		const struct wait_change *change = *row;
 
 		fprintf(out, "| %s | %s | %s | %s | %s | ", change_text(change_ns(change)).text,
 			side_text(&change->before).text, side_text(&change->after).text,
