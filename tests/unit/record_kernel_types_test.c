@@ -6,6 +6,8 @@
 
 #include <cmocka.h>
 
+#include "base/copy.h"
+#include "base/staged_file.h"
 #include "record/host/kernel_types.h"
 
 static struct kernel_types ours;
@@ -14,7 +16,7 @@ static struct btf *theirs;
 static int read_both(UNUSED void **state)
 {
 	theirs = btf__parse_raw(KERNEL_BTF_PATH);
-	return theirs && kernel_types_open(&ours);
+	return theirs && kernel_types_open(&ours, KERNEL_BTF_PATH);
 }
 
 static int release_both(UNUSED void **state)
@@ -75,11 +77,54 @@ static void a_selection_has_a_named_type_whole_but_not_what_it_points_to(UNUSED 
 	btf__free(program);
 }
 
+/* A type of the kind after the last that we know, with two members, and then a typedef. */
+static struct error *open_with_new_kind(bool lists_tails, struct kernel_types *types)
+{
+	const uint32_t new_kind = BTF_KIND_ENUM64 + 1;
+	struct {
+		uint16_t magic, version;
+		uint32_t header_size, type_offset, type_size, name_offset, name_size;
+		uint32_t tail_offset, tail_size;
+		struct btf_type new_type;
+		uint32_t once, members[2][2];
+		struct btf_type next_type;
+		struct btf_tail tails[BTF_KIND_ENUM64 + 2];
+		char names[8];
+	} file = { .magic = BTF_MAGIC,
+		   .header_size = 32,
+		   .type_size = 44,
+		   .name_offset = 44 + sizeof(file.tails),
+		   .name_size = sizeof(file.names),
+		   .tail_offset = 44,
+		   .tail_size = lists_tails ? sizeof(file.tails) : 0,
+		   .new_type.info = new_kind << 24 | 2,
+		   .next_type = { .name_off = 1, .info = BTF_KIND_TYPEDEF << 24 },
+		   .tails[BTF_KIND_ENUM64 + 1] = { .once = 4, .each = 8 },
+		   .names = "\0next" };
+	AUTO_CLOSE int fd = -1;
+
+	TRY(memory_file_new(&file, sizeof(file), &fd));
+	return kernel_types_open(types, fd_path(fd).text);
+}
+
+static void a_new_kind_is_stepped_over_where_the_file_gives_its_size(UNUSED void **state)
+{
+	AUTO_KERNEL_TYPES struct kernel_types listed = { 0 };
+	AUTO_KERNEL_TYPES struct kernel_types unlisted = { 0 };
+	AUTO(error_free) struct error *err = open_with_new_kind(false, &unlisted);
+
+	assert_non_null(err);
+	assert_non_null(strstr(err->message, "too new"));
+	assert_null(open_with_new_kind(true, &listed));
+	assert_int_equal(kernel_types_find(&listed, BTF_KIND_TYPEDEF, "next"), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_gives_the_kernels_id),
 		cmocka_unit_test(a_selection_has_a_named_type_whole_but_not_what_it_points_to),
+		cmocka_unit_test(a_new_kind_is_stepped_over_where_the_file_gives_its_size),
 	};
 
 	return cmocka_run_group_tests(tests, read_both, release_both);

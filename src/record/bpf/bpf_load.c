@@ -102,7 +102,7 @@ static struct error *give_kernel_types(struct bpf_object *object, int types_fd)
 	AUTO_KERNEL_TYPES struct kernel_types types = { 0 };
 	AUTO_BUFFER struct buffer selection = { 0 };
 
-	TRY(kernel_types_open(&types));
+	TRY(kernel_types_open(&types, KERNEL_BTF_PATH));
 	TRY(sections_find_targets(object, &types));
 	if (types_fd < 0)
 		return NULL;

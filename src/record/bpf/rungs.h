@@ -14,7 +14,7 @@ enum resume_rung {
 	RESUME_END,
 };
 
-/* Where a thread's time stamp is kept. */
+/* Where a thread's state is kept once its seat is taken. */
 enum state_rung {
 	STATE_BEST,
 	STATE_TASK_STORAGE,

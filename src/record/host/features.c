@@ -94,7 +94,7 @@ static int probe_fentry(struct kernel_features *features)
 		return ENOTSUP;
 
 	AUTO_KERNEL_TYPES struct kernel_types types = { 0 };
-	AUTO(error_free) struct error *err = kernel_types_open(&types);
+	AUTO(error_free) struct error *err = kernel_types_open(&types, KERNEL_BTF_PATH);
 	if (err)
 		return err->os_code ?: EINVAL;
 

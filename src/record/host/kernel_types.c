@@ -10,11 +10,9 @@
 #include "base/units.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
+#define SHORTEST_HEADER_SIZE 24
 
-/* What follows a type's head: once, and for each of its members. */
-static const struct {
-	uint8_t once, each;
-} tails[] = {
+static const struct btf_tail known_tails[BTF_KINDS] = {
 	[BTF_KIND_INT] = { .once = sizeof(uint32_t) },
 	[BTF_KIND_ARRAY] = { .once = sizeof(struct btf_array) },
 	[BTF_KIND_STRUCT] = { .each = sizeof(struct btf_member) },
@@ -27,22 +25,43 @@ static const struct {
 	[BTF_KIND_ENUM64] = { .each = sizeof(struct btf_enum64) },
 };
 
-static size_t tail_size(const struct btf_type *type)
+static size_t tail_size(const struct kernel_types *types, const struct btf_type *type)
 {
-	return tails[btf_kind(type)].once + (size_t)tails[btf_kind(type)].each * btf_vlen(type);
+	struct btf_tail tail = types->tails[btf_kind(type)];
+
+	return tail.once + (size_t)tail.each * btf_vlen(type);
 }
 
-static struct error *map_or_read(struct kernel_types *types)
+/* A longer header points to the tails of all kinds, so that a new one can be stepped over. */
+static size_t read_tails(struct kernel_types *types, struct cursor file, uint32_t header_size)
 {
-	AUTO_CLOSE int fd = open(KERNEL_BTF_PATH, O_RDONLY | O_CLOEXEC);
+	size_t count = BTF_KIND_ENUM64 + 1;
+
+	memcpy(types->tails, known_tails, sizeof(known_tails));
+	if (header_size < SHORTEST_HEADER_SIZE + 2 * sizeof(uint32_t))
+		return count;
+	cursor_seek(&file, SHORTEST_HEADER_SIZE);
+
+	uint64_t offset = cursor_u32(&file), listed = cursor_u32(&file) / sizeof(struct btf_tail);
+	cursor_seek(&file, header_size + offset);
+
+	const struct btf_tail *tails = cursor_take(&file, listed * sizeof(*tails));
+	for (; tails && count < MIN(listed, BTF_KINDS); count++)
+		types->tails[count] = tails[count];
+	return count;
+}
+
+static struct error *map_or_read(struct kernel_types *types, const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return error_os(errno, "cannot read %s", KERNEL_BTF_PATH);
+		return error_os(errno, "cannot read %s", path);
 
 	void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (data == MAP_FAILED)
-		return read_file(KERNEL_BTF_PATH, MAX_FILE_SIZE, &types->file);
+		return read_file(path, MAX_FILE_SIZE, &types->file);
 	types->file = (struct buffer){ .data = data, .size = (size_t)status.st_size };
 	types->is_mapped = true;
 	return NULL;
@@ -54,15 +73,16 @@ static struct error *add_type(struct kernel_types *types, size_t offset, uint8_t
 	return ARRAY_PUSH(types->offsets, offset) ? buffer_check(&types->kinds) : error_no_memory();
 }
 
-struct error *kernel_types_open(struct kernel_types *types)
+struct error *kernel_types_open(struct kernel_types *types, const char *path)
 {
-	TRY(map_or_read(types));
+	TRY(map_or_read(types, path));
 
 	struct cursor file = cursor_over(types->file.data, types->file.size, false);
 	const struct btf_header *header = cursor_take(&file, sizeof(*header));
 	if (!header || header->magic != BTF_MAGIC)
-		return error_new("%s is not BTF", KERNEL_BTF_PATH);
+		return error_new("%s is not BTF", path);
 
+	size_t kind_count = read_tails(types, file, header->hdr_len);
 	cursor_seek(&file, (uint64_t)header->hdr_len + header->str_off);
 	types->names = cursor_take(&file, header->str_len);
 	types->names_size = header->str_len;
@@ -72,13 +92,14 @@ struct error *kernel_types_open(struct kernel_types *types)
 		size_t offset = file.at;
 		const struct btf_type *type = cursor_take(&file, sizeof(*type));
 
-		if (!type || btf_kind(type) >= COUNT_OF(tails))
-			return error_new("%s has a kind of type that is too new", KERNEL_BTF_PATH);
-		cursor_take(&file, tail_size(type));
+		if (!type || btf_kind(type) >= kind_count)
+			return error_new("%s has a kind of type that is too new; update offcpu-rec",
+					 path);
+		cursor_take(&file, tail_size(types, type));
 		TRY(add_type(types, offset, btf_kind(type)));
 	}
 	if (file.overrun || !types->names_size || types->names[types->names_size - 1])
-		return error_new("%s is cut short", KERNEL_BTF_PATH);
+		return error_new("%s is cut short", path);
 	return NULL;
 }
 
@@ -154,7 +175,8 @@ static void copy_name(struct selection *selection, uint32_t *offset)
 
 static struct error *copy_type(struct selection *selection, const struct btf_type *old)
 {
-	size_t size = sizeof(*old) + tail_size(old), member_size = tails[btf_kind(old)].each;
+	size_t size = sizeof(*old) + tail_size(selection->kernel, old);
+	size_t member_size = known_tails[btf_kind(old)].each;
 	struct btf_type *type = buffer_extend(&selection->types, size);
 	if (!type)
 		return error_no_memory();

@@ -11,18 +11,27 @@
 
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
+#define BTF_KINDS 32
+
+/* The bytes that follow a type's head, as a BTF file lists them: once, and for each member. */
+struct btf_tail {
+	uint8_t once, each;
+	uint16_t unused;
+};
+
 /* Zeroed is empty. */
 struct kernel_types {
 	struct buffer file;
 	bool is_mapped; /* Linux 6.16 can; then `file` does not own its data */
 	const char *names;
 	size_t names_size;
+	struct btf_tail tails[BTF_KINDS];
 	/* By id, so the first of each stands for void. The kinds are apart for a quick search. */
 	ARRAY(uint32_t) offsets;
 	struct buffer kinds;
 };
 
-struct error *kernel_types_open(struct kernel_types *types);
+struct error *kernel_types_open(struct kernel_types *types, const char *path);
 void kernel_types_release(struct kernel_types *types);
 
 #define AUTO_KERNEL_TYPES __attribute__((cleanup(kernel_types_release)))
