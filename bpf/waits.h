@@ -109,7 +109,7 @@ static __noinline void wait_prepare(struct thread *thread, struct task_struct *t
 	slot->task = task;
 	slot->spares_user_stack =
 		thread->state == WIRE_PREEMPTED && !(wait->flags & WIRE_FIRST_RUN) &&
-		settings.threshold_ns &&
+		settings.spares_preemptions &&
 		!preemption_wants_stack(&thread->preempted, user_reg(user_regs_of(task), REG_SP),
 					BPF_CORE_READ(task, se.sum_exec_runtime));
 }

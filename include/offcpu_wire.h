@@ -46,8 +46,9 @@ struct wire_settings {
 	__u8 has_filter; /* by either of those, or by cgroup */
 	__u8 cgroup_is_v1;
 	__u8 stacks_at_switch_out;
-	__u8 adopt_at_switch; /* where no iterator can find what already runs */
-	__u8 anonymous;	      /* no command lines and no paths */
+	__u8 adopt_at_switch;	 /* where no iterator can find what already runs */
+	__u8 anonymous;		 /* no command lines and no paths */
+	__u8 spares_preemptions; /* most of them get no user stack */
 };
 
 struct wire_cpu {

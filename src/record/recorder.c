@@ -66,6 +66,8 @@ static struct tracer_options tracer_options_for(const struct recorder *recorder)
 		.settings = { .threshold_ns = options->threshold_ns,
 			      .anonymous = options->anonymous,
 			      .ns_per_sample = options->threshold_is_fixed ? 0 : ns_per_sample,
+			      .spares_preemptions = !options->threshold_is_fixed &&
+						    options->states == ALL_WAIT_STATES,
 			      .cgroup_id = target->cgroup_id,
 			      .tick_ns = options->tick_ns,
 			      .uid = target->uid,

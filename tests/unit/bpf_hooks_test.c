@@ -612,6 +612,7 @@ static bool preemption_has_user_stack(uint64_t running_ns, size_t words)
 
 static void a_preemption_has_a_stack_in_a_loop_and_now_and_then(UNUSED void **state)
 {
+	settings.spares_preemptions = true;
 	assert_false(preemption_has_user_stack(MS, 10));
 	assert_false(preemption_has_user_stack(MS, 100));
 	assert_true(preemption_has_user_stack(MS, 100));
@@ -622,7 +623,7 @@ static void a_preemption_has_a_stack_in_a_loop_and_now_and_then(UNUSED void **st
 
 	nap(2 * MS);
 	assert_true(last_of(WIRE_WAIT, alice)->record.regs_size);
-	settings.threshold_ns = 0;
+	settings.spares_preemptions = false;
 	assert_true(preemption_has_user_stack(MS, 100));
 }
 
