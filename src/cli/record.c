@@ -196,7 +196,7 @@ static bool survive(struct run *run, struct error *err)
 static void tell_of_phases(int findings)
 {
 	if (!(findings & PHASES_FOUND))
-		log_warning(&console_log, "no line of the output names a phase");
+		log_notice(&console_log, "no line of the output names a phase");
 	if (findings & PHASES_BEGUN_BY_RESULTS)
 		log_warning(
 			&console_log,
