@@ -65,15 +65,19 @@ struct error *output_choose_format(const struct output *output, const char *cons
 {
 	const char *typed = output->format_name, *path = output->path ?: "";
 	AUTO_BUFFER struct buffer list = { 0 };
+	size_t best = 0;
 
 	*chosen = 0;
 	for (size_t i = 0; names[i]; i++) {
-		if (typed ? strcasecmp(typed, names[i]) == 0
-			  : match_extension(path, names[i]) > match_extension(path, names[*chosen]))
+		size_t fit = typed ? !strcasecmp(typed, names[i]) : match_extension(path, names[i]);
+
+		if (fit > best) {
+			best = fit;
 			*chosen = i;
+		}
 		buffer_printf(&list, "%s%s", i ? ", " : "", names[i]);
 	}
-	if (typed && strcasecmp(typed, names[*chosen]) != 0)
+	if (typed && !best)
 		return error_new("unknown format '%s'; the formats are %s", typed,
 				 buffer_string(&list));
 	return NULL;
