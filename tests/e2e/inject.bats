@@ -77,8 +77,7 @@ setup() {
 	for flag in --itrace=i100 --strip --aslr --kallsyms --vmlinux --guest-data --guestmount \
 		--ignore-vmlinux --unwind-style --vm-time-correlation -k; do
 		run -2 "$OFFCPU" inject -b $flag
-		assert_contains "$output" "${flag%=*} "
-		assert_contains "$output" 'an option of perf inject that offcpu-rec lacks'
+		assert_contains "$output" "${flag%=*}: that is an option of perf inject that offcpu-rec lacks"
 	done
 	run -2 "$OFFCPU" inject -b perf.data
 	assert_contains "$output" 'name the input with -i'
