@@ -93,7 +93,7 @@ struct offcpu_wait {
 	const char *const *stack;	      /* functions, root first */
 	size_t depth, user_depth;	      /* those from user_depth on are the kernel's */
 	const char *woken_by; /* the thread, "[timer]" or the like that ended most of it; or NULL */
-	bool idle;	      /* as in `offcpu-rec report`; from offcpu_stop, by its stack alone */
+	bool idle;	      /* by the rule of `offcpu-rec report`; but see offcpu_stop */
 	const char *phase;    /* that held most of each wait, or NULL */
 };
 
@@ -145,7 +145,11 @@ struct offcpu_recording;
 /* Needs root, or CAP_BPF and CAP_PERFMON. options may be NULL, and is copied. */
 struct offcpu_error *offcpu_start(const struct offcpu_record_options *options,
 				  struct offcpu_recording **recording);
-/* Frees the recording, even on failure. Waits that are still open count. waits may be NULL. */
+/*
+ * Frees the recording, even on failure. Waits that are still open count. waits may be NULL.
+ * No timeline is kept, so `idle` is by each wait's own stack and waker; offcpu_read of the output
+ * also asks the critical path.
+ */
 struct offcpu_error *offcpu_stop(struct offcpu_recording *recording, struct offcpu_waits **waits);
 
 /*

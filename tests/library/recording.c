@@ -66,6 +66,7 @@ static void own_waits(void)
 	CHECK(wait->runqueue_ns < wait->ns && wait->user_depth < wait->depth);
 	CHECK((wait = wait_in(waits, "take_lock")));
 	CHECK(strcmp(wait->reason, "futex") == 0 && strcmp(wait->woken_by, "holder") == 0);
+	CHECK(!wait->idle && wait_in(waits, "park") && wait_in(waits, "park")->idle);
 	CHECK((wait = wait_in(waits, "park")) && wait->ns == offcpu_waits_duration_ns(waits) &&
 	      !wait->woken_by);
 	CHECK(offcpu_waits_duration_ns(waits) >= ns && offcpu_waits_lost_ns(waits) == 0);

@@ -5,6 +5,7 @@
 #include "story.h"
 
 #include <cmocka.h>
+#include <offcpu.h>
 
 #include "analysis/judgment.h"
 #include "base/staged_file.h"
@@ -193,6 +194,28 @@ static void sleeps_do_not_hide_a_lock(UNUSED void **state)
 	}
 }
 
+/* By their stacks both are idle, but the command lasted as long as one of them. */
+static void the_library_reads_a_wait_on_the_path_as_not_idle(UNUSED void **state)
+{
+	struct offcpu_waits *waits;
+
+	story_begin(&story, "host");
+	story_start(&story, 0, 200, "server", 0);
+	WAIT(&story, 200, 10, .end = 300000, .stack = "main;serve;epoll_wait");
+	WAIT(&story, STORY_COMMAND, 10, .end = 500000, .stack = "main;await_timer;epoll_wait");
+	story_exit(&story, STORY_COMMAND, 500010);
+	story_end(&story, 500020);
+
+	struct fd_path path = fd_path(story.fd);
+	assert_null(offcpu_read(path.text, NULL, &waits));
+	close(story.fd);
+	assert_string_equal(offcpu_waits_at(waits, 0)->stack[1], "await_timer");
+	assert_false(offcpu_waits_at(waits, 0)->idle);
+	assert_true(offcpu_waits_at(waits, 1)->idle);
+	assert_null(offcpu_waits_at(waits, 2));
+	offcpu_waits_free(waits);
+}
+
 static void names_that_come_last_still_count(UNUSED void **state)
 {
 	story_begin(&story, "host");
@@ -340,6 +363,7 @@ int main(void)
 		cmocka_unit_test(a_sampled_wait_across_the_start_of_a_range_keeps_its_count),
 		cmocka_unit_test(a_wait_split_by_checkpoints_is_one),
 		cmocka_unit_test(sleeps_do_not_hide_a_lock),
+		cmocka_unit_test(the_library_reads_a_wait_on_the_path_as_not_idle),
 		cmocka_unit_test(names_that_come_last_still_count),
 		cmocka_unit_test(recordings_merge_by_name_and_host),
 		cmocka_unit_test(losses_and_a_missing_end_are_shown),
