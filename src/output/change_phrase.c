@@ -48,6 +48,33 @@ void phrase_step_change(struct buffer *out, const struct step_change *change)
 	}
 }
 
+/* The steps by how much they added to the change, most first; and each one's part in it. */
+static const struct step_change *step_at(const struct path_change *change, size_t rank, int64_t *ns)
+{
+	bool longer = change->after_ns >= change->before_ns;
+	const struct step_change *step =
+		change->steps.items[longer ? rank : change->steps.count - 1 - rank];
+
+	*ns = longer ? step_change_ns(step) : -step_change_ns(step);
+	return step;
+}
+
+/* What made up for the part of the named steps that the wall time does not show. */
+static void phrase_offset(struct buffer *out, const struct path_change *change, uint64_t excess_ns)
+{
+	const char *way = change->after_ns >= change->before_ns ? "less" : "more";
+	int64_t ns;
+	const struct step_change *step = step_at(change, change->steps.count - 1, &ns);
+
+	if (-ns <= (int64_t)(excess_ns / 2)) {
+		buffer_printf(out, "; but %s %s in other steps", duration_text(excess_ns).text,
+			      way);
+		return;
+	}
+	buffer_printf(out, "; but %s %s ", duration_text((uint64_t)-ns).text, way);
+	phrase_step_change(out, step);
+}
+
 void phrase_path_change(struct buffer *out, const struct path_change *change)
 {
 	bool longer = change->after_ns >= change->before_ns;
@@ -63,9 +90,8 @@ void phrase_path_change(struct buffer *out, const struct path_change *change)
 	for (size_t i = 0;
 	     i < MIN(change->steps.count, MAX_NAMED) && covered_ns < ns / 100 * COVERED_PERCENT;
 	     i++) {
-		const struct step_change *step =
-			change->steps.items[longer ? i : change->steps.count - 1 - i];
-		int64_t step_ns = longer ? step_change_ns(step) : -step_change_ns(step);
+		int64_t step_ns;
+		const struct step_change *step = step_at(change, i, &step_ns);
 
 		if (step_ns <= 0)
 			break;
@@ -73,18 +99,7 @@ void phrase_path_change(struct buffer *out, const struct path_change *change)
 		phrase_step_change(out, step);
 		covered_ns += (uint64_t)step_ns;
 	}
-
-	/* Else the steps would seem not to add up. */
-	if (covered_ns > ns + ns / 2) {
-		const struct step_change *other =
-			change->steps.items[longer ? change->steps.count - 1 : 0];
-		int64_t other_ns = longer ? -step_change_ns(other) : step_change_ns(other);
-
-		if (other_ns > 0) {
-			buffer_printf(out, "; but %s %s ", duration_text((uint64_t)other_ns).text,
-				      longer ? "less" : "more");
-			phrase_step_change(out, other);
-		}
-	}
+	if (covered_ns > ns + ns / 2)
+		phrase_offset(out, change, covered_ns - ns);
 	buffer_printf(out, ".");
 }

@@ -7,6 +7,7 @@
 
 #include "analysis/baseline.h"
 #include "base/units.h"
+#include "output/change_phrase.h"
 #include "profile/stable_name.h"
 #include "profile/store.h"
 #include "story.h"
@@ -156,6 +157,38 @@ static void a_wait_that_grew_on_the_path_is_the_one_failure(UNUSED void **state)
 static void a_wait_that_only_came_onto_the_path_passes(UNUSED void **state)
 {
 	ASSERT_RUNS("", JOB(5000, .running = 5100), JOB(5150, .running = 4900));
+}
+
+/* Takes the runs. */
+static void assert_change_reads(struct run before, struct run after, const char *expected)
+{
+	AUTO_BUFFER struct buffer sentence = { 0 };
+	struct path_change change;
+
+	story_must(path_change_find(&change, &before, &after));
+	phrase_path_change(&sentence, &change);
+	path_change_release(&change);
+	run_release(&before);
+	run_release(&after);
+	assert_string_equal(buffer_string(&sentence), expected);
+}
+
+static void a_step_that_outgrew_the_run_is_told_with_what_made_up_for_it(UNUSED void **state)
+{
+	assert_change_reads(JOB(1, 3000), JOB(4000, 1),
+			    "1.00 s longer: 4.00 s asleep in nanosleep (app); "
+			    "but 3.00 s less running (app).");
+	assert_change_reads(JOB(4000, 1), JOB(1, 3000),
+			    "1.00 s shorter: 4.00 s asleep in nanosleep (app); "
+			    "but 3.00 s more running (app).");
+	assert_change_reads(JOB(1, 1000), JOB(4000, 1),
+			    "3.00 s longer: 4.00 s asleep in nanosleep (app).");
+
+	struct run filtered = JOB(1, 3000);
+	filtered.steps.count = 0;
+	assert_change_reads(filtered, JOB(4000, 1),
+			    "1.00 s longer: 4.00 s asleep in nanosleep (app); "
+			    "but 3.00 s less in other steps.");
 }
 
 static void a_slow_machine_fails_nothing_that_fills_the_run(UNUSED void **state)
@@ -413,6 +446,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wait_that_grew_on_the_path_is_the_one_failure),
 		cmocka_unit_test(a_wait_that_only_came_onto_the_path_passes),
+		cmocka_unit_test(a_step_that_outgrew_the_run_is_told_with_what_made_up_for_it),
 		cmocka_unit_test(a_slow_machine_fails_nothing_that_fills_the_run),
 		cmocka_unit_test(a_wait_beside_the_path_is_judged_too),
 		cmocka_unit_test(several_baselines_show_the_noise),

@@ -17,7 +17,8 @@ export function showAnswer(app) {
     ? `From ${lengths.join(" to ")}.`
     : `${lengths[0]} recorded. ${profile.run.totals}`;
   // Its durations stand out, so that the eye finds each step.
-  const parts = (sentence ?? length).split(/(?<=^|[:,.] |CPU |From | to )(~?[\d.]+ (?:[num]?s))\b/);
+  const duration = /(?<=^|[:,.;] |; but |CPU |From | to )(~?[\d.]+ (?:[num]?s))\b/;
+  const parts = (sentence ?? length).split(duration);
   byId("sentence").append(...parts.map((part, i) => (i % 2 ? element("strong", "", part) : part)));
 
   const notes = lines.filter(([kind]) => kind === "note" || kind === "item");
