@@ -1,14 +1,22 @@
 #include "output/summary.h"
 
 #include "analysis/idle.h"
-#include "output/first_line.h"
 #include "output/text.h"
+#include "output/why.h"
 #include "profile/build/sample_role.h"
 #include "profile/build/stream_info.h"
 #include "profile/store.h"
 
 /* With more waits than this, the answer is worth a command of its own. */
 #define MAX_SPANS (2U << 20)
+
+static struct error *why_first_line(const struct profile *profile, struct buffer *out)
+{
+	AUTO_CRITICAL_PATH struct critical_path path = { 0 };
+
+	TRY(critical_path_find(profile, 0, &path));
+	return why_sentence(&path, out);
+}
 
 struct error *summary_of_recording(const char *path, const char *cache_dir, struct buffer *text)
 {

@@ -234,14 +234,9 @@ static void write_parked(const struct profile_process *process, struct buffer *o
 	if (process->parked.count)
 		buffer_printf(out, "\nGoroutines still parked at the end of %s:\n",
 			      profile_process_label(process));
-	ARRAY_FOR_EACH(parked, process->parked) {
-		buffer_printf(out, "%8" PRIu32 "  %s%s%s", parked->count, parked->call ?: "",
-			      parked->call && parked->function ? " < " : "",
-			      parked->function ?: "");
-		if (parked->source)
-			buffer_printf(out, " (%s)", parked->source);
-		buffer_u8(out, '\n');
-	}
+	ARRAY_FOR_EACH(parked, process->parked)
+		buffer_printf(out, "%8" PRIu32 "  %s%s%s (%s)\n", parked->count, parked->call,
+			      *parked->call ? " < " : "", parked->function, parked->source);
 }
 
 static struct error *write_text(const struct profile *profile, const struct format_options *options,

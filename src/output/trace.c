@@ -106,8 +106,7 @@ static void put_wait(struct trace *trace, const struct profile_span *span, uint6
 	json_bool(json, "idle", wait->idle);
 	json_bool(json, "sampled", span->detail->flags & WAIT_SAMPLED);
 	json_number(json, "weight_ns", span->weight_ns);
-	if (span->detail->waker_comm)
-		json_string(json, "woken_by", span->detail->waker_comm);
+	json_known(json, "woken_by", span->detail->waker_comm);
 	json_known(json, "command", wait->command ? wait->command->label : NULL);
 	json_known(json, "object", span->detail->object ? span->detail->object->name : NULL);
 	json_known(json, "source", wait->stack->source);

@@ -179,7 +179,6 @@ struct profile_thread {
 	ARRAY(struct former_name) former_names; /* oldest first */
 	/* Sums of the samples that passed the filters. Off CPU includes run queue and idle. */
 	uint64_t off_cpu_ns, runqueue_ns, idle_ns, running_ns;
-	uint64_t unfiltered_off_cpu_ns;
 	/* Counted by the recorder, whatever the filters. */
 	struct {
 		bool known;

@@ -39,7 +39,6 @@ static void add_to_totals(struct profile *profile, const struct profile_span *sp
 	const struct profile_wait *wait = span->wait;
 	uint64_t ns = span->weight_ns, runqueue_ns = runqueue_of(span);
 
-	thread->unfiltered_off_cpu_ns += wait->reason == REASON_CPU ? 0 : ns;
 	if (wait->filtered_out)
 		return;
 	if (wait->reason == REASON_CPU) {

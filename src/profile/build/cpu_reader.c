@@ -103,7 +103,6 @@ static struct error *read_record(const struct fact_context *context, const struc
 }
 
 static struct error *read_sample(const struct fact_context *context,
-
 				 struct resolved_sample *resolved)
 {
 	struct cpu_reading *reading = context->state;

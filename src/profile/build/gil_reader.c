@@ -4,7 +4,6 @@
 #include "runtime/script_reader.h"
 
 static struct error *read_sample(const struct fact_context *context,
-
 				 struct resolved_sample *resolved)
 {
 	struct span frames;

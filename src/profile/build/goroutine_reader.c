@@ -46,7 +46,6 @@ static bool shows_progress(const struct fact_context *context,
 }
 
 static struct error *read_sample(const struct fact_context *context,
-
 				 struct resolved_sample *resolved)
 {
 	struct profile_process *process = resolved->thread->process;

@@ -81,7 +81,6 @@ static struct error *read_object(const struct fact_context *context,
 }
 
 static struct error *read_sample(const struct fact_context *context,
-
 				 struct resolved_sample *resolved)
 {
 	if (resolved->running)

@@ -70,7 +70,6 @@ static struct error *take_record(const struct fact_context *context, const struc
 }
 
 static struct error *take_sample(const struct fact_context *context,
-
 				 struct resolved_sample *resolved)
 {
 	struct phase_state *state = context->state;
