@@ -33,7 +33,7 @@ static uint64_t site_key(const struct profile_stack *stack)
 	return stack->site ? (uintptr_t)stack->site->name : 0;
 }
 
-/* Adds the time that a row spent under one name, and keeps the largest. */
+/* Adds the time that a row spent under one name, or under none, and keeps the largest. */
 static struct error *add_part(struct table *sums, struct row_part *largest, const char *name,
 			      uint64_t ns)
 {
@@ -45,7 +45,7 @@ static struct error *add_part(struct table *sums, struct row_part *largest, cons
 		return error_no_memory();
 	*sum += ns;
 	largest->among += added;
-	if (*sum > largest->ns || !largest->name) {
+	if (*sum > largest->ns || largest->among == 1) {
 		largest->name = name;
 		largest->ns = *sum;
 	}
@@ -151,8 +151,7 @@ static struct error *add_wait(struct digest *digest, struct table *sums, struct 
 	section->runqueue_ns += wait->runqueue_ns;
 	if (wait->command)
 		TRY(add_part(sums, &row->label, wait->command->label, wait->ns));
-	if (wait->call)
-		TRY(add_part(sums, &row->call, wait->call, wait->ns));
+	TRY(add_part(sums, &row->call, wait->call, wait->ns));
 	ARRAY_FOR_EACH(share, wait->objects)
 		TRY(add_object(sums, row, share));
 	return add_wakers(sums, row, wait);

@@ -25,7 +25,7 @@ static struct error *put_run(struct page_words *words, const struct profile *pro
 	json_string(json, "path", profile->sources.items[0]->path);
 	json_string(json, "gaps", buffer_string(&gaps));
 	TRY(page_data_put_run(words, profile, diff));
-	TRY(diff ? page_answer_put_change(words, &diff->path, profile == diff->after)
+	TRY(diff ? page_answer_put_change(words, diff, profile == diff->after)
 		 : page_answer_put(words, profile));
 	json_object_end(json);
 	return buffer_check(&gaps);

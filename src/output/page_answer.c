@@ -165,7 +165,7 @@ static struct error *put_parts(struct answer *answer)
 		TRY(set_place(answer, step, count++));
 		page_data_put_wait(
 			answer->words, &wait,
-			step_number(answer, causes_find(&answer->why.causes, &step->what)), false);
+			step_number(answer, causes_find(&answer->why.causes, &step->what)), NULL);
 	}
 	json_array_end(answer->words->json);
 	return NULL;
@@ -245,9 +245,10 @@ struct error *page_answer_put(struct page_words *words, const struct profile *pr
 	return buffer_check(&reason);
 }
 
-static void put_changed_parts(struct page_words *words, const struct path_change *change,
-			      bool after)
+static void put_changed_parts(struct page_words *words, const struct comparison *diff, bool after)
 {
+	const struct path_change *change = &diff->path;
+
 	json_array(words->json, "parts");
 	for (size_t i = 0; i < change->steps.count; i++) {
 		const struct step_change *both = change->steps.items[i];
@@ -260,14 +261,15 @@ static void put_changed_parts(struct page_words *words, const struct path_change
 		struct profile_wait wait =
 			step_as_wait(step, after ? both->after_ns : both->before_ns, &share);
 		wait.stack = NULL; /* one example says nothing of the step's other parts */
-		page_data_put_wait(words, &wait, i, true);
+		page_data_put_wait(words, &wait, i, diff);
 	}
 	json_array_end(words->json);
 }
 
-struct error *page_answer_put_change(struct page_words *words, const struct path_change *change,
+struct error *page_answer_put_change(struct page_words *words, const struct comparison *diff,
 				     bool after)
 {
+	const struct path_change *change = &diff->path;
 	AUTO_BUFFER struct buffer phrase = { 0 };
 	struct json *json = words->json;
 
@@ -286,7 +288,7 @@ struct error *page_answer_put_change(struct page_words *words, const struct path
 		put_text(json, "row", buffer_string(&phrase), NULL);
 	}
 	json_array_end(json);
-	put_changed_parts(words, change, after);
+	put_changed_parts(words, diff, after);
 	json_object_end(json);
 	return buffer_check(&phrase);
 }

@@ -121,18 +121,36 @@ static void put_thread(struct page_words *words, const struct profile *profile,
 	page_put_word(words, profile->sources.count > 1 ? thread->source->host : NULL);
 }
 
-void page_data_put_wait(struct page_words *words, const struct profile_wait *wait, size_t group,
-			bool stable)
+/* What its command adds to its thread's name in a diff; may be nothing. */
+static void phrase_group(struct buffer *out, struct match_basis basis,
+			 const struct profile_wait *wait)
 {
-	AUTO_BUFFER struct buffer comm = { 0 };
+	if (basis.labels && wait->command && wait->command->group != wait->comm)
+		stable_label(out, wait->command->group);
+}
+
+static void put_stable_names(struct page_words *words, struct match_basis basis,
+			     const struct profile_wait *wait)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	stable_thread_name(&name, wait->comm);
+	page_put_phrase(words, &name);
+	phrase_group(&name, basis, wait);
+	page_put_phrase(words, &name);
+}
+
+void page_data_put_wait(struct page_words *words, const struct profile_wait *wait, size_t group,
+			const struct comparison *diff)
+{
 	struct json *json = words->json;
 
-	if (stable)
-		stable_thread_name(&comm, wait->comm);
-	page_put_word(words, stable ? buffer_string(&comm) : wait->comm);
-	page_put_word(words, !wait->command ? NULL
-			     : stable	    ? wait->command->group
-					    : wait->command->label);
+	if (diff) {
+		put_stable_names(words, diff->basis, wait);
+	} else {
+		page_put_word(words, wait->comm);
+		page_put_word(words, wait->command ? wait->command->label : NULL);
+	}
 	page_put_word(words, wait->test);
 	page_put_word(words, wait->phase);
 	page_put_word(words, wait->call);
@@ -158,25 +176,9 @@ void page_data_put_wait(struct page_words *words, const struct profile_wait *wai
 	}
 }
 
-/* As `diff` matches waits, so that a row keeps its place when its line or its address moves. */
-static void put_matched_place(struct page_words *words, struct match_basis basis,
-			      const struct profile_wait *wait)
-{
-	const struct activity what = activity_of_wait(wait);
-	bool has_group = basis.labels && wait->command && wait->command->group != wait->comm;
-	AUTO_BUFFER struct buffer key = { 0 };
-
-	match_key(&key, basis, MATCH_SITE, &what);
-	page_put_word(words, key.failed ? NULL : match_key_site(key.data));
-	stable_thread_name(&key, wait->comm);
-	buffer_printf(&key, "\n%d\n%s\n%s", wait->bystander, has_group ? wait->command->group : "",
-		      basis.same_reasons && wait->test ? wait->test : "");
-	page_put_key(words, &key);
-}
-
-/* The rows of the text report. */
-static struct error *put_rows_and_waits(struct page_words *words, const struct profile *profile,
-					const struct comparison *diff)
+/* The rows of the text report. Fills row_of, which is by wait. */
+static struct error *put_report_rows(struct page_words *words, const struct profile *profile,
+				     size_t *row_of)
 {
 	AUTO_BUFFER struct buffer phrase = { 0 };
 	AUTO_DIGEST struct digest digest;
@@ -191,18 +193,82 @@ static struct error *put_rows_and_waits(struct page_words *words, const struct p
 		if (row->wait->test)
 			buffer_printf(&phrase, ", for %s", row->wait->test);
 		page_put_phrase(words, &phrase);
-		if (diff) {
-			put_matched_place(words, diff->basis, row->wait);
-		} else {
-			phrase_row_place(&phrase, row, 0);
-			page_put_phrase(words, &phrase);
-			json_number(words->json, NULL, row->index);
-		}
+		phrase_row_place(&phrase, row, 0);
+		page_put_phrase(words, &phrase);
 	}
 	json_array_end(words->json);
+	for (size_t i = 0; i < profile->waits.count; i++)
+		row_of[i] = digest.row_of[i]->index;
+	return NULL;
+}
+
+/* "java Shop [pool-#], for CartTest.total", as far as both runs could say so. */
+static void phrase_matched_name(struct buffer *out, struct match_basis basis,
+				const struct profile_wait *wait)
+{
+	size_t start = out->size;
+
+	phrase_group(out, basis, wait);
+	if (out->size == start) {
+		stable_thread_name(out, wait->comm);
+	} else if (thread_has_own_name(wait)) {
+		buffer_printf(out, " [");
+		stable_thread_name(out, wait->comm);
+		buffer_printf(out, "]");
+	}
+	if (basis.same_reasons && wait->test)
+		buffer_printf(out, ", for %s", wait->test);
+}
+
+/*
+ * The same for a diff, whose second run adds only the rows that the first lacks. A row's words are
+ * parts of its key, so they hold for all of its waits, wherever their lines and addresses moved.
+ */
+static struct error *put_matched_rows(struct page_words *words, const struct profile *profile,
+				      struct match_basis basis, size_t *row_of)
+{
+	AUTO_BUFFER struct buffer key = { 0 };
+
+	json_array(words->json, "rows");
+	ARRAY_FOR_EACH(each, profile->waits) {
+		const struct profile_wait *wait = *each;
+		const struct activity what = activity_of_wait(wait);
+		bool added;
+
+		match_key(&key, basis, MATCH_SITE, &what);
+		buffer_u8(&key, wait->bystander);
+
+		size_t name_at = key.size;
+		phrase_matched_name(&key, basis, wait);
+		buffer_u8(&key, 0);
+		TRY(buffer_check(&key));
+
+		size_t *row = table_intern(&words->rows, key.data, key.size, sizeof(*row), &added);
+		if (!row)
+			return error_no_memory();
+		if (added) {
+			*row = table_count(&words->rows) - 1;
+			page_put_word(words, (const char *)key.data + name_at);
+			page_put_word(words, match_key_site(key.data));
+		}
+		row_of[wait->index] = *row;
+	}
+	json_array_end(words->json);
+	return NULL;
+}
+
+static struct error *put_rows_and_waits(struct page_words *words, const struct profile *profile,
+					const struct comparison *diff)
+{
+	AUTO_FREE size_t *row_of = calloc(profile->waits.count + 1, sizeof(*row_of));
+
+	if (!row_of)
+		return error_no_memory();
+	TRY(diff ? put_matched_rows(words, profile, diff->basis, row_of)
+		 : put_report_rows(words, profile, row_of));
 	json_array(words->json, "waits");
 	ARRAY_FOR_EACH(wait, profile->waits)
-		page_data_put_wait(words, *wait, digest.row_of[(*wait)->index]->index, diff);
+		page_data_put_wait(words, *wait, row_of[(*wait)->index], diff);
 	json_array_end(words->json);
 	return NULL;
 }

@@ -9,4 +9,4 @@ struct error *page_data_put_run(struct page_words *words, const struct profile *
 				const struct comparison *diff);
 /* `group` is the number of its row or step. */
 void page_data_put_wait(struct page_words *words, const struct profile_wait *wait, size_t group,
-			bool stable);
+			const struct comparison *diff);

@@ -1,19 +1,15 @@
 #include "output/page_words.h"
 
-static void put_place(struct json *json, struct table *table, const void *key, size_t size)
-{
-	bool added;
-	size_t *place = table_intern(table, key, size, sizeof(*place), &added);
-
-	if (place && added)
-		*place = table_count(table) - 1;
-	json->failed |= !place;
-	json_number(json, NULL, place ? *place : 0);
-}
-
 void page_put_word(struct page_words *words, const char *text)
 {
-	put_place(words->json, &words->words, text ?: "", strlen(text ?: ""));
+	const char *word = text ?: "";
+	bool added;
+	size_t *place = table_intern(&words->words, word, strlen(word), sizeof(*place), &added);
+
+	if (place && added)
+		*place = table_count(&words->words) - 1;
+	words->json->failed |= !place;
+	json_number(words->json, NULL, place ? *place : 0);
 }
 
 void page_put_phrase(struct page_words *words, struct buffer *phrase)
@@ -21,13 +17,6 @@ void page_put_phrase(struct page_words *words, struct buffer *phrase)
 	page_put_word(words, buffer_string(phrase));
 	words->json->failed |= phrase->failed;
 	buffer_clear(phrase);
-}
-
-void page_put_key(struct page_words *words, struct buffer *key)
-{
-	put_place(words->json, &words->keys, key->data, key->size);
-	words->json->failed |= key->failed;
-	buffer_clear(key);
 }
 
 void page_words_finish(struct page_words *words)
@@ -41,5 +30,5 @@ void page_words_finish(struct page_words *words)
 void page_words_release(struct page_words *words)
 {
 	table_release(&words->words);
-	table_release(&words->keys);
+	table_release(&words->rows);
 }

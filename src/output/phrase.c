@@ -17,6 +17,11 @@ struct short_text share_text(uint64_t part, uint64_t whole)
 	return out;
 }
 
+static bool is_nearly_all(uint64_t part, uint64_t whole)
+{
+	return part >= whole - whole / 20;
+}
+
 static bool continues_character(char byte)
 {
 	return ((unsigned char)byte & 0xc0) == 0x80;
@@ -31,7 +36,8 @@ size_t text_width(const char *text)
 	return width;
 }
 
-void text_append_fitted(struct buffer *out, const char *text, size_t width)
+/* At most `width` characters, ending in "..." where there were more. */
+static void text_append_fitted(struct buffer *out, const char *text, size_t width)
 {
 	static const char ellipsis[] = "...";
 	size_t size = 0;
@@ -128,18 +134,23 @@ void phrase_row_place(struct buffer *out, const struct row *row, size_t callers)
 		buffer_printf(out, "[unknown]");
 }
 
+bool thread_has_own_name(const struct profile_wait *wait)
+{
+	const struct profile_thread *first = wait->thread->process->first_thread;
+
+	return wait->thread != first && wait->comm != first->comm;
+}
+
 void phrase_row_name(struct buffer *out, const struct digest *digest, const struct row *row)
 {
 	const struct profile_wait *wait = row->wait;
-	const struct profile_thread *first = wait->thread->process->first_thread;
-	bool has_own_name = wait->thread != first && wait->comm != first->comm;
 
 	if (digest->several_hosts)
 		buffer_printf(out, "%s:", wait->host);
 	if (wait->command) {
 		buffer_printf(out, "%s",
 			      row->label.among > 1 ? wait->command->group : row->label.name);
-		if (!has_own_name)
+		if (!thread_has_own_name(wait))
 			return;
 		buffer_printf(out, " [");
 	}
@@ -176,7 +187,7 @@ void phrase_row_subject(struct buffer *out, const struct row *row, const char *s
 	const struct profile_wait *wait = row->wait;
 	const struct profile_frame *site = wait->stack->site;
 	const char *call = row->call.name;
-	/* Beside a site without a name, the place already has the call. */
+	/* Beside a site without a name, the place has the call already. "syscall" could be any. */
 	bool has_call = call && site && site->named && site->name != call &&
 			reason_has_place(wait->reason) && strcmp(call, "syscall") != 0 &&
 			strcmp(call, reason_name(wait->reason)) != 0;
@@ -187,7 +198,7 @@ void phrase_row_subject(struct buffer *out, const struct row *row, const char *s
 
 	if (has_call)
 		buffer_printf(out, "%s", call);
-	if (has_call && row->call.among > 1)
+	if (has_call && !is_nearly_all(row->call.ns, row->ns))
 		buffer_printf(out, " (%s) and other calls", share_text(row->call.ns, row->ns).text);
 	if (has_objects) {
 		buffer_printf(out, "%son ", has_call ? " " : "");
@@ -215,7 +226,7 @@ void phrase_waker(struct buffer *out, const struct row *row)
 		buffer_printf(out, " in ");
 		phrase_site(out, waker->stack, 0, false);
 	}
-	if (row->waker_ns < blocked_ns - blocked_ns / 20)
+	if (!is_nearly_all(row->waker_ns, blocked_ns))
 		buffer_printf(out, " (%s)", share_text(row->waker_ns, blocked_ns).text);
 }
 

@@ -14,6 +14,8 @@ bool is_telling_caller(const struct profile_frame *frame, const struct profile_f
 void phrase_place(struct buffer *out, const struct profile_stack *stack, size_t callers);
 /* The same for a row, which may have no place. */
 void phrase_row_place(struct buffer *out, const struct row *row, size_t callers);
+/* Whether its thread's name says more than its command does. */
+bool thread_has_own_name(const struct profile_wait *wait);
 /* "cc1 lvm.c", "cc1" for many like it, "java Shop [pool-#]", or the thread's name. */
 void phrase_row_name(struct buffer *out, const struct digest *digest, const struct row *row);
 /* "write on /srv/wal", "in test_pay" and "212 commands, the longest is ...", as far as known. */
@@ -32,5 +34,3 @@ const char *source_workload(const struct profile_source *source);
 
 /* Counts characters, which for most scripts is columns. */
 size_t text_width(const char *text);
-/* Appends at most `width` characters of text, ending in "..." where there were more. */
-void text_append_fitted(struct buffer *out, const char *text, size_t width);

@@ -18,6 +18,12 @@ setup_file() {
 	record_as job.data -- sh job.sh "$OFFCPU" "$WORKLOADS" 700
 	record_as short.data -- sh job.sh "$OFFCPU" "$WORKLOADS" 50
 	record_as sampled.data --off-cpu-thresh 50 -- "$WORKLOADS/shop" 12 100
+	for build in 1 2; do
+		mkdir $build
+		cc -D_GNU_SOURCE -O1 -fno-inline -s -falign-functions=$((build == 1 ? 1 : 256)) \
+			-o $build/app "$ROOT/tests/workloads/sleeps.c"
+		record_as $build.data -- $build/app 1 $((build * 100000))
+	done
 	record_lossy lossy.data
 	cp "$ROOT/tests/fixtures/0.1.0/plain.data" old.data
 	# shellcheck disable=SC2016 # the inner shell expands these
@@ -32,6 +38,7 @@ setup_file() {
 	"$OFFCPU" report --comm worker -o part.html
 	"$OFFCPU" report --comm nobody -o empty.html
 	"$OFFCPU" diff short.data job.data -o diff.html
+	"$OFFCPU" diff 1.data 2.data -o rebuilt.html
 	OFFCPU=$OFFCPU timeout 300 node "$ROOT/tests/web/page.test.js"
 }
 

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "output/format.h"
+#include "output/page.h"
 #include "profile/build/cut_waits.h"
 #include "profile/build/switch_waits.h"
 #include "profile/build/thread_table.h"
@@ -63,12 +63,16 @@ struct made_wait {
 	uint32_t pid;
 	uint64_t begin_ms, end_ms;
 	const char *label, *object, *test;
-	const char *stack; /* root first; "+name" is a script's, and "_name" the runtime's */
+	/* Root first; "+name" is a script's, "_name" the runtime's, and "@name" the C library's. */
+	const char *stack;
+	const char *source, *group; /* "shop.py:42" for a script, and "cc1", unless given */
 	unsigned flags;
 };
 
-static const struct profile_stack *stack_of(const char *names)
+static const struct profile_stack *stack_of(const char *names, const char *source)
 {
+	const struct profile_file *libc =
+		store_file(made.profile, "/lib/libc.so.6", &(struct build_id){ 0 }, false);
 	const struct profile_frame *frames[8];
 	struct profile_stack stack = { .frames = frames };
 	AUTO_FREE char *copy = strdup(names ?: "main");
@@ -79,12 +83,13 @@ static const struct profile_stack *stack_of(const char *names)
 		frames[stack.depth] = store_frame(
 			made.profile,
 			&(struct profile_frame){
-				.name = store_string(made.profile, name + (*name == '+')),
+				.name = store_string(made.profile, name + strspn(name, "+@")),
+				.file = *name == '@' ? libc : NULL,
 				.kind = *name == '+' ? FRAME_SCRIPT : FRAME_NATIVE,
-				.runtime = *name == '_',
+				.runtime = *name == '_' || *name == '@',
 				.named = true });
 		if (*name == '+')
-			stack.source = store_string(made.profile, "shop.py:42");
+			stack.source = store_string(made.profile, source ?: "shop.py:42");
 	}
 	return store_stack(made.profile, &stack);
 }
@@ -95,9 +100,10 @@ static struct resolved_sample resolve(struct made_wait wait)
 	struct resolved_sample resolved = {
 		.thread = thread_table_intern(&made.threads, wait.pid, wait.pid),
 		.comm = store_string(profile, "cc1"),
-		.command = wait.label ? store_command(profile, wait.label, "cc1") : NULL,
+		.command =
+			wait.label ? store_command(profile, wait.label, wait.group ?: "cc1") : NULL,
 		.test = wait.test ? store_string(profile, wait.test) : NULL,
-		.stack = stack_of(wait.stack),
+		.stack = stack_of(wait.stack, wait.source),
 		.end_ns = wait.end_ms * MS,
 		.period_ns = (wait.end_ms - wait.begin_ms) * MS,
 		.wait = { .begin_ns = wait.begin_ms * MS, .flags = wait.flags },
@@ -215,6 +221,92 @@ static void names_that_differ_at_their_ends_are_not_cut(UNUSED void **state)
 	finish();
 	assert_shows(&format_text, names[0]);
 	assert_shows(&format_text, names[1]);
+}
+
+static void assert_calls_read(const char *const *stacks, const uint64_t *ms, const char *wanted)
+{
+	begin((struct profile_options){ 0 });
+	for (; *stacks; stacks++, ms++)
+		ADD(1, 0, *ms, .object = "/wal", .stack = *stacks);
+	finish();
+	assert_shows(&format_text, wanted);
+}
+
+#define STACKS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static void a_row_names_the_call_that_has_most_of_its_time(UNUSED void **state)
+{
+	assert_calls_read(STACKS("a;save;@syncfs", "b;save;@fdatasync", "c;save;@fdatasync"),
+			  (const uint64_t[]){ 40, 30, 30 },
+			  "  fdatasync (60%) and other calls on /wal\n");
+	assert_calls_read(STACKS("save;@fdatasync", "save;@syncfs"), (const uint64_t[]){ 999, 1 },
+			  "  fdatasync on /wal\n");
+	assert_calls_read(STACKS("save;@fdatasync", "save"), (const uint64_t[]){ 70, 30 },
+			  "  fdatasync (70%) and other calls on /wal\n");
+	assert_calls_read(STACKS("save", "save;@fdatasync"), (const uint64_t[]){ 90, 10 },
+			  "  on /wal\n");
+	assert_calls_read(STACKS("save;@syscall"), (const uint64_t[]){ 10 }, "  on /wal\n");
+}
+
+static struct run end_run(void)
+{
+	ARRAY_FOR_EACH(process, made.profile->processes)
+		(*process)->command = made.profile->waits.items[0]->command;
+	finish();
+	return (struct run){ .profile = TAKE(made.profile) };
+}
+
+/* Both runs have the one row of that name, and the second adds none. */
+static void assert_one_row(const struct run *before, const struct run *after, const char *name)
+{
+	__attribute__((cleanup(comparison_release))) struct comparison comparison = { 0 };
+	AUTO_BUFFER struct buffer words = { 0 };
+	AUTO_FREE char *page = NULL;
+	size_t size;
+	FILE *out = open_memstream(&page, &size);
+
+	story_must(comparison_build(&comparison, before, after));
+	story_must(page_write_diff(&comparison, &(struct format_options){ 0 }, out));
+	fclose(out);
+
+	const char *rows = strstr(page, "\"rows\":[");
+	assert_non_null(rows);
+	assert_int_equal(strspn(strchr(rows, ',') + 1, "0123456789"),
+			 strcspn(strchr(rows, ',') + 1, "]"));
+	assert_non_null(strstr(rows + 1, "\"rows\":[]"));
+	buffer_printf(&words, "\"%s\",\"pay\"", name);
+	assert_non_null(strstr(rows, buffer_string(&words)));
+}
+
+static void the_rows_of_a_diff_page_outlast_lines_and_temporary_names(UNUSED void **state)
+{
+	begin((struct profile_options){ 0 });
+	ADD(1, 0, 10, "py /tmp/tmpa8k2v0e1 a", .group = "py /tmp/tmpa8k2v0e1", .test = "test_pay",
+	    .stack = "main;+pay");
+	AUTO_RUN struct run before = end_run();
+
+	begin((struct profile_options){ 0 });
+	for (uint32_t pid = 1; pid <= 2; pid++)
+		ADD(pid, 0, 10, "py /tmp/tmpzq77x_0c b", .group = "py /tmp/tmpzq77x_0c",
+		    .test = "test_pay", .stack = "main;+pay",
+		    .source = pid == 1 ? "shop.py:50" : "shop.py:51");
+	AUTO_RUN struct run after = end_run();
+
+	assert_one_row(&before, &after, "py #, for test_pay");
+}
+
+static void a_row_of_a_diff_page_claims_no_test_or_label_that_one_run_lacks(UNUSED void **state)
+{
+	begin((struct profile_options){ 0 });
+	ADD(1, 0, 10, "cc1 a.c", .group = "cc1 -E", .test = "test_a", .stack = "main;pay");
+	ADD(2, 0, 10, "cc1 b.c", .test = "test_b", .stack = "main;pay");
+	AUTO_RUN struct run labelled = end_run();
+
+	begin((struct profile_options){ 0 });
+	ADD(1, 0, 10, .stack = "main;pay");
+	AUTO_RUN struct run bare = end_run();
+
+	assert_one_row(&labelled, &bare, "cc1");
 }
 
 static struct error *first_thread_is_idle(const struct profile *profile, bool *idle)
@@ -356,6 +448,9 @@ int main(void)
 		cmocka_unit_test(filters_and_budgets_match_the_same_names),
 		cmocka_unit_test(text_folds_the_interpreter_away_and_folded_keeps_it),
 		cmocka_unit_test(names_that_differ_at_their_ends_are_not_cut),
+		cmocka_unit_test(a_row_names_the_call_that_has_most_of_its_time),
+		cmocka_unit_test(the_rows_of_a_diff_page_outlast_lines_and_temporary_names),
+		cmocka_unit_test(a_row_of_a_diff_page_claims_no_test_or_label_that_one_run_lacks),
 		cmocka_unit_test(idle_is_judged_before_filters_apply),
 		cmocka_unit_test(spans_are_sorted_by_thread_and_time),
 		cmocka_unit_test(a_wait_across_pieces_is_one_in_any_order),

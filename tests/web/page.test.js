@@ -359,6 +359,16 @@ await pageTest(
   },
 );
 
+await pageTest("a rebuild at other addresses keeps its rows", "rebuilt.html", async (page) => {
+  const { changes } = JSON.parse(cli("diff", "1.data", "2.data", "-f", "json"));
+  const sleep = changes.find(({ reason }) => reason === "sleep");
+  const row = page.locator("#largest button.row", { hasText: "sleep in [app], app" });
+  assert.deepEqual(
+    await row.locator(".minor").allInnerTexts(),
+    [sleep.before_ns, sleep.after_ns].map((ns) => formatDuration(ns)),
+  );
+});
+
 await pageTest("running time is the recorder's count, until a range", "job.html", async (page) => {
   const { threads } = JSON.parse(cli("report", "-f", "json", "-i", "job.data"));
   const tile = page.locator("#totals div", { hasText: "Running" }).locator("dd");

@@ -7,7 +7,7 @@
  * @property {string} path
  * @property {string} gaps what is missing from it, a sentence a line
  * @property {number} duration
- * @property {string} totals the line that the text report has
+ * @property {string} [totals] the line that the text report has; not in a diff
  * @property {number} running the time that its threads had a CPU; 0 where that is not known
  * @property {number} cpus that it may use, or 0
  * @property {[name: string, kernel: boolean][]} frames
@@ -173,6 +173,8 @@ export class Profile {
   #labelIds = { thread: new Map(), user: new Map(), kernel: new Map(), reason: new Map() };
   /** @type {Map<string, Group>} Those of the first run of a diff. */
   #groupsByKey = new Map();
+  /** @type {{name: string, place: string}[]} Both runs of a diff number them alike. */
+  #rows = [];
   #used = 0;
 
   /** @param {Embedded} embedded */
@@ -189,7 +191,7 @@ export class Profile {
     for (const run of runs) for (const row of run.stacks) room += row[2] + row.length - 3;
     /** The frames of all stacks, one after another: all of each, and then the user's again. */
     this.storage = new Int32Array(2 * room);
-    // A row that both runs have takes the later one's words.
+    // A row that both runs have takes the later one's reason.
     for (const run of runs) this.#addRun(run, run !== this.run);
     this.#rankReasons();
     /** What the rows and the flame graph add up. */
@@ -261,17 +263,15 @@ export class Profile {
    */
   #addRun(run, before) {
     const stacks = this.#readStacks(run);
-    /** @type {{key: number, name: string, place: string}[]} */
-    const rows = [];
     for (const numbers = new Numbers(run.rows, this.words); numbers.more;) {
-      rows.push({ name: numbers.word(), place: numbers.word(), key: numbers.next() });
+      this.#rows.push({ name: numbers.word(), place: numbers.word() });
     }
     /** @type {Group[]} */
     const groups = [];
     const waits = this.#readWaits(run.waits, stacks, before, false, (number, reason) => {
-      const { key, name, place } = rows[number];
+      const { name, place } = this.#rows[number];
       const title = `${reasonWords(reason)}${place && ` in ${place}`}, ${name}`;
-      return (groups[number] ??= this.#group(`row ${key}`, { title, reason }));
+      return (groups[number] ??= this.#group(`row ${number}`, { title, reason }));
     });
     this.#readThreads(run);
     this.#readSpans(run, waits, stacks);
