@@ -217,6 +217,9 @@ static struct error *replace_user_frames(struct unwind *unwind, const struct rec
 		TRY(walk_stack(unwind, converted, sample, &input));
 	if (!sample->user_regs_abi)
 		return NULL;
+	/* A live sample of user code has its leaf only in the registers. */
+	if (!sample->ip && record_cpumode(rec) == PERF_RECORD_MISC_USER)
+		sample->ip = input.registers.values[unwind->arch->pc];
 	if (!(rec->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
 	    record_cpumode(rec) == PERF_RECORD_MISC_KERNEL) {
 		entries[depth++] = PERF_CONTEXT_KERNEL;

@@ -124,7 +124,7 @@ static struct error *pass_sample(struct translator *translator, const struct wir
 	TRY(buffer_check(&translator->sections));
 	TRY(buffer_check(&translator->raw));
 
-	bool in_user = !kernel_count && chain->size;
+	bool in_user = !kernel_count && (chain->size || sample->user_regs_abi);
 	sample->who.id = event == translator->events->wait && wire->sample_id ? wire->sample_id
 									      : event->ids[0];
 	sample->who.time = wire->time_ns;
@@ -350,7 +350,6 @@ static void translate_destroy(struct tool *self)
 
 	drop_parts_before(translator, UINT64_MAX);
 	table_release(&translator->wakers);
-	table_release(&translator->parts);
 	kernel_frames_release(&translator->kernel);
 	command_notes_release(&translator->commands);
 	wait_objects_release(&translator->objects);
