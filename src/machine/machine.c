@@ -176,7 +176,7 @@ static struct error *on_fork(struct machine *machine, const struct record *rec)
 	process->parent_pid = task.parent_pid;
 	if (source && !task.made_up) {
 		process->space = address_space_share(process_state(source)->space);
-		process->program = process_state(source)->program;
+		process->process.program = source->program;
 	}
 	return NULL;
 }
@@ -211,7 +211,7 @@ static struct error *on_comm(struct machine *machine, const struct record *rec)
 	mark_all_exited(machine, process, rec->time);
 	mark_live(machine, thread);
 	address_space_drop(TAKE(process->space));
-	process->program = NULL;
+	process->process.program = NULL;
 	process->process.image = ++machine->last_image;
 	return NULL;
 }
@@ -240,7 +240,7 @@ static struct address_space **space_for(struct machine *machine, const struct mm
  * tells of an unmapping, so a JIT may as well have come where a library was. But the program itself
  * is never unloaded, and a JIT does not take whole huge pages from the middle of a library's place.
  */
-static bool is_copy_of(const struct process_state *process, const struct mapping *anonymous,
+static bool is_copy_of(const struct process *process, const struct mapping *anonymous,
 		       const struct mapping *old)
 {
 	if (old->file->kind != FILE_REGULAR || !(old->prot & PROT_EXEC))
@@ -257,9 +257,9 @@ static struct error *add_user_mapping(struct process_state *process, const struc
 					    : NULL;
 	struct mapping copied = { 0 };
 
-	if (!process->program && mapping->file->kind == FILE_REGULAR && mapping->prot & PROT_EXEC)
-		process->program = mapping->file;
-	if (old && old->start < mapping->end && is_copy_of(process, mapping, old))
+	if (mapping->file->kind == FILE_REGULAR && mapping->prot & PROT_EXEC)
+		process->process.program = process->process.program ?: mapping->file;
+	if (old && old->start < mapping->end && is_copy_of(&process->process, mapping, old))
 		copied = mapping_part(old, mapping->start, mapping->end);
 	TRY(address_space_insert(&process->space, mapping));
 	return address_space_insert(&process->space, &copied);

@@ -6,7 +6,9 @@
 /* Valid until the machine's next record; keep the pid or the image instead. */
 struct process {
 	uint32_t pid;
-	uint64_t image; /* unique in the machine; new at each fork and exec */
+	uint64_t image;		    /* unique in the machine; new at each fork and exec */
+	const struct file *program; /* the first whose code it mapped */
+	bool marked;		    /* for the machine's owner to set; no fork inherits it */
 };
 
 /* Kept for a while after its exit, since a dying task still waits and wakes. */

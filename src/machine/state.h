@@ -9,7 +9,6 @@ struct process_state {
 	struct process process;
 	uint32_t parent_pid;
 	struct address_space *space;
-	const struct file *program;	   /* the first whose code it mapped */
 	LIST_HEAD(, thread_state) threads; /* it ends with the last of them */
 };
 

@@ -82,11 +82,23 @@ static struct error *set_state(struct buildid *self, const struct file *file, en
 	return NULL;
 }
 
-/* Whether a mapping of the file that is not marked has yet to be passed on, at its first hit. */
-static bool is_told_at_hits(const struct buildid *self, const struct file *file)
+/*
+ * Readers take a process's first mapping for its program, and `inject --jit` looks for that of a
+ * dump. A path that names two files must be given to one of them at once.
+ */
+static bool is_held_back(const struct buildid *self, const struct process *process,
+			 const struct file *file)
 {
-	return state_of(self, file) == FILE_TOLD_BY_MMAP ||
-	       (self->drops_unused_mappings && file->cpumode == PERF_RECORD_MISC_USER);
+	return self->drops_unused_mappings && self->style == BUILDID_LAZY &&
+	       file->cpumode == PERF_RECORD_MISC_USER && file != process->program &&
+	       !file->shares_path && !jitdump_is_path(file->path);
+}
+
+/* Whether a mapping of the file that is not marked has yet to be passed on, at its first hit. */
+static bool is_told_at_hits(const struct buildid *self, const struct process *process,
+			    const struct file *file)
+{
+	return state_of(self, file) == FILE_TOLD_BY_MMAP || is_held_back(self, process, file);
 }
 
 static struct error *pass_entry(struct buildid *self, const struct file *file, bool swap)
@@ -130,6 +142,9 @@ static struct error *pass_mapping(struct buildid *self, const struct record *sam
 
 	record_sample_id(sample, &who);
 	self->mapped_time = MAX(self->mapped_time, who.time);
+	/* Once the leader has exited, perf would take its id for that of a new process. */
+	if (fields.cpumode == PERF_RECORD_MISC_USER)
+		fields.tid = who.tid;
 	TRY(mapping_describe(mapping, &fields, sample->event, &who, self->tool.delegate));
 	return machine_mark_mapping(self->machine, pid, mapping);
 }
@@ -157,8 +172,9 @@ static struct error *take_new_hit(struct buildid *self, const struct record *sam
 	if (mapping->file->kind == FILE_ANONYMOUS || (mapping->marked && !is_late))
 		return NULL;
 	TRY(settle(self, process, mapping->file, sample->swap));
-	return is_told_at_hits(self, mapping->file) ? pass_mapping(self, sample, pid, mapping)
-						    : NULL;
+	if (!is_told_at_hits(self, process, mapping->file))
+		return NULL;
+	return pass_mapping(self, sample, pid, mapping);
 }
 
 static void forget_hits(struct buildid *self)
@@ -286,20 +302,18 @@ static struct error *on_mmap(struct buildid *self, const struct record *rec)
 		return tool_pass(&self->tool, rec);
 	known_ids_find(&self->table.known, file->path); /* so it is not taken for a mistake */
 
+	struct process *process = machine_find_process(self->machine, fields.pid);
 	bool is_code = fields.prot & PROT_EXEC || cpumode_is_kernel(fields.cpumode);
-	bool may_wait = fields.cpumode == PERF_RECORD_MISC_USER && is_code;
 	/* Where the record itself may have to change, waiting for a hit would be too late. */
 	bool may_change = is_deleted(&fields) || file->shares_path;
-	if (may_wait &&
-	    (self->style == BUILDID_MMAP2 ||
-	     (self->drops_unused_mappings && !may_change && !jitdump_is_path(fields.path))))
+	if (fields.cpumode == PERF_RECORD_MISC_USER && is_code &&
+	    (self->style == BUILDID_MMAP2 || (!may_change && is_held_back(self, process, file))))
 		return NULL;
 
-	struct process *process = machine_find_process(self->machine, fields.pid);
 	if (is_code && (self->style != BUILDID_LAZY || may_change))
 		TRY(settle(self, process, file, rec->swap));
 	TRY(pass_mmap(self, rec, &fields, file));
-	if (!is_lazy(self) || !is_told_at_hits(self, file))
+	if (!is_lazy(self) || !is_told_at_hits(self, process, file))
 		return NULL;
 
 	const struct mapping *mapping = machine_find_mapping_of(self->machine, process, fields.pid,
@@ -401,8 +415,7 @@ struct error *buildid_tool_push(struct tool **chain, struct machine *machine,
 		.tool = { buildid_record, buildid_finish, buildid_destroy, NULL },
 		.layout = layout_of(NULL),
 		.style = options->style,
-		.drops_unused_mappings =
-			options->drops_unused_mappings && options->style == BUILDID_LAZY,
+		.drops_unused_mappings = options->drops_unused_mappings,
 		.machine = machine,
 		.table = { .locator = locator, .log = options->log },
 	};

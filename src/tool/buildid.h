@@ -16,7 +16,7 @@ struct buildid_options {
 	const char *known_ids; /* the argument of --known-build-ids, or NULL */
 	/* At the finish, is told how many files got an id, and which did not and why. */
 	const struct log *log;
-	/* With BUILDID_LAZY, as with BUILDID_MMAP2, a mapping is passed on only once it is hit. */
+	/* With BUILDID_LAZY, a library's mapping is passed on only once it is hit. */
 	bool drops_unused_mappings;
 };
 

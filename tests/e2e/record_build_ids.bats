@@ -34,8 +34,10 @@ setup() {
 @test "lazy leaves out a file that no stack touches, and all does not" {
 	record -- "$WORKLOADS/mappings" 1 "$PWD/sleeps"
 	refute_contains "$(perf buildid-list)" "$id"
+	refute_contains "$(perf script --show-mmap-events -F pid)" "$PWD/sleeps"
 	record --inject-buildid=all -- "$WORKLOADS/mappings" 1 "$PWD/sleeps"
 	assert_contains "$(perf buildid-list)" "$id"
+	assert_contains "$(perf script --show-mmap-events -F pid)" "$PWD/sleeps"
 }
 
 @test "--known-build-ids is believed" {

@@ -194,11 +194,18 @@ static void each_style_says_each_thing_once(UNUSED void **state)
 	}
 }
 
-static void a_mapping_is_dropped_only_where_no_reader_needs_it(UNUSED void **state)
+static void begin_dropping_run(void)
 {
 	begin_run_with(
 		(struct buildid_options){ .style = BUILDID_LAZY, .drops_unused_mappings = true },
 		PERF_SAMPLE_CALLCHAIN, NULL);
+	sandbox_write_program("program", "cccc");
+	map(PID, 8 * PAGE, "program");
+}
+
+static void a_mapping_is_dropped_only_where_no_reader_needs_it(UNUSED void **state)
+{
+	begin_dropping_run();
 	map(PID, PAGE, "a");
 	map(PID, 2 * PAGE, "b");
 	map(PID, 3 * PAGE, "jit-1.dump");
@@ -208,7 +215,7 @@ static void a_mapping_is_dropped_only_where_no_reader_needs_it(UNUSED void **sta
 	feed_comm(&run.feed, PID, PID, "renamed", false);
 	hit(PID, PAGE);
 	assert_string_equal(buffer_string(&run.records),
-			    "mmap(jit-1.dump=) entry(a=aaaa) mmap(a=)");
+			    "mmap(program=) mmap(jit-1.dump=) entry(a=aaaa) mmap(a=)");
 
 	/* A child that was forked before the hit, and a sample that readers sort ahead of it. */
 	buffer_clear(&run.records);
@@ -218,6 +225,22 @@ static void a_mapping_is_dropped_only_where_no_reader_needs_it(UNUSED void **sta
 	hit(PID, PAGE);
 	assert_string_equal(buffer_string(&run.records), "mmap(a=) mmap(a=)");
 	assert_string_equal(buffer_string(&run.hits), "a=aaaa a=aaaa a=aaaa a=aaaa a=aaaa");
+}
+
+/* Memory of no file is a copy where the program was, and a JIT's where a library was. */
+static void a_library_that_is_hit_first_is_not_taken_for_the_program(UNUSED void **state)
+{
+	begin_dropping_run();
+	map(PID, PAGE, "a");
+	for (int round = 0; round < 2; round++) {
+		for (uint64_t start = PAGE; start <= 8 * PAGE; start *= 8) {
+			hit(PID, start);
+			feed_mmap(&run.feed, (struct mmap_fields){ .pid = PID,
+								   .start = start,
+								   .path = "//anon" });
+		}
+	}
+	assert_string_equal(buffer_string(&run.hits), "a=aaaa program=cccc anon= program=cccc");
 }
 
 static void forks_execs_and_remaps_are_followed(UNUSED void **state)
@@ -505,6 +528,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		tool_test(each_style_says_each_thing_once),
 		tool_test(a_mapping_is_dropped_only_where_no_reader_needs_it),
+		tool_test(a_library_that_is_hit_first_is_not_taken_for_the_program),
 		tool_test(forks_execs_and_remaps_are_followed),
 		tool_test(a_callchain_hits_by_its_markers),
 		tool_test(a_guest_does_not_get_the_id_of_the_hosts_file),
