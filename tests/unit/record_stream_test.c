@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "feed.h"
 #include "perfdata/scheduling.h"
+#include "record/stream/late_describe.h"
 #include "record/stream/open_waits.h"
 #include "record/stream/scheduler_notes.h"
 #include "record/stream/translate.h"
@@ -103,8 +105,7 @@ static int tear_down(void **state)
 	return sandbox_leave(state);
 }
 
-/* As the drain does. A record with a dump has registers too, and each byte of the dump is `fill`.
- */
+/* As the drain does. A record with a dump has registers too. The dump's bytes are `fill`. */
 static void give(struct wire_record head, uint32_t section, const void *bytes, size_t size,
 		 int fill)
 {
@@ -396,6 +397,35 @@ static void an_exit_keeps_its_status_and_its_last_wait(UNUSED void **state)
 	assert_false(exit_note_parse(&note, &stored));
 }
 
+static void give_totals(uint32_t pid, uint32_t tid)
+{
+	give((struct wire_record){ .kind = WIRE_TOTALS, .pid = pid, .tid = tid }, 0, NULL, 0, 0);
+}
+
+static void a_filtered_process_is_recorded_until_its_pid_is_used_again(UNUSED void **state)
+{
+	const uint32_t outsider = 5000000, pid = outsider + 1, tid = pid + 1;
+	AUTO_BUFFER struct buffer totals = { 0 };
+	struct note note;
+
+	expect_success(late_describe_tool_push(&the.chain, the.events.wait));
+
+	struct feed feed = { .chain = the.chain, .event = the.events.wait };
+	feed_fork(&feed, outsider, pid, pid);
+	feed_fork(&feed, pid, pid, tid);
+	give((struct wire_record){ .kind = WIRE_FACT, .pid = pid, .tid = pid }, 0, NULL, 0, 0);
+	give_totals(pid, pid);
+	give_totals(pid, tid);
+	feed_fork(&feed, outsider, pid, pid);
+	give_totals(pid, pid);
+	buffer_release(&feed.scratch);
+
+	ARRAY_FOR_EACH(rec, the.tape.records)
+		if (note_parse(rec, &note) && note.kind == NOTE_THREAD)
+			buffer_printf(&totals, "%s ", note.thread.tid == pid ? "leader" : "other");
+	assert_string_equal(buffer_string(&totals), "leader other ");
+}
+
 #define stream_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -411,6 +441,7 @@ int main(void)
 		stream_test(a_large_dump_is_joined_only_with_its_own_parts),
 		stream_test(no_name_from_another_pid_namespace_is_stored),
 		stream_test(an_exit_keeps_its_status_and_its_last_wait),
+		stream_test(a_filtered_process_is_recorded_until_its_pid_is_used_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,27 +6,14 @@
 struct late_describer {
 	struct tool tool;
 	const struct event *event;
-	struct machine *everything;
-	struct table admitted; /* pids */
+	struct machine *everything; /* in which the processes that were let in are marked */
 };
 
-static void *find(const struct late_describer *describer, uint32_t pid)
+static bool is_admitted(const struct late_describer *describer, uint32_t pid)
 {
-	return table_find(&describer->admitted, &pid, sizeof(pid));
-}
+	const struct process *process = machine_find_process(describer->everything, pid);
 
-static void forget(struct late_describer *describer, uint32_t pid)
-{
-	void *entry = find(describer, pid);
-
-	if (entry)
-		table_remove(&describer->admitted, entry);
-}
-
-static struct error *remember(struct late_describer *describer, uint32_t pid)
-{
-	return table_intern(&describer->admitted, &pid, sizeof(pid), 1, NULL) ? NULL
-									      : error_no_memory();
+	return process && process->marked;
 }
 
 static struct error *admit(struct late_describer *describer, uint32_t pid, uint64_t time)
@@ -34,9 +21,8 @@ static struct error *admit(struct late_describer *describer, uint32_t pid, uint6
 	struct process *process = machine_find_process(describer->everything, pid);
 	struct sample_id who = { .id = describer->event->ids[0], .time = time };
 
-	if (!process || find(describer, pid))
+	if (!process || TAKE_LEAVING(process->marked, true))
 		return NULL;
-	TRY(remember(describer, pid));
 	return machine_describe_process(describer->everything, process, describer->event, &who,
 					describer->tool.delegate);
 }
@@ -45,13 +31,8 @@ static struct error *take_wire(struct late_describer *describer, const struct re
 {
 	const struct wire_record *wire = wire_of(rec);
 
-	if (wire->kind == WIRE_TOTALS) {
-		bool known = find(describer, wire->pid);
-
-		if (wire->tid == wire->pid)
-			forget(describer, wire->pid);
-		return known ? tool_pass(&describer->tool, rec) : NULL;
-	}
+	if (wire->kind == WIRE_TOTALS)
+		return is_admitted(describer, wire->pid) ? tool_pass(&describer->tool, rec) : NULL;
 	TRY(admit(describer, wire->pid, rec->time));
 	if (wire->kind == WIRE_WAKER && wire->waker.flags & WIRE_WAKER_RECORDED)
 		TRY(admit(describer, wire->waker.pid, rec->time));
@@ -63,12 +44,12 @@ static struct error *take_fork(struct late_describer *describer, const struct re
 	struct task_fields task;
 
 	TRY(task_parse(rec, &task));
+
+	bool admitted = !task.made_up && is_admitted(describer, task.parent_pid);
+	struct process *process = machine_find_process(describer->everything, task.pid);
 	if (task.tid == task.pid)
-		forget(describer, task.pid);
-	if (task.made_up || !find(describer, task.parent_pid))
-		return NULL;
-	TRY(remember(describer, task.pid));
-	return tool_pass(&describer->tool, rec);
+		process->marked = admitted;
+	return admitted ? tool_pass(&describer->tool, rec) : NULL;
 }
 
 static struct error *late_describe_record(struct tool *self, const struct record *rec)
@@ -85,7 +66,7 @@ static struct error *late_describe_record(struct tool *self, const struct record
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_MMAP2:
 	case PERF_RECORD_EXIT:
-		return find(describer, cursor_u32(&body)) ? tool_pass(self, rec) : NULL;
+		return is_admitted(describer, cursor_u32(&body)) ? tool_pass(self, rec) : NULL;
 	default:
 		return tool_pass(self, rec);
 	}
@@ -96,7 +77,6 @@ static void late_describe_destroy(struct tool *self)
 	struct late_describer *describer = container_of(self, struct late_describer, tool);
 
 	machine_free(describer->everything);
-	table_release(&describer->admitted);
 	tool_destroy(self->delegate);
 	free(describer);
 }
