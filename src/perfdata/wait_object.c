@@ -52,7 +52,7 @@ void wait_object_build(struct buffer *sections, const struct wait_object *object
 				       (object->writing ? FLAG_WRITING : 0));
 	buffer_varint(&fields, object->task);
 	buffer_varint(&fields, object->timer_ns);
-	buffer_put(&fields, object->name, strlen(object->name) + 1);
-	buffer_put(&fields, object->holder, strlen(object->holder) + 1);
+	buffer_put_string(&fields, object->name);
+	buffer_put_string(&fields, object->holder);
 	section_append_fields(sections, SECTION_OBJECT, &fields);
 }

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "base/io.h"
+#include "base/copy.h"
 #include "base/text.h"
 #include "locate/cache.h"
 #include "objfile/jit_elf.h"
@@ -28,7 +28,6 @@ struct jitdump {
 	struct table dumps; /* by pid */
 	uint64_t next_time; /* of the earliest function that is yet to be mapped */
 	uint64_t dump_count, function_count;
-	int elf_fd;
 	struct buffer elf, path, scratch;
 };
 
@@ -74,18 +73,15 @@ static struct error *store_function(struct jitdump *jit, struct dump *dump, cons
 				    struct build_id *id)
 {
 	struct cache *cache = locator_cache(jit->locator);
+	AUTO_CLOSE int fd = -1;
 
 	if (!cache)
 		return error_new("--jit keeps each function in the build-id cache, which is off");
 	TRY(jit_elf_build(&dump->next, dump->file.elf_machine, dump->file.swap, &jit->elf, id));
 	if (cache_has(cache, id, jit->elf.size))
 		return NULL;
-	if (jit->elf_fd < 0)
-		jit->elf_fd = memfd_create("jitted", MFD_CLOEXEC);
-	if (jit->elf_fd < 0 || ftruncate(jit->elf_fd, 0) != 0)
-		return error_os(errno, "cannot make a file for JIT code");
-	TRY(pwrite_all(jit->elf_fd, jit->elf.data, jit->elf.size, 0));
-	return cache_store(cache, &(struct cache_item){ path, *id, CACHE_ELF, jit->elf_fd });
+	TRY(memory_file_new(jit->elf.data, jit->elf.size, &fd));
+	return cache_store(cache, &(struct cache_item){ path, *id, CACHE_ELF, fd });
 }
 
 static struct error *announce_file(struct jitdump *jit, struct dump *dump, const char *path)
@@ -253,7 +249,6 @@ static void jitdump_destroy(struct tool *self)
 	tool_destroy(self->delegate);
 	TABLE_FOR_EACH(struct dump, dump, &jit->dumps)
 		forget(jit, dump);
-	fd_close(&jit->elf_fd);
 	buffer_release(&jit->elf);
 	buffer_release(&jit->path);
 	buffer_release(&jit->scratch);
@@ -271,7 +266,6 @@ struct error *jitdump_tool_push(struct tool **chain, struct locator *locator, co
 		.locator = locator,
 		.log = log,
 		.next_time = UINT64_MAX,
-		.elf_fd = -1,
 	};
 	tool_push(chain, &jit->tool);
 	return NULL;

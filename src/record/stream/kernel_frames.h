@@ -1,5 +1,4 @@
-/* What the names of live kernel frames say: where the tracer's end, why a task waits, who woke it.
- */
+/* What live kernel frames say by name: which are the tracer's, why a task waits, who woke it. */
 #pragma once
 
 #include "base/table.h"
