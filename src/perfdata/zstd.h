@@ -3,9 +3,7 @@
 
 #include "perfdata/record.h"
 
-#define ZSTD_DEFAULT_LEVEL 1
-/* A recording grows slowly, so a sixth less of it is worth more than the time. */
-#define ZSTD_RECORDING_LEVEL 6
+#define ZSTD_DEFAULT_LEVEL 3
 #define ZSTD_MAX_LEVEL 22
 /* The most to compress at a time: perf unpacks each record into a buffer of a stated size. */
 #define COMPRESSOR_MAX_INPUT (512 * 1024)
