@@ -32,10 +32,12 @@ struct activity activity_blocked(const struct profile_span *span)
 	};
 }
 
-struct activity activity_runnable(const struct profile_span *span)
+struct activity activity_runnable(const struct wait_graph *graph, const struct profile_span *span)
 {
 	struct activity what = activity_blocked(span);
 
+	if (span_hides_place(span))
+		what.test = lane_test_before(lane_of(graph, span->thread), span);
 	what.stack = NULL;
 	what.call = NULL;
 	if (what.reason != REASON_THROTTLED) {

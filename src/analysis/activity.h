@@ -1,12 +1,13 @@
 /* Activities as the steps of a path have them. */
 #pragma once
 
+#include "analysis/wait_graph.h"
 #include "profile/activity.h"
 
 /* These leave the phase out. */
 struct activity activity_running(const struct profile_thread *thread, uint64_t at_ns);
 struct activity activity_blocked(const struct profile_span *span);
-struct activity activity_runnable(const struct profile_span *span);
+struct activity activity_runnable(const struct wait_graph *graph, const struct profile_span *span);
 
 /* The value that a table has for the activity, added zeroed if it was absent; NULL without memory.
  */

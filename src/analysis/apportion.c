@@ -22,13 +22,6 @@ uint64_t span_runnable_weight(const struct profile_span *span)
 				  span->end_ns - span->begin_ns);
 }
 
-const char *lane_test_before(const struct lane *lane, const struct profile_span *next)
-{
-	return next > lane->first && next < lane->end && next[-1].wait->test == next->wait->test
-		       ? next->wait->test
-		       : NULL;
-}
-
 /* A number below `range`. Each use has its own irrational stride, so that none follows another. */
 static uint64_t spread(const struct drawer *drawer, size_t use, uint64_t range)
 {
@@ -185,8 +178,8 @@ void apportion_draw(const struct wait_graph *graph, struct drawer *drawer,
 		if (span && !runnable)
 			continue;
 		out->span = span;
-		out->what = span ? activity_runnable(span) : activity_running(thread, at_ns);
-		test = (span ? span->wait->test : lane_test_before(lane, lane_after(lane, at_ns)))
+		out->what = span ? activity_runnable(graph, span) : activity_running(thread, at_ns);
+		test = (span ? out->what.test : lane_test_before(lane, lane_after(lane, at_ns)))
 			       ?: test;
 		break;
 	}

@@ -29,5 +29,3 @@ void apportion_draw(const struct wait_graph *graph, struct drawer *drawer,
 
 /* Of a sampled wait's weight, the part that it was runnable. */
 uint64_t span_runnable_weight(const struct profile_span *span);
-/* The test in which a thread ran just before `next`, one of its spans or its lane's end. */
-const char *lane_test_before(const struct lane *lane, const struct profile_span *next);

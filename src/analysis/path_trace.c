@@ -255,7 +255,8 @@ static struct error *charge_sample(struct tracer *at, const struct profile_span 
 	if (lock && lock_rules_out(&at->graph->locks, span))
 		return charge_drawn(at, lock, ns, span->weight_ns);
 	TRY(charge(at,
-		   (struct stretch){ activity_runnable(span), span, 0, runnable, span->weight_ns },
+		   (struct stretch){ activity_runnable(at->graph, span), span, 0, runnable,
+				     span->weight_ns },
 		   NULL));
 	return charge_drawn(at, span, ns - runnable, span->weight_ns);
 }
@@ -398,7 +399,9 @@ static struct error *charge_debt(struct tracer *at, struct debt debt, uint64_t n
 	at->last_paid = debt;
 	if (!debt.runnable)
 		return charge_drawn(at, span, ns, span->weight_ns);
-	return charge(at, (struct stretch){ activity_runnable(span), span, 0, ns, span->weight_ns },
+	return charge(at,
+		      (struct stretch){ activity_runnable(at->graph, span), span, 0, ns,
+					span->weight_ns },
 		      NULL);
 }
 
@@ -488,7 +491,8 @@ static struct error *cross_wait(struct tracer *at, const struct profile_span *sp
 		if (handover || lock_rules_out(&at->graph->locks, span))
 			return find_holder(at, lock, handover, from);
 	}
-	TRY(charge_back_to(at, MAX(span->woken_ns, floor), span, activity_runnable(span)));
+	TRY(charge_back_to(at, MAX(span->woken_ns, floor), span,
+			   activity_runnable(at->graph, span)));
 	if (at->now <= from)
 		return NULL;
 

@@ -145,7 +145,7 @@ static struct error *queue_until(struct writer *w, uint64_t until_ns,
 				 const struct profile_span *span)
 {
 	bool by_quota = span->wait->reason == REASON_THROTTLED && w->use.cpus < w->use.allowed;
-	struct activity what = activity_runnable(span);
+	struct activity what = activity_runnable(&w->path->graph, span);
 
 	what.after_wake = span_is_blocked(span);
 	return spend(w, until_ns, OP_RUN,

@@ -62,6 +62,20 @@ const struct profile_span *lane_sleep_after(const struct lane *lane,
 	return NULL;
 }
 
+const char *lane_test_before(const struct lane *lane, const struct profile_span *next)
+{
+	const struct profile_span *after = next;
+
+	while (after < lane->end && span_hides_place(after) && after - next < MAX_SKIPPED_SPANS)
+		after++;
+	if (after == lane->end || !after->wait->test)
+		return NULL;
+	for (int i = 0; next > lane->first && i < MAX_SKIPPED_SPANS; i++)
+		if (!span_hides_place(--next))
+			return next->wait->test == after->wait->test ? next->wait->test : NULL;
+	return NULL;
+}
+
 bool span_ended_by_exit(const struct profile_span *span)
 {
 	const struct profile_stack *stack = span->detail->waker_stack;

@@ -101,6 +101,9 @@ const struct profile_span *lane_sleep_before(const struct lane *lane,
 
 const struct profile_span *lane_sleep_after(const struct lane *lane,
 					    const struct profile_span *span);
+/* The test in which a thread ran just before `next`, one of its spans or its lane's end; or NULL.
+ */
+const char *lane_test_before(const struct lane *lane, const struct profile_span *next);
 
 static inline const struct lane *lane_of(const struct wait_graph *graph,
 					 const struct profile_thread *thread)
@@ -137,6 +140,14 @@ static inline bool span_is_exact_wait(const struct profile_span *span)
 static inline bool span_is_blocked(const struct profile_span *span)
 {
 	return !span_is_running(span) && span->wait->state != WAIT_PREEMPTED;
+}
+
+/* Most preemptions are recorded without a user stack, and say nothing of where the thread was. */
+static inline bool span_hides_place(const struct profile_span *span)
+{
+	const struct profile_wait *wait = span->wait;
+
+	return wait->state == WAIT_PREEMPTED && !wait->stack->user_depth && !wait->test;
 }
 
 static inline uint64_t span_blocked_ns(const struct profile_span *span)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/path.h"
+#include "analysis/estimate.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/why.h"
@@ -215,6 +215,44 @@ static void a_sampled_wait_is_laid_on_its_waker(UNUSED void **state)
 	assert_int_equal(spent(SH, REASON_CPU), 500);
 }
 
+static uint64_t spent_in_test(const char *test, enum reason reason)
+{
+	uint64_t ns = 0;
+
+	TABLE_FOR_EACH(struct path_step, step, &path.steps)
+		if (step->what.reason == reason && !strcmp(step->what.test ?: "", test))
+			ns += step->ns;
+	return ns / NS_PER_US;
+}
+
+static void preemptions_without_a_stack_leave_the_test_as_it_was(UNUSED void **state)
+{
+	const char *total = "main;Cart_Total_Test::TestBody", *pay = "main;Cart_Pay_Test::TestBody";
+	struct speedup without_total = { "Cart.Total", 100 };
+	AUTO_ESTIMATOR struct estimator estimator = { 0 };
+	struct estimate estimate;
+
+	WAIT(&story, SH, 100, 0, 110, total, WAIT_PREEMPTED);
+	WAIT(&story, SH, 200, 0, 210, NULL, WAIT_PREEMPTED);
+	WAIT(&story, SH, 300, 0, 301, NULL, WAIT_PREEMPTED, .weight = 10);
+	WAIT(&story, SH, 500, 0, 510, total, WAIT_PREEMPTED);
+	WAIT(&story, SH, 600, 0, 610, NULL, WAIT_PREEMPTED); /* in either, or between them */
+	WAIT(&story, SH, 700, 0, 710, pay, WAIT_PREEMPTED);
+	WAIT(&story, SH, 800, 0, 810, NULL, WAIT_PREEMPTED);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+
+	assert_int_equal(spent_in_test("Cart.Total", REASON_CPU), 370);
+	assert_int_equal(spent_in_test("Cart.Total", REASON_RUN_QUEUE), 40);
+	assert_int_equal(spent_in_test("Cart.Pay", REASON_CPU), 0);
+	assert_int_equal(spent_in_test("Cart.Pay", REASON_RUN_QUEUE), 10);
+
+	story_must(estimator_start(&path, true, &estimator));
+	story_must(estimate_change(
+		&estimator, &(struct change){ .speedups = { &without_total, 1 } }, &estimate));
+	assert_in_range(estimate.wall_ns, 589 * NS_PER_US, 591 * NS_PER_US);
+}
+
 static void lost_waits_are_not_running_time(UNUSED void **state)
 {
 	story_note(&story, (struct note){ .kind = NOTE_LOSS,
@@ -344,6 +382,7 @@ int main(void)
 		TEST(a_server_idling_before_the_request_held_nobody_up),
 		TEST(a_signal_does_not_take_over_a_sleep),
 		TEST(a_sampled_wait_is_laid_on_its_waker),
+		TEST(preemptions_without_a_stack_leave_the_test_as_it_was),
 		TEST(lost_waits_are_not_running_time),
 		TEST(a_hang_is_followed_into_the_child),
 		TEST(a_script_that_polls_and_gives_up_waited_for_its_job),
