@@ -91,8 +91,8 @@ struct error *cpu_use_measure(const struct critical_path *path, struct cpu_use *
 				 .allowed = cpus->allowed ?: cpus->online };
 	out->slice_ns = (double)MAX(path->wall_ns, 1) / (double)out->count;
 	out->cpus = out->allowed ?: INFINITY;
-	if (cpus->quota_ns && cpus->period_ns)
-		out->cpus = MIN(out->cpus, (double)cpus->quota_ns / (double)cpus->period_ns);
+	if (cpus->quota)
+		out->cpus = MIN(out->cpus, cpus->quota);
 	out->slices = calloc(out->count + 2, sizeof(*out->slices));
 	if (!out->slices)
 		return error_no_memory();

@@ -259,16 +259,9 @@ static void phrase_takers(struct buffer *out, const struct critical_path *path, 
 static void phrase_shared(struct buffer *out, const struct critical_path *path,
 			  const struct cause *cause)
 {
-	const struct profile_cpus *cpus = &path->root->source->cpus;
 	struct activity what = { .reason = cause->step->what.reason,
 				 .object = cause->step->what.object };
 
-	if (what.reason == REASON_THROTTLED && !what.object && cpus->quota_cgroup &&
-	    cpus->period_ns) {
-		buffer_printf(out, "throttled by cgroup %s, quota %.3g CPUs", cpus->quota_cgroup,
-			      (double)cpus->quota_ns / (double)cpus->period_ns);
-		return;
-	}
 	phrase_doing(out, &what, 0, 0);
 	if (what.reason == REASON_RUN_QUEUE)
 		phrase_takers(out, path, path_time_in(path, REASON_RUN_QUEUE));
