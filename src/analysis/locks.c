@@ -153,8 +153,9 @@ void lock_index_release(struct lock_index *index)
 	table_release(&index->counts);
 }
 
-const struct profile_span *lock_handover_before(const struct lock_index *index,
-						const struct profile_span *wait, uint64_t at_ns)
+/* The place of the first hand-over of the wait's lock from that moment on. */
+static size_t search_handovers(const struct lock_index *index, const struct profile_span *wait,
+			       uint64_t at_ns)
 {
 	size_t low = 0, high = index->handovers.count;
 
@@ -167,8 +168,35 @@ const struct profile_span *lock_handover_before(const struct lock_index *index,
 		else
 			high = middle;
 	}
-	return low && spans_share_lock(index->handovers.items[low - 1], wait)
-		       ? index->handovers.items[low - 1]
+	return low;
+}
+
+const struct profile_span *lock_handover_before(const struct lock_index *index,
+						const struct profile_span *wait, uint64_t at_ns)
+{
+	size_t next = search_handovers(index, wait, at_ns);
+
+	return next && spans_share_lock(index->handovers.items[next - 1], wait)
+		       ? index->handovers.items[next - 1]
+		       : NULL;
+}
+
+const struct profile_thread *lock_holder_at(const struct lock_index *index,
+					    const struct profile_span *wait, uint64_t at_ns,
+					    uint64_t *since_ns)
+{
+	size_t next = search_handovers(index, wait, at_ns);
+
+	if (!next || next == index->handovers.count)
+		return NULL;
+
+	const struct profile_span *before = index->handovers.items[next - 1];
+	const struct profile_span *after = index->handovers.items[next];
+
+	*since_ns = before->woken_ns;
+	return spans_share_lock(before, wait) && spans_share_lock(after, wait) &&
+			       after->begin_ns < before->woken_ns
+		       ? after->waker
 		       : NULL;
 }
 

@@ -24,6 +24,10 @@ bool spans_share_lock(const struct profile_span *a, const struct profile_span *b
 /* The latest hand-over, before that moment, of the lock that a wait was for; or NULL. */
 const struct profile_span *lock_handover_before(const struct lock_index *index,
 						const struct profile_span *wait, uint64_t at_ns);
+/* Who had that lock then, if one wait for it lasted through the hand-over before; else NULL. */
+const struct profile_thread *lock_holder_at(const struct lock_index *index,
+					    const struct profile_span *wait, uint64_t at_ns,
+					    uint64_t *since_ns);
 
 /* Whether waits like this one overlap too much to have been made under a lock. */
 bool lock_rules_out(const struct lock_index *index, const struct profile_span *wait);

@@ -117,6 +117,15 @@ static void move_to(struct tracer *at, const struct profile_thread *thread)
 	at->moves_in_no_time++;
 }
 
+static struct error *add_link(struct tracer *at, const struct profile_span *span, struct link link)
+{
+	link.test = span->wait->test ?: link.test;
+	if (!ARRAY_PUSH(at->waits, span) || !ARRAY_PUSH(at->links, link))
+		return error_no_memory();
+	at->visits[span->thread->index].depth = at->links.count;
+	return NULL;
+}
+
 static struct error *follow(struct tracer *at, const struct profile_span *span, struct edge edge)
 {
 	struct link link = last_link(at);
@@ -129,15 +138,10 @@ static struct error *follow(struct tracer *at, const struct profile_span *span, 
 			link.since_ns = since_ns;
 		}
 	}
-	link.test = span->wait->test ?: link.test;
 	link.guessed |= edge.guessed;
 	/* Nobody waits for a victim's kill, or for a runtime's helper to be given work. */
-	if (edge.kind != EDGE_KILL &&
-	    !(edge.kind == EDGE_WAKE && span_is_parked_by_runtime(span))) {
-		if (!ARRAY_PUSH(at->waits, span) || !ARRAY_PUSH(at->links, link))
-			return error_no_memory();
-		at->visits[span->thread->index].depth = at->links.count;
-	}
+	if (edge.kind != EDGE_KILL && !(edge.kind == EDGE_WAKE && span_is_parked_by_runtime(span)))
+		TRY(add_link(at, span, link));
 	move_to(at, edge.to);
 	return NULL;
 }
@@ -247,10 +251,121 @@ static struct error *charge_drawn(struct tracer *at, const struct profile_span *
 	return NULL;
 }
 
+/* Of a sample's weight, the part for the time from begin_ns to end_ns that lies in the gap. */
+static struct error *add_debt(struct tracer *at, struct debt debt, uint64_t from, uint64_t begin_ns,
+			      uint64_t end_ns)
+{
+	const struct profile_span *span = debt.span;
+
+	end_ns = MIN(end_ns, at->now);
+	debt.ns = share_of(span->weight_ns, end_ns - MIN(end_ns, MAX(begin_ns, from)),
+			   MAX(span->end_ns - span->begin_ns, 1));
+	return !debt.ns || ARRAY_PUSH(at->debts, debt) ? NULL : error_no_memory();
+}
+
+static struct error *add_debts(struct tracer *at, uint64_t from)
+{
+	const struct lane *lane = lane_of(at->graph, at->thread);
+
+	for (const struct profile_span *span = lane_after(lane, from);
+	     span < lane->end && span->begin_ns < at->now; span++) {
+		if (span_is_running(span) && span->end_ns <= at->now)
+			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
+		if (span_is_running(span) || lock_rules_out(&at->graph->locks, span))
+			continue;
+		if (!spans_share_lock(at->indebted, span))
+			TRY(add_debt(at, (struct debt){ span, .runnable = false }, from,
+				     span->begin_ns, span->woken_ns));
+		TRY(add_debt(at, (struct debt){ span, .runnable = true }, from, span->woken_ns,
+			     span->end_ns));
+	}
+	return NULL;
+}
+
+static struct error *charge_debt(struct tracer *at, struct debt debt, uint64_t ns)
+{
+	const struct profile_span *span = debt.span;
+
+	at->last_paid = debt;
+	if (!debt.runnable)
+		return charge_drawn(at, span, ns, span->weight_ns);
+	return charge(at,
+		      (struct stretch){ activity_runnable(at->graph, span), span, 0, ns,
+					span->weight_ns },
+		      NULL);
+}
+
+/*
+ * The path stays with each holder of a busy lock for far less time than a sample stands for. So
+ * the holders' samples are pooled, and fill the gaps of them all. What they leave is running time,
+ * but no more than the thread had in its whole life.
+ */
+static struct error *cross_holders_gap(struct tracer *at, const struct profile_span *lock,
+				       uint64_t from)
+{
+	struct visit *visit = &at->visits[at->thread->index];
+
+	if (!at->indebted || !spans_share_lock(at->indebted, lock)) {
+		at->debts.count = 0;
+		at->last_paid.span = NULL;
+	}
+	at->indebted = lock;
+	while (visit->ahead > lane_of(at->graph, at->thread)->first &&
+	       visit->ahead[-1].begin_ns >= at->now)
+		visit->ahead--;
+	TRY(add_debts(at, from));
+	while (at->debts.count && at->now > from) {
+		struct debt *debt = &at->debts.items[at->debts.count - 1];
+		uint64_t ns = MIN(debt->ns, at->now - from);
+
+		debt->ns -= ns;
+		at->debts.count -= !debt->ns;
+		TRY(charge_debt(at, *debt, ns));
+	}
+
+	const struct profile_span *last = at->last_paid.span;
+	uint64_t ran_ns = MIN(at->now - from, at->thread->exact.cpu_ns - visit->ran_ns);
+
+	visit->ran_ns += ran_ns;
+	TRY(charge_running(at, at->now - ran_ns, visit->ahead, last ? last->weight_ns : 0));
+	if (last)
+		return charge_debt(at, at->last_paid, at->now - from);
+	return charge(
+		at,
+		(struct stretch){ activity_blocked(lock), lock, 0, at->now - from, at->now - from },
+		NULL);
+}
+
+/*
+ * A draw cannot follow a long queue to its head. So for as far back as the queue for its lock is
+ * unbroken, and no further than `from`, a sampled wait is laid on one holder after another.
+ */
+static struct error *cross_queue(struct tracer *at, const struct profile_span *lock, uint64_t from)
+{
+	const struct profile_thread *waiter = at->thread, *holder;
+	const struct profile_span *ahead = at->visits[waiter->index].ahead;
+	size_t kept = at->waits.count;
+	uint64_t since_ns;
+
+	while (at->now > from &&
+	       (holder = lock_holder_at(&at->graph->locks, lock, at->now, &since_ns))) {
+		if (at->waits.count == kept)
+			TRY(add_link(at, lock, last_link(at)));
+		set_role(at, lock, PATH_THROUGH);
+		at->thread = holder;
+		TRY(cross_holders_gap(at, lock, MAX(since_ns, from)));
+	}
+	keep_waits(at, kept);
+	at->thread = waiter;
+	at->visits[waiter->index].ahead = ahead;
+	return NULL;
+}
+
 static struct error *charge_sample(struct tracer *at, const struct profile_span *span, uint64_t ns)
 {
 	const struct profile_span *lock = lock_at_hand(at);
 	uint64_t runnable = share_of(ns, span_runnable_weight(span), span->weight_ns);
+	uint64_t from = at->now - ns;
 
 	if (lock && lock_rules_out(&at->graph->locks, span))
 		return charge_drawn(at, lock, ns, span->weight_ns);
@@ -258,7 +373,9 @@ static struct error *charge_sample(struct tracer *at, const struct profile_span 
 		   (struct stretch){ activity_runnable(at->graph, span), span, 0, runnable,
 				     span->weight_ns },
 		   NULL));
-	return charge_drawn(at, span, ns - runnable, span->weight_ns);
+	if (span->wait->reason == REASON_FUTEX && lock_index_has(&at->graph->locks, span))
+		TRY(cross_queue(at, span, from));
+	return charge_drawn(at, span, at->now - from, span->weight_ns);
 }
 
 /* What finds no room above the floor is carried on to the thread's next gap, so none is lost. */
@@ -358,92 +475,6 @@ static struct error *find_holder(struct tracer *at, const struct profile_span *l
 	if (handover && can_move_to(at, handover->waker))
 		move_to(at, handover->waker);
 	return NULL;
-}
-
-/* Of a sample's weight, the part for the time from begin_ns to end_ns that lies in the gap. */
-static struct error *add_debt(struct tracer *at, struct debt debt, uint64_t from, uint64_t begin_ns,
-			      uint64_t end_ns)
-{
-	const struct profile_span *span = debt.span;
-
-	end_ns = MIN(end_ns, at->now);
-	debt.ns = share_of(span->weight_ns, end_ns - MIN(end_ns, MAX(begin_ns, from)),
-			   MAX(span->end_ns - span->begin_ns, 1));
-	return !debt.ns || ARRAY_PUSH(at->debts, debt) ? NULL : error_no_memory();
-}
-
-static struct error *add_debts(struct tracer *at, uint64_t from)
-{
-	const struct lane *lane = lane_of(at->graph, at->thread);
-
-	for (const struct profile_span *span = lane_after(lane, from);
-	     span < lane->end && span->begin_ns < at->now; span++) {
-		if (span_is_running(span) && span->end_ns <= at->now)
-			TRY(path_tally_add_sample(&at->tally, span, last_link(at).test));
-		if (span_is_running(span) || !span_is_sampled(span) ||
-		    lock_rules_out(&at->graph->locks, span))
-			continue;
-		if (!spans_share_lock(at->indebted, span))
-			TRY(add_debt(at, (struct debt){ span, .runnable = false }, from,
-				     span->begin_ns, span->woken_ns));
-		TRY(add_debt(at, (struct debt){ span, .runnable = true }, from, span->woken_ns,
-			     span->end_ns));
-	}
-	return NULL;
-}
-
-static struct error *charge_debt(struct tracer *at, struct debt debt, uint64_t ns)
-{
-	const struct profile_span *span = debt.span;
-
-	at->last_paid = debt;
-	if (!debt.runnable)
-		return charge_drawn(at, span, ns, span->weight_ns);
-	return charge(at,
-		      (struct stretch){ activity_runnable(at->graph, span), span, 0, ns,
-					span->weight_ns },
-		      NULL);
-}
-
-/*
- * The path stays with each holder of a busy lock for far less time than a sample stands for. So
- * the holders' samples are pooled, and fill the gaps of them all. What they leave is running time,
- * but no more than the thread had in its whole life.
- */
-static struct error *cross_holders_gap(struct tracer *at, const struct profile_span *lock,
-				       uint64_t from)
-{
-	struct visit *visit = &at->visits[at->thread->index];
-
-	if (!at->indebted || !spans_share_lock(at->indebted, lock)) {
-		at->debts.count = 0;
-		at->last_paid.span = NULL;
-	}
-	at->indebted = lock;
-	while (visit->ahead > lane_of(at->graph, at->thread)->first &&
-	       visit->ahead[-1].begin_ns >= at->now)
-		visit->ahead--;
-	TRY(add_debts(at, from));
-	while (at->debts.count && at->now > from) {
-		struct debt *debt = &at->debts.items[at->debts.count - 1];
-		uint64_t ns = MIN(debt->ns, at->now - from);
-
-		debt->ns -= ns;
-		at->debts.count -= !debt->ns;
-		TRY(charge_debt(at, *debt, ns));
-	}
-
-	const struct profile_span *last = at->last_paid.span;
-	uint64_t ran_ns = MIN(at->now - from, at->thread->exact.cpu_ns - visit->ran_ns);
-
-	visit->ran_ns += ran_ns;
-	TRY(charge_running(at, at->now - ran_ns, visit->ahead, last ? last->weight_ns : 0));
-	if (last)
-		return charge_debt(at, at->last_paid, at->now - from);
-	return charge(
-		at,
-		(struct stretch){ activity_blocked(lock), lock, 0, at->now - from, at->now - from },
-		NULL);
 }
 
 /*

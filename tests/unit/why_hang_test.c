@@ -249,8 +249,11 @@ static void a_lock_with_a_queue_for_most_of_the_run_is_a_finding(void **state)
 	assert_null(queue_from(500).name);
 }
 
-/* Each sleeps 1 ms with the lock, in turn, and one sleep in 49 is written. */
-static void the_holders_of_a_busy_lock_share_their_few_samples(UNUSED void **state)
+/*
+ * Each sleeps 1 ms with the lock, in turn, and one sleep in 49 is written. Of the waits for the
+ * lock by the thread that is joined, one in `every` is.
+ */
+static void assert_convoy_sleeps(uint64_t every)
 {
 	const size_t workers = THREADS - 1;
 	uint64_t asleep_ns = 0;
@@ -261,8 +264,12 @@ static void the_holders_of_a_busy_lock_share_their_few_samples(UNUSED void **sta
 		threads[i].exact.waits = KILLED_AT;
 		threads[i].exact.cpu_ns = NS_PER_MS;
 		for (uint64_t turn = workers + i; turn < 999; turn += workers) {
-			ADD(i, turn + 1 - workers, turn, "ledger", REASON_FUTEX, MARK_LOCK,
-			    .waker = &threads[i > 1 ? i - 1 : workers]);
+			bool sampled = i == workers && every > 1;
+
+			if (!sampled || turn / workers % every == 0)
+				ADD(i, turn + 1 - workers, turn, "ledger", REASON_FUTEX, MARK_LOCK,
+				    .waker = &threads[i > 1 ? i - 1 : workers],
+				    .weight = sampled ? every * (workers - 1) : 0);
 			if (turn % 49 == 0)
 				ADD(i, turn, turn + 1, "post", REASON_SLEEP, .weight = 49);
 		}
@@ -272,6 +279,16 @@ static void the_holders_of_a_busy_lock_share_their_few_samples(UNUSED void **sta
 		asleep_ns += step->what.reason == REASON_SLEEP ? step->estimated_ns : 0;
 	assert_in_range(asleep_ns, 750 * NS_PER_MS, 1000 * NS_PER_MS);
 	assert_in_range(path_time_in(&scene.path, REASON_CPU), 0, 220 * NS_PER_MS);
+}
+
+static void the_holders_of_a_busy_lock_share_their_few_samples(UNUSED void **state)
+{
+	assert_convoy_sleeps(1);
+}
+
+static void a_sampled_wait_for_a_busy_lock_is_laid_on_its_holders(UNUSED void **state)
+{
+	assert_convoy_sleeps(4);
 }
 
 /* The first thread waits 900 ms in that call, in vain. The last has no task. */
@@ -343,6 +360,7 @@ int main(void)
 		TEST(unknown_holders_beside_a_heartbeat_may_be_a_deadlock),
 		TEST(a_lock_with_a_queue_for_most_of_the_run_is_a_finding),
 		TEST(the_holders_of_a_busy_lock_share_their_few_samples),
+		TEST(a_sampled_wait_for_a_busy_lock_is_laid_on_its_holders),
 		TEST(a_future_that_timed_out_leads_to_the_unfinished_task),
 		TEST(another_timer_stays_the_step_and_has_a_suspect),
 		TEST(a_thread_that_interrupts_a_wait_is_not_what_it_was_for),
