@@ -243,8 +243,9 @@ static bool is_tick_before(const struct lane *lane, const struct profile_span *t
 	if (span->wait->reason != REASON_POLL || !limit || !next)
 		return span->wait->reason == REASON_FUTEX;
 	if (limit->kind == OBJECT_TIMER)
-		return limit->timer_ns && time_between(whole_timer_ns(lane, tick),
-						       next->timer_ns) <= next->timer_ns / 8;
+		return limit->timer_ns &&
+		       time_between(whole_timer_ns(lane, tick), next->timer_ns) <=
+			       MAX(next->timer_ns / 8, TIMER_ROUNDING_NS / 2);
 	return limit->name == next->name && tick->wait->stack == span->wait->stack;
 }
 

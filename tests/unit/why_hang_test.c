@@ -349,6 +349,16 @@ static void an_interval_is_not_blamed_for_a_wait_on_a_worker(UNUSED void **state
 	assert_int_equal(span_waiting_since(&scene.path.graph, &scene.spans[4]), 60 * NS_PER_MS);
 }
 
+static void a_short_interval_may_be_a_millisecond_off(UNUSED void **state)
+{
+	start_unkilled(2);
+	ADD(0, 10, 15, "loop", REASON_POLL, MARK_EVENT_LOOP, .timer = 5);
+	ADD(0, 16, 20, "loop", REASON_POLL, MARK_EVENT_LOOP, .timer = 4);
+	ADD(0, 20, 23, "loop", REASON_POLL, MARK_EVENT_LOOP, .waker = &threads[1], .timer = 5);
+	explain();
+	assert_int_equal(span_waiting_since(&scene.path.graph, &scene.spans[2]), 10 * NS_PER_MS);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, release)
 
 int main(void)
@@ -365,6 +375,7 @@ int main(void)
 		TEST(another_timer_stays_the_step_and_has_a_suspect),
 		TEST(a_thread_that_interrupts_a_wait_is_not_what_it_was_for),
 		TEST(an_interval_is_not_blamed_for_a_wait_on_a_worker),
+		TEST(a_short_interval_may_be_a_millisecond_off),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
