@@ -325,7 +325,8 @@ const struct profile_span *cause_time_limit_suspect(const struct critical_path *
 
 	/* That one was waiting for the timer's thread, and not the other way round. */
 	return stuck && path_role_of(path, stuck) == PATH_THROUGH &&
-			       stuck->waker == step->what.thread
+			       stuck->waker == step->what.thread &&
+			       !time_limit_may_be_alarm(step->span, stuck)
 		       ? NULL
 		       : stuck;
 }

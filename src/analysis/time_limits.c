@@ -81,6 +81,17 @@ struct error *time_limits_add(struct wait_graph *graph)
 	return NULL;
 }
 
+bool time_limit_may_be_alarm(const struct profile_span *span, const struct profile_span *other)
+{
+	const struct profile_frame *site = span->wait->stack->site;
+
+	return other->thread == span->thread->parent && other->waker == span->thread &&
+	       time_between(span->thread->begin_ns, span->begin_ns) < span_blocked_ns(span) / 4 &&
+	       !span_looks_like_join(other) &&
+	       !(other->wait->stack->clues.marks & MARK_EVENT_LOOP) &&
+	       (!site || site->runtime || !site->named);
+}
+
 const struct profile_span *time_limit_suspect(const struct wait_graph *graph,
 					      const struct profile_span *span)
 {
@@ -96,7 +107,8 @@ const struct profile_span *time_limit_suspect(const struct wait_graph *graph,
 
 		if (!other || !span_is_blocked(other) || span_timed_out(other) ||
 		    (other->waker && other->waker->process != thread->process) ||
-		    !is_within_task(other) || thread == span->thread->parent ||
+		    !(thread == span->thread->parent ? time_limit_may_be_alarm(span, other)
+						     : is_within_task(other)) ||
 		    time_between(other->begin_ns, span->begin_ns) > span_blocked_ns(span) / 4)
 			continue;
 		if (found)

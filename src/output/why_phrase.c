@@ -124,7 +124,9 @@ static void phrase_who(struct buffer *out, const struct activity *what, const ch
 		       const char *label)
 {
 	const struct profile_thread *main_thread = what->thread->process->first_thread;
-	bool named = thread_name && what->thread != main_thread && what->comm != main_thread->comm;
+	/* One whose name is empty has ":TID" for it. */
+	bool named = thread_name && what->thread != main_thread &&
+		     what->comm != main_thread->comm && *what->comm != ':';
 
 	/* Rust names a thread after its test, and the kernel cuts that short. */
 	if (named && what->test && strstr(what->test, thread_name))

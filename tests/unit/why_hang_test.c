@@ -336,6 +336,22 @@ static void a_thread_that_interrupts_a_wait_is_not_what_it_was_for(void **state)
 	}
 }
 
+static void a_timer_in_unknown_code_may_be_an_alarm_for_its_parent(void **state)
+{
+	for (int unknown = 0; unknown < 2; unknown++) {
+		AUTO_CAUSES struct causes causes = { 0 };
+
+		start_unkilled(2);
+		ADD(0, 50, 951, "pop", REASON_POLL, .waker = &threads[1]);
+		ADD(1, 51, 950, "nap", REASON_FUTEX, MARK_PARKED, unknown, .timer = 899);
+		assert_string_equal(explain(), "nap");
+		story_must(causes_make(&scene.path, CAUSES_BY_SITE, &causes));
+		assert_ptr_equal(cause_time_limit_suspect(&scene.path, causes.list.items[0]),
+				 unknown ? scene.spans : NULL);
+		release(state);
+	}
+}
+
 static void an_interval_is_not_blamed_for_a_wait_on_a_worker(UNUSED void **state)
 {
 	start_unkilled(2);
@@ -374,6 +390,7 @@ int main(void)
 		TEST(a_future_that_timed_out_leads_to_the_unfinished_task),
 		TEST(another_timer_stays_the_step_and_has_a_suspect),
 		TEST(a_thread_that_interrupts_a_wait_is_not_what_it_was_for),
+		TEST(a_timer_in_unknown_code_may_be_an_alarm_for_its_parent),
 		TEST(an_interval_is_not_blamed_for_a_wait_on_a_worker),
 		TEST(a_short_interval_may_be_a_millisecond_off),
 	};
