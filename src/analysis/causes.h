@@ -18,8 +18,7 @@ enum cause_grain {
 struct saving {
 	bool known;
 	uint64_t ns, low_ns, high_ns;
-	struct activity
-		then; /* beside the path, which keeps the saving small; or without a thread */
+	struct activity then; /* from beside the path, in its place; or without a thread */
 };
 
 struct cause {

@@ -280,7 +280,7 @@ static struct error *estimate_saving(struct estimator *estimator, struct causes 
 		.high_ns = MIN(path->wall_ns - MIN(estimate.low_ns, path->wall_ns), most_ns) +
 			   error_ns,
 	};
-	if (estimate.then && cause->saves.ns < cause->ns / 4 * 3)
+	if (estimate.then)
 		cause->saves.then = *estimate.then;
 	return NULL;
 }

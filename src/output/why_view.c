@@ -218,7 +218,7 @@ static void tell_cause(struct teller *t, const struct cause *cause)
 		buffer_printf(&t->line, "without it: ");
 		phrase_saving(&t->line, t->path, &cause->saves);
 		if (cause->saves.then.thread) {
-			buffer_printf(&t->line, "; then the longest is ");
+			buffer_printf(&t->line, "; then on the path: ");
 			phrase_activity(&t->line, &cause->saves.then);
 		}
 		end_line(t, VIEW_DETAIL);

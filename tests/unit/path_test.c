@@ -85,6 +85,27 @@ static void parallel_work_is_left_out(UNUSED void **state)
 		"(slow), 60.0 us waiting for a CPU, 50.0 us running (sh), 40.0 us in smaller steps.");
 }
 
+static void a_saving_names_what_would_take_the_steps_place(UNUSED void **state)
+{
+	AUTO_ESTIMATOR struct estimator estimator = { 0 };
+	AUTO_CAUSES struct causes causes = { 0 };
+
+	story_start(&story, SH, A, "crate", 10);
+	story_start(&story, SH, B, "script", 10);
+	WAIT(&story, B, 10, 0, 110, "nanosleep");
+	story_exit(&story, B, 110);
+	story_exit(&story, A, 990);
+	WAIT(&story, SH, 10, 0, 990, "wait4", .waker = A);
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+	story_must(causes_make(&path, CAUSES_BY_SITE, &causes));
+	story_must(estimator_start(&path, false, &estimator));
+	story_must(estimate_savings(&estimator, &causes));
+
+	assert_string_equal(causes.list.items[0]->step->what.comm, "crate");
+	assert_string_equal(causes.list.items[0]->saves.then.comm ?: "", "script");
+}
+
 static void a_lock_is_laid_on_its_holder(UNUSED void **state)
 {
 	story_start(&story, SH, A, "holder", 0);
@@ -373,6 +394,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(parallel_work_is_left_out),
+		TEST(a_saving_names_what_would_take_the_steps_place),
 		TEST(a_lock_is_laid_on_its_holder),
 		TEST(a_sleeper_did_not_hold_a_lock_that_changed_hands),
 		TEST(timed_waits_in_a_row_are_one_wait),
