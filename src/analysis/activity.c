@@ -14,22 +14,13 @@ struct activity activity_running(const struct profile_thread *thread, uint64_t a
 
 struct activity activity_blocked(const struct profile_span *span)
 {
-	const struct profile_wait *wait = span->wait;
-	const struct profile_object *object = span->detail->object;
+	struct activity what = activity_of_span(span);
 
 	/* A time limit on a wait for a lock is only when to ask again. */
-	if (object && object->kind == OBJECT_TIMER && wait->stack->clues.marks & MARK_LOCK)
-		object = NULL;
-	return (struct activity){
-		.thread = span->thread,
-		.comm = wait->comm,
-		.command = wait->command,
-		.reason = wait->reason,
-		.stack = wait->stack,
-		.object = object,
-		.call = wait->call,
-		.test = wait->test,
-	};
+	if (what.object && what.object->kind == OBJECT_TIMER && what.stack->clues.marks & MARK_LOCK)
+		what.object = NULL;
+	what.phase = NULL;
+	return what;
 }
 
 struct activity activity_runnable(const struct wait_graph *graph, const struct profile_span *span)

@@ -33,10 +33,10 @@ static void reset_factors(struct estimator *estimator)
 
 /* Readings that cannot differ from the one before are not run. */
 static struct error *replay_all(const struct estimator *estimator, double cpus, double *wall_ns,
-				struct outcome *likeliest)
+				struct replay_result *likeliest)
 {
 	const struct replay_script *script = &estimator->script;
-	struct outcome outcome = { 0 };
+	struct replay_result outcome = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(readings); i++) {
 		if (!i || script->has_doubts)
@@ -145,7 +145,7 @@ static struct error *predict(const struct estimator *estimator, double cpus, str
 	double wall_ns = (double)estimator->path->wall_ns, changed_ns[COUNT_OF(readings)];
 	size_t best = is_faithful(estimator, 1) ? 1 : 0;
 	double low_ns = INFINITY, high_ns = 0;
-	struct outcome outcome = { 0 };
+	struct replay_result outcome = { 0 };
 
 	TRY(replay_all(estimator, cpus, changed_ns, &outcome));
 	out->then = outcome.lead_ns > wall_ns / 20
@@ -214,7 +214,7 @@ static double sampled_edges_ns(const struct critical_path *path)
 	return ns;
 }
 
-struct error *estimate_change(struct estimator *estimator, const struct change *change,
+struct error *estimate_change(struct estimator *estimator, const struct what_if *change,
 			      struct estimate *out)
 {
 	const struct critical_path *path = estimator->path;

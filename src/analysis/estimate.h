@@ -10,7 +10,7 @@ struct speedup {
 	double percent;
 };
 
-struct change {
+struct what_if {
 	ARRAY(struct speedup) speedups;
 	unsigned cpus; /* 0: those that it had */
 };
@@ -38,7 +38,7 @@ struct error *estimator_start(const struct critical_path *path, bool asked, stru
 void estimator_release(struct estimator *estimator);
 #define AUTO_ESTIMATOR __attribute__((cleanup(estimator_release)))
 
-struct error *estimate_change(struct estimator *estimator, const struct change *change,
+struct error *estimate_change(struct estimator *estimator, const struct what_if *change,
 			      struct estimate *out);
 /* Fills in `saves` of the largest causes. */
 struct error *estimate_savings(struct estimator *estimator, struct causes *causes);

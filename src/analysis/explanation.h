@@ -11,7 +11,7 @@ struct question {
 	bool in_order;
 	bool divided;
 	enum divider by;
-	struct change change;
+	struct what_if change;
 	bool by_process; /* the savings are wanted for `steps`, not for `causes` */
 };
 

@@ -16,8 +16,8 @@ struct hang {
 	const struct profile_process *victim; /* see hang_victim */
 	const char *killer;		      /* its label, or NULL */
 	uint64_t killed_at_ns;		      /* from the path's beginning */
-	ARRAY(struct stuck_thread)
-	threads; /* those on the path first, idle ones last; empty if nothing hung */
+	/* Those on the path first, idle ones last; empty if nothing hung. */
+	ARRAY(struct stuck_thread) threads;
 	/*
 	 * Each waits for the next, and the last for the first. Where the holders are unknown they
 	 * have no `awaited`, and no thread of their process is left to wake them.

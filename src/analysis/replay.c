@@ -19,8 +19,9 @@ struct event_state {
 struct simulation {
 	const struct replay_script *script;
 	struct replay replay;
-	struct outcome *chains; /* by task: the vote on the chain that has led to where it is */
-	size_t *next_op;	/* by task */
+	struct replay_result
+		*chains; /* by task: the vote on the chain that has led to where it is */
+	size_t *next_op; /* by task */
 	size_t *ready, ready_count;
 	struct event_state *events;
 	struct heap sleeping; /* by the time of day */
@@ -74,13 +75,14 @@ static void wake(struct simulation *sim, struct event_state *event, size_t waker
 }
 
 /* Boyer and Moore's vote needs no more than a leader and a lead. */
-static void vote(const struct simulation *sim, struct outcome *chain, const struct op *op)
+static void vote(const struct simulation *sim, struct replay_result *chain, const struct op *op)
 {
 	if (!sim->replay.watched || !sim->replay.watched[op->subject])
 		return;
 	chain->lead_ns += chain->leader == op->subject ? length_of(sim, op) : -length_of(sim, op);
 	if (chain->lead_ns < 0)
-		*chain = (struct outcome){ .leader = op->subject, .lead_ns = -chain->lead_ns };
+		*chain =
+			(struct replay_result){ .leader = op->subject, .lead_ns = -chain->lead_ns };
 }
 
 /* Does the task's ops up to one that takes time. Gives whether none is left. */
@@ -150,13 +152,13 @@ static double simulate(struct simulation *sim)
 }
 
 struct error *replay_run(const struct replay_script *script, struct replay replay,
-			 struct outcome *out)
+			 struct replay_result *out)
 {
 	size_t tasks = script->tasks.count + 1;
 	AUTO_FREE size_t *places = calloc(2 * tasks, sizeof(*places));
 	AUTO_FREE struct due *dues = calloc(2 * tasks, sizeof(*dues));
 	AUTO_FREE struct event_state *events = calloc(script->event_count + 1, sizeof(*events));
-	AUTO_FREE struct outcome *chains = calloc(tasks, sizeof(*chains));
+	AUTO_FREE struct replay_result *chains = calloc(tasks, sizeof(*chains));
 
 	if (!places || !dues || !events || !chains)
 		return error_no_memory();

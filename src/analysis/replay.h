@@ -60,13 +60,12 @@ struct replay {
 	const bool *watched; /* by activity; may be NULL */
 };
 
-struct outcome {
-	double wall_ns; /* negative where the threads came to wait for each other, as after damage
-			 */
+struct replay_result {
+	double wall_ns; /* negative where threads came to wait for each other, as after damage */
 	/* The watched activity that has most of their time on the new path, and by how much. */
 	uint32_t leader;
 	double lead_ns;
 };
 
 struct error *replay_run(const struct replay_script *script, struct replay replay,
-			 struct outcome *out);
+			 struct replay_result *out);

@@ -115,12 +115,10 @@ bool span_is_parked_by_runtime(const struct profile_span *span)
 
 bool span_is_lock_wait(const struct profile_span *span)
 {
-	const struct profile_wait *wait = span->wait;
-
-	if (wait->reason == REASON_FUTEX)
-		return wait->stack->clues.marks & MARK_LOCK &&
-		       (span->detail->flags & WAIT_KILLED || !span_ended_by_exit(span));
-	return wait->reason == REASON_FILE_LOCK || wait->reason == REASON_KERNEL_LOCK;
+	/* A futex that a thread's exit woke was a join, whatever its functions are called. */
+	return profile_wait_is_for_lock(span->wait) &&
+	       (span->wait->reason != REASON_FUTEX || span->detail->flags & WAIT_KILLED ||
+		!span_ended_by_exit(span));
 }
 
 bool span_awaits_exit(const struct profile_span *span)

@@ -22,8 +22,7 @@ struct edge {
 	enum edge_kind kind;
 	const struct profile_thread *to;
 	uint64_t at_ns; /* the moment of that thread's life that ended the wait */
-	bool for_exit;	/* of EDGE_AWAITED: it surely needed that thread to end, and all of its work
-			 */
+	bool for_exit;	/* of EDGE_AWAITED: it surely needed all of that thread's work */
 	bool guessed;	/* it is only the likeliest */
 };
 

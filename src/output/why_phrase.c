@@ -503,7 +503,7 @@ void phrase_hang(struct buffer *out, const struct critical_path *path, const str
 
 void phrase_estimate(struct buffer *out, const struct explanation *why)
 {
-	const struct change *change = &why->question.change;
+	const struct what_if *change = &why->question.change;
 	const struct estimate *estimate = &why->estimate;
 	const char *joint = "With";
 

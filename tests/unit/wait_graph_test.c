@@ -40,7 +40,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static struct estimate estimate_of(const struct critical_path *path, struct speedup speedup,
 				   unsigned cpus)
 {
-	struct change change = { .speedups = { &speedup, !!speedup.pattern, 1 }, .cpus = cpus };
+	struct what_if change = { .speedups = { &speedup, !!speedup.pattern, 1 }, .cpus = cpus };
 	AUTO_ESTIMATOR struct estimator estimator;
 	struct estimate estimate;
 
