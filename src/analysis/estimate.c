@@ -218,13 +218,12 @@ struct error *estimate_change(struct estimator *estimator, const struct what_if 
 			      struct estimate *out)
 {
 	const struct critical_path *path = estimator->path;
-	const struct profile_cpus *had = &path->root->source->cpus;
 	double sampled = percent_of_wall(path, sampled_edges_ns(path));
 
 	*out = (struct estimate){ 0 };
 	if (*estimator->refusal)
 		return REFUSE(out, "%s", estimator->refusal);
-	if (change->cpus && !had->allowed && !had->online)
+	if (change->cpus && !isfinite(estimator->script.cpus))
 		return REFUSE(out, "the recording does not say how many CPUs the job had");
 	if (change->cpus && change->cpus != estimator->script.cpus &&
 	    sampled > 100 * MAX_SAMPLED_EDGES)
@@ -239,12 +238,14 @@ struct error *estimate_change(struct estimator *estimator, const struct what_if 
 			     : predict(estimator, change->cpus ?: estimator->script.cpus, out);
 }
 
-/* A thread that does not run does not queue for a CPU either. */
+/* A thread that does not run does not queue for a CPU either, and is not throttled. */
 static bool is_part_of(struct causes *causes, const struct cause *cause, struct activity what)
 {
-	if (what.reason == REASON_RUN_QUEUE && !what.after_wake &&
-	    cause->step->what.reason == REASON_CPU)
+	if (!reason_has_place(what.reason) && !what.after_wake &&
+	    cause->step->what.reason == REASON_CPU) {
 		what.reason = REASON_CPU;
+		what.object = NULL;
+	}
 
 	const struct cause *found = causes_find(causes, &what);
 	return found && (found == cause || found->family == cause);
@@ -255,18 +256,13 @@ static struct error *estimate_saving(struct estimator *estimator, struct causes 
 {
 	const struct critical_path *path = estimator->path;
 	const struct replay_script *script = &estimator->script;
-	const struct profile_cpus *had = &path->root->source->cpus;
 	enum reason reason = cause->step->what.reason;
 	uint64_t queued_ns =
 		path_time_in(path, REASON_RUN_QUEUE) + path_time_in(path, REASON_THROTTLED);
 	uint64_t most_ns = MIN(cause->ns + (reason == REASON_CPU ? queued_ns : 0), path->wall_ns);
-	double cpus = script->cpus;
+	double cpus = reason == REASON_RUN_QUEUE ? INFINITY : script->cpus;
 	struct estimate estimate;
 
-	if (reason == REASON_RUN_QUEUE)
-		cpus = INFINITY;
-	else if (reason == REASON_THROTTLED)
-		cpus = (had->allowed ?: had->online) ?: INFINITY;
 	for (size_t i = 0; i < script->activities.count; i++)
 		estimator->factors[i] = !is_part_of(causes, cause, script->activities.items[i]);
 	TRY(predict(estimator, cpus, &estimate));

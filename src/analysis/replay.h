@@ -45,7 +45,7 @@ struct replay_script {
 	ARRAY(struct activity) activities;
 	size_t event_count;
 	size_t last_task; /* whose end is the process's */
-	double cpus;	  /* that the job had; a quota makes a fraction */
+	double cpus;	  /* that the job had; INFINITY if that is unknown */
 	bool has_doubts;  /* the readings differ */
 };
 

@@ -144,12 +144,13 @@ static struct error *block_until(struct writer *w, uint64_t until_ns,
 static struct error *queue_until(struct writer *w, uint64_t until_ns,
 				 const struct profile_span *span)
 {
-	bool by_quota = span->wait->reason == REASON_THROTTLED && w->use.cpus < w->use.allowed;
 	struct activity what = activity_runnable(&w->path->graph, span);
 
 	what.after_wake = span_is_blocked(span);
-	return spend(w, until_ns, OP_RUN,
-		     by_quota ? 0 : cpu_use_outside_share(&w->use, w->now, until_ns), what);
+	/* A quota lets bursts through, so it is not the same as a fraction of a CPU. */
+	if (what.reason == REASON_THROTTLED)
+		return spend(w, until_ns, OP_DELAY, 1, what);
+	return spend(w, until_ns, OP_RUN, cpu_use_outside_share(&w->use, w->now, until_ns), what);
 }
 
 static uint64_t next_exact_wait_ns(const struct lane *lane, const struct profile_span *span,
@@ -235,7 +236,7 @@ struct error *replay_script_write(const struct critical_path *path, struct repla
 	*out = (struct replay_script){ 0 };
 	TRY(cpu_use_measure(path, &w.use));
 	TRY(dependencies_find(path, &w.dependencies));
-	out->cpus = w.use.cpus;
+	out->cpus = w.use.allowed ?: INFINITY;
 	out->event_count = w.dependencies.event_count;
 	out->has_doubts = w.dependencies.has_doubts;
 	w.point = w.dependencies.points.items;

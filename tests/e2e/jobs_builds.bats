@@ -79,6 +79,7 @@ make_slow_cgroup() {
 	head -n 150 slow.c >part.c
 	"$OFFCPU" -q -- sh -c 'echo $$ >"$(cat group)/cgroup.procs"; exec cc -O2 -c part.c'
 	assert_named "offcpu-test-$$, quota 0.2 CPUs"
+	assert_equal "$(why '"\(.quota_cpus) \(.quota_cgroup | split("/")[-1])"')" "0.2 offcpu-test-$$"
 	assert_contains "$(query '.waits[] | select(.reason == "cgroup throttling").objects[]?.object')" \
 		"/offcpu-test-$$, quota 0.2 CPUs"
 }

@@ -106,6 +106,24 @@ static void a_saving_names_what_would_take_the_steps_place(UNUSED void **state)
 	assert_string_equal(causes.list.items[0]->saves.then.comm ?: "", "script");
 }
 
+static void work_that_is_gone_is_not_throttled(UNUSED void **state)
+{
+	AUTO_ESTIMATOR struct estimator estimator = { 0 };
+	AUTO_CAUSES struct causes causes = { 0 };
+
+	WAIT(&story, SH, 200, 0, 500, NULL, WAIT_PREEMPTED, .flags = WAIT_THROTTLED);
+	WAIT(&story, SH, 900, 0, 1000, "nanosleep");
+	story_exit(&story, SH, 1000);
+	find_path(1000, 0);
+	story_must(causes_make(&path, CAUSES_BY_SITE, &causes));
+	story_must(estimator_start(&path, false, &estimator));
+	story_must(estimate_savings(&estimator, &causes));
+
+	assert_int_equal(causes.list.items[1]->step->what.reason, REASON_THROTTLED);
+	assert_int_equal(causes.list.items[1]->saves.ns, 300 * NS_PER_US);
+	assert_int_equal(causes.list.items[0]->saves.ns, 900 * NS_PER_US);
+}
+
 static void a_lock_is_laid_on_its_holder(UNUSED void **state)
 {
 	story_start(&story, SH, A, "holder", 0);
@@ -395,6 +413,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(parallel_work_is_left_out),
 		TEST(a_saving_names_what_would_take_the_steps_place),
+		TEST(work_that_is_gone_is_not_throttled),
 		TEST(a_lock_is_laid_on_its_holder),
 		TEST(a_sleeper_did_not_hold_a_lock_that_changed_hands),
 		TEST(timed_waits_in_a_row_are_one_wait),
