@@ -191,6 +191,8 @@ struct error *file_names_find(struct file_names *names, uint64_t offset, struct 
 {
 	const struct elf_segment *segment = elf_file_segment_at_offset(names->file, offset);
 
+	if (names->traits.detail <= out->traits.detail)
+		return NULL;
 	out->traits = names->traits;
 	out->count = 0;
 	if (!segment)
