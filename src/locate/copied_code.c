@@ -10,12 +10,6 @@ struct region {
 	struct inode_id inode;
 };
 
-static void close_stream(FILE **stream)
-{
-	if (*stream)
-		fclose(*stream);
-}
-
 /* Gives the path, or NULL. */
 static const char *parse_region(char *line, struct region *out)
 {
@@ -39,8 +33,7 @@ static bool are_of_one_load(const struct region *before, const struct region *af
 
 bool copied_code_find(struct mmap_fields *mmap, char path[PATH_MAX])
 {
-	__attribute__((cleanup(close_stream))) FILE *maps =
-		fopen(proc_path(mmap->pid, "maps").text, "re");
+	AUTO(fclose) FILE *maps = fopen(proc_path(mmap->pid, "maps").text, "re");
 	struct region before = { 0 }, region;
 	AUTO_FREE char *line = NULL;
 	uint64_t reached = 0;

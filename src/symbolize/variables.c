@@ -3,6 +3,7 @@
 #include "locate/elf_source.h"
 #include "objfile/demangle.h"
 #include "objfile/symbol_table.h"
+#include "unwind/load_bias.h"
 
 #define MAX_FILES 256
 
@@ -57,16 +58,11 @@ static struct error *load_symbols(struct file_variables *known, const struct elf
 static uint64_t linked_address(const struct elf_file *file, const struct mapping *code,
 			       uint64_t address)
 {
-	const struct elf_segment *segment = elf_file_segment_at_offset(file, code->file_offset);
+	uint64_t bias;
 
-	/* The mapping's first page may begin before its segment does. */
-	ARRAY_FOR_EACH(each, file->segments)
-		if (!(segment && segment->executable) && each->executable &&
-		    each->offset - code->file_offset < code->end - code->start)
-			segment = each;
-	if (!segment)
+	if (!find_load_bias(file, code, &bias))
 		return 0;
-	address += code->file_offset - code->start + segment->address - segment->offset;
+	address -= bias;
 	return address >= file->data_start && address < file->data_end ? address : 0;
 }
 

@@ -14,6 +14,7 @@
 #include "tool/track.h"
 #include "tool/unwind.h"
 #include "unwind/dwarf_expression.h"
+#include "unwind/load_bias.h"
 #include "unwind/unwinder.h"
 
 #define PID INT32_MAX
@@ -305,6 +306,25 @@ static void files_that_come_and_go_are_dropped_and_those_in_use_stay(UNUSED void
 	assert_int_equal(use_files(&budget, files, COUNT_OF(files)), 0);
 }
 
+/* The cache has the program as it was linked, and patchelf has moved the code of the one that runs. */
+static void a_twin_with_its_code_elsewhere_gives_the_same_bias(UNUSED void **state)
+{
+	struct elf_segment code = {
+		.offset = 0x1000, .address = 0x1000, .size = 0x2800, .executable = true
+	};
+	struct elf_file twin = { .segments = { &code, 1, 1 } };
+	struct mapping mapping = { .start = 0x501000, .end = 0x504000 };
+	uint64_t bias = 0;
+
+	for (mapping.file_offset = 0x1000; mapping.file_offset < 0x8000;
+	     mapping.file_offset += 0x1000) {
+		elf_file_follow_mapping(&twin, mapping.start, mapping.file_offset,
+					mapping.end - mapping.start);
+		assert_true(find_load_bias(&twin, &mapping, &bias));
+		assert_int_equal(bias, 0x500000);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -317,6 +337,7 @@ int main(void)
 		cmocka_unit_test(another_processor_is_refused_by_name),
 		cmocka_unit_test(expressions_give_a_value_or_fail),
 		cmocka_unit_test(files_that_come_and_go_are_dropped_and_those_in_use_stay),
+		cmocka_unit_test(a_twin_with_its_code_elsewhere_gives_the_same_bias),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
