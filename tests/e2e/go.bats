@@ -82,3 +82,9 @@ assert_parked() {
 	assert_equal "$(grep -c 'this release of Go is not known' messages)" 1
 	assert_equal "$(query '[at("runtime.netpoll") | .stack | index("runtime.gopark")] | unique[]')" null
 }
+
+@test "the toolchain's own tools are not watched" {
+	install -D "$TESTS" pkg/tool/linux_any/compile
+	WAIT=0.1s record -- pkg/tool/linux_any/compile -test.run Sleep
+	assert_equal "$(query '[at("runtime.netpoll") | .stack | index("runtime.gopark")] | unique[]')" null
+}

@@ -100,13 +100,19 @@ static bool is_library(const char *path)
 	return suffix && (!suffix[3] || suffix[3] == '.');
 }
 
+/* Go's compiler and linker only compute, and to watch a build's hundreds of them is not cheap. */
+static bool is_build_tool(const char *path)
+{
+	return strstr(path, "/pkg/tool/linux_");
+}
+
 static struct error *on_mmap(struct go *go, const struct record *rec)
 {
 	struct machine *machine = go->context.machine;
 	struct mmap_fields fields;
 
 	TRY(mmap_parse(rec, &fields));
-	if (is_library(fields.path))
+	if (is_library(fields.path) || is_build_tool(fields.path))
 		return NULL;
 
 	struct process *process = machine_find_process(machine, fields.pid);

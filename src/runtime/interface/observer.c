@@ -67,6 +67,7 @@ static void *observe(void *context)
 	struct observer *observer = context;
 	uint64_t next_look_ns = 0;
 
+	pthread_setname_np(pthread_self(), "offcpu-observe");
 	pthread_mutex_lock(&observer->lock);
 	while (!observer->stopping) {
 		void (*job)(void *) = observer->job;
@@ -121,7 +122,6 @@ static struct observer *observer_start(const struct observer_kind *kind, void *s
 		observer_free(observer);
 		return NULL;
 	}
-	pthread_setname_np(observer->thread, "offcpu-observe");
 	return observer;
 }
 
