@@ -22,7 +22,8 @@ static void store_name(struct symbolizer *symbolizer, const char *path, const ch
 		names_entry_append(&fields, &entries[i]);
 	expect_success(note_build(
 		&scratch, &(struct event){ 0 },
-		&(struct note){ .kind = NOTE_NAMES, .fields = { fields.data, fields.size } }, &rec));
+		&(struct note){ .kind = NOTE_NAMES, .fields = { fields.data, fields.size } },
+		&rec));
 	expect_success(symbolizer_update(symbolizer, &rec));
 }
 

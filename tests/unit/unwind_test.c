@@ -306,7 +306,8 @@ static void files_that_come_and_go_are_dropped_and_those_in_use_stay(UNUSED void
 	assert_int_equal(use_files(&budget, files, COUNT_OF(files)), 0);
 }
 
-/* The cache has the program as it was linked, and patchelf has moved the code of the one that runs. */
+/* The cache has the program as it was linked, and patchelf has moved the code of the one that runs.
+ */
 static void a_twin_with_its_code_elsewhere_gives_the_same_bias(UNUSED void **state)
 {
 	struct elf_segment code = {
