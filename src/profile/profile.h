@@ -30,8 +30,7 @@ struct profile_threshold {
 /* What the job had to run on. Zero and NULL are unknown, or no limit. */
 struct profile_cpus {
 	unsigned online, allowed; /* the machine's, and those that the job may use */
-	uint64_t quota_ns, period_ns;
-	double quota; /* in CPUs; known only if it throttled the job */
+	double quota;		  /* in CPUs; known only if it throttled the job */
 	const char *quota_cgroup;
 	uint64_t stolen_ns; /* that the hypervisor took from the job's threads */
 };
@@ -211,7 +210,6 @@ struct profile_object {
 	enum object_kind kind;
 	const char *name;  /* as it is shown and matched: "tcp 127.0.0.1:5432" */
 	bool outgoing;	   /* a connection that the process made */
-	bool writing;	   /* for room to write, not for something to read */
 	uint64_t timer_ns; /* the length that was asked for, or 0 */
 	/* Who holds the lock file, or the child that was waited for; NULL unless it is recorded. */
 	const struct profile_process *process;

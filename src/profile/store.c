@@ -321,7 +321,7 @@ const struct profile_object *store_object(struct profile *profile,
 					  const struct profile_object *model)
 {
 	const uint64_t key[] = {
-		model->kind << 2 | (unsigned)(model->outgoing << 1 | model->writing),
+		model->kind << 1 | (unsigned)model->outgoing,
 		(uintptr_t)model->name,
 		model->timer_ns,
 		(uintptr_t)model->process,
