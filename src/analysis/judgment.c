@@ -81,8 +81,7 @@ static void describe_loss(const struct profile *profile, struct buffer *message)
 
 static bool was_raised(const struct profile_source *source)
 {
-	return source->thresholds.count &&
-	       source->highest_threshold_ns > source->thresholds.items[0].ns;
+	return source->highest_threshold_ns > source->threshold_ns;
 }
 
 /* The longest wait that sampling may have hidden, beyond what the threshold as given hides. */

@@ -22,11 +22,6 @@ struct profile_phase {
 	uint64_t begin_ns;
 };
 
-/* From then on, waits shorter than this were sampled. */
-struct profile_threshold {
-	uint64_t since_ns, ns;
-};
-
 /* What the job had to run on. Zero and NULL are unknown, or no limit. */
 struct profile_cpus {
 	unsigned online, allowed; /* the machine's, and those that the job may use */
@@ -58,10 +53,9 @@ struct profile_source {
 	bool has_waits, has_running;
 	const struct profile_process *command_process; /* NULL unless a command was recorded */
 	ARRAY(struct profile_phase) phases;	       /* oldest first */
-	ARRAY(struct profile_threshold) thresholds;    /* oldest first */
 	ARRAY(struct profile_kill) kills;	       /* oldest first */
-	uint64_t highest_threshold_ns;
-	uint64_t longest_unwritten_ns; /* of the waits that sampling left out */
+	uint64_t threshold_ns, highest_threshold_ns;   /* as given; as load raised it */
+	uint64_t longest_unwritten_ns;		       /* of the waits that sampling left out */
 	bool knows_longest_unwritten;
 	struct profile_cpus cpus;
 	size_t index;

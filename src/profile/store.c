@@ -53,7 +53,6 @@ void profile_free(struct profile *profile)
 		return;
 	ARRAY_FOR_EACH(source, profile->sources) {
 		free((*source)->phases.items);
-		free((*source)->thresholds.items);
 		free((*source)->kills.items);
 		free(*source);
 	}

@@ -252,7 +252,7 @@ static void sampling_leaves_a_near_budget_undecided(UNUSED void **state)
 	assert_int_equal(budget_outcome(profile, "^a$ = 81ms"), OUTCOME_UNDECIDED);
 	assert_int_equal(budget_outcome(profile, "^a$ = 79ms"), OUTCOME_FAIL);
 
-	assert_true(ARRAY_PUSH(source->thresholds, ((struct profile_threshold){ 0, NS_PER_MS })));
+	source->threshold_ns = NS_PER_MS;
 	source->highest_threshold_ns = 64 * NS_PER_MS;
 	assert_int_equal(budget_outcome(profile, "unseen = 10ms each"), OUTCOME_UNDECIDED);
 	source->knows_longest_unwritten = true;

@@ -278,8 +278,6 @@ struct error *collector_finish(struct collector *c)
 	TRY(resolver_finish(c->resolver));
 	stream_info_finish(&c->info);
 	thread_table_finish(&c->thread_table);
-	ARRAY_FOR_EACH(threshold, source->thresholds)
-		source->highest_threshold_ns = MAX(source->highest_threshold_ns, threshold->ns);
 	source->has_waits = c->roles.has_waits;
 	source->has_running = c->roles.has_running;
 	c->profile->duration_ns += time_window_clamp(window, source->duration_ns) - window.from_ns;

@@ -64,22 +64,12 @@ static struct error *read_cpus(const struct fact_context *context, const struct 
 	return buffer_check(&reading->usual);
 }
 
-static struct error *read_threshold(const struct fact_context *context, uint64_t time,
-				    const struct threshold_note *note)
+static void read_threshold(struct profile_source *source, const struct threshold_note *note)
 {
-	struct profile_source *source = context->source;
-	size_t count = source->thresholds.count;
-
+	source->highest_threshold_ns = MAX(source->highest_threshold_ns, note->threshold_ns);
 	source->knows_longest_unwritten = true;
 	source->longest_unwritten_ns =
 		MAX(source->longest_unwritten_ns, note->longest_unwritten_ns);
-	if (count && source->thresholds.items[count - 1].ns == note->threshold_ns)
-		return NULL;
-	return ARRAY_PUSH(source->thresholds,
-			  (struct profile_threshold){ stream_info_elapsed(context->info, time),
-						      note->threshold_ns })
-		       ? NULL
-		       : error_no_memory();
 }
 
 static struct error *read_record(const struct fact_context *context, const struct record *rec)
@@ -94,7 +84,7 @@ static struct error *read_record(const struct fact_context *context, const struc
 	if (cpus_note_parse(&note, &cpus))
 		return read_cpus(context, &cpus);
 	if (threshold_note_parse(&note, &threshold))
-		return read_threshold(context, note.time, &threshold);
+		read_threshold(context->source, &threshold);
 
 	struct profile_thread *thread = affinity_note_parse(&note, &affinity)
 						? thread_table_find(context->threads, affinity.tid)

@@ -3,7 +3,7 @@
 #include "perfdata/feature.h"
 #include "profile/store.h"
 
-static struct error *on_note(struct stream_info *info, const struct note *note)
+static void on_note(struct stream_info *info, const struct note *note)
 {
 	struct profile_source *source = info->source;
 	struct profile_loss *lost = &info->profile->lost;
@@ -13,9 +13,7 @@ static struct error *on_note(struct stream_info *info, const struct note *note)
 		source->ours = source->cut_short = true;
 		source->command_pid = note->begin.command_pid;
 		source->states = note->begin.states;
-		if (!ARRAY_PUSH(source->thresholds,
-				(struct profile_threshold){ 0, note->begin.threshold_ns }))
-			return error_no_memory();
+		source->threshold_ns = note->begin.threshold_ns;
 	} else if (note->kind == NOTE_END) {
 		stream_info_see_time(info, note->time);
 		source->cut_short = false;
@@ -28,7 +26,6 @@ static struct error *on_note(struct stream_info *info, const struct note *note)
 		lost->sideband_records += note->loss.sideband_records;
 		lost->threads += note->loss.threads;
 	}
-	return NULL;
 }
 
 static void read_clock_offset(struct stream_info *info, const struct record *rec)
@@ -90,7 +87,9 @@ struct error *stream_info_update(struct stream_info *info, const struct record *
 	default:
 		break;
 	}
-	return note_parse(rec, &note) ? on_note(info, &note) : NULL;
+	if (note_parse(rec, &note))
+		on_note(info, &note);
+	return NULL;
 }
 
 void stream_info_finish(struct stream_info *info)
