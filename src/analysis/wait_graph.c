@@ -108,9 +108,10 @@ bool span_looks_idle(const struct profile_span *span)
 bool span_is_parked_by_runtime(const struct profile_span *span)
 {
 	const struct profile_frame *site = span->wait->stack->site;
+	enum reason reason = span->wait->reason;
 
-	return span->wait->reason == REASON_FUTEX && span_looks_idle(span) && !span->wait->test &&
-	       (!site || site->runtime || site->library);
+	return (reason == REASON_FUTEX || reason == REASON_SLEEP) && span_looks_idle(span) &&
+	       !span->wait->test && (!site || site->runtime || site->library);
 }
 
 bool span_is_lock_wait(const struct profile_span *span)
@@ -351,12 +352,42 @@ static const struct profile_thread *find_requester(const struct wait_graph *grap
 	return first ? first->thread : NULL;
 }
 
-/* Who waits for a lock with a time limit, as for an interpreter's, asks again when that runs out.
+/*
+ * A runtime's monitor has no work of its own. It hands on what a thread that runs, or has just
+ * blocked, is keeping from the others.
  */
+static const struct profile_thread *find_watched(const struct wait_graph *graph,
+						 const struct profile_span *nap)
+{
+	const struct profile_thread *thread = node_of(graph, nap->thread->process)->youngest_thread;
+	const struct profile_thread *latest = NULL;
+	uint64_t latest_ns = 0;
+
+	for (int i = 0; thread && i < MAX_SIBLINGS;
+	     i++, thread = lane_of(graph, thread)->elder_in_process) {
+		if (thread == nap->thread || !thread_is_alive(thread, nap->woken_ns))
+			continue;
+
+		const struct profile_span *wait =
+			lane_wait_at(lane_of(graph, thread), nap->woken_ns);
+		if (!wait || wait->woken_ns < nap->woken_ns)
+			return thread;
+		if (!span_is_parked_by_runtime(wait) && wait->begin_ns >= latest_ns) {
+			latest = thread;
+			latest_ns = wait->begin_ns;
+		}
+	}
+	return latest;
+}
+
+/* Who waits for a lock with a time limit, as for an interpreter's, asks again when it runs out. */
 static struct edge edge_of_timer(const struct wait_graph *graph, const struct profile_span *span)
 {
 	const struct profile_thread *holder = NULL;
 
+	if (span->wait->reason == REASON_SLEEP && span_is_parked_by_runtime(span) &&
+	    (holder = find_watched(graph, span)))
+		return (struct edge){ EDGE_WAKE, holder, .at_ns = span->woken_ns };
 	if (span_blocked_ns(span) >= SHORTEST_TICK_NS &&
 	    !lane_of(graph, span->thread)->takes_turns && span_is_parked_by_runtime(span) &&
 	    (holder = find_requester(graph, span)))

@@ -375,6 +375,17 @@ static void a_short_interval_may_be_a_millisecond_off(UNUSED void **state)
 	assert_int_equal(span_waiting_since(&scene.path.graph, &scene.spans[2]), 10 * NS_PER_MS);
 }
 
+static void a_runtimes_monitor_leads_to_the_thread_that_it_relieved(UNUSED void **state)
+{
+	start_unkilled(4);
+	ADD(0, 1, 990, "main", REASON_FUTEX, MARK_PARKED, true, .waker = &threads[3]);
+	ADD(1, 1, 995, "park", REASON_FUTEX, MARK_PARKED, true);
+	ADD(2, 5, 995, "read_cache", REASON_DISK);
+	ADD(3, 2, 500, "monitor", REASON_SLEEP, MARK_CHORES, true);
+	ADD(3, 501, 989, "monitor", REASON_SLEEP, MARK_CHORES, true);
+	assert_string_equal(explain(), "read_cache");
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, release)
 
 int main(void)
@@ -393,6 +404,7 @@ int main(void)
 		TEST(a_timer_in_unknown_code_may_be_an_alarm_for_its_parent),
 		TEST(an_interval_is_not_blamed_for_a_wait_on_a_worker),
 		TEST(a_short_interval_may_be_a_millisecond_off),
+		TEST(a_runtimes_monitor_leads_to_the_thread_that_it_relieved),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
