@@ -5,6 +5,11 @@
 
 #define SYMBOLS_PER_BUCKET 2
 
+struct symbol_bucket {
+	uint32_t first; /* counted from 1 */
+	uint32_t reach; /* from its start, of the sized symbols in it and before it */
+};
+
 /* A section of symbols, with their names. */
 struct symbol_section {
 	Elf_Data *data;
@@ -202,7 +207,6 @@ struct error *symbol_table_index(struct symbol_table *table)
 	ARRAY_FOR_EACH(symbol, table->symbols) {
 		table->lowest = MIN(table->lowest, symbol->address);
 		table->highest = MAX(table->highest, symbol->address);
-		table->longest = MAX(table->longest, symbol->unsized ? 0 : symbol->size);
 	}
 
 	size_t last_bucket = count / SYMBOLS_PER_BUCKET + 1;
@@ -211,12 +215,21 @@ struct error *symbol_table_index(struct symbol_table *table)
 	table->buckets = calloc(last_bucket + 1, sizeof(*table->buckets));
 	if (!table->buckets)
 		return error_no_memory();
+
+	uint64_t span = UINT64_C(1) << table->shift;
 	for (uint32_t i = 0; i < count; i++) {
 		struct symbol *symbol = &table->symbols.items[i];
-		uint64_t bucket = (symbol->address - table->lowest) >> table->shift;
+		uint64_t offset = symbol->address - table->lowest;
+		struct symbol_bucket *bucket = &table->buckets[offset >> table->shift];
 
-		symbol->next = TAKE_LEAVING(table->buckets[bucket], i + 1);
+		symbol->next = TAKE_LEAVING(bucket->first, i + 1);
+		if (!symbol->unsized)
+			bucket->reach =
+				MAX(bucket->reach, MIN(offset % span + symbol->size, UINT32_MAX));
 	}
+	for (struct symbol_bucket *at = table->buckets; at < table->buckets + last_bucket; at++)
+		if (at->reach > span)
+			at[1].reach = MAX(at[1].reach, at->reach - span);
 	return NULL;
 }
 
@@ -228,7 +241,7 @@ struct candidates {
 static void search_bucket(const struct symbol_table *table, uint64_t bucket, uint64_t address,
 			  struct candidates *found)
 {
-	for (uint32_t next = table->buckets[bucket]; next;) {
+	for (uint32_t next = table->buckets[bucket].first; next;) {
 		const struct symbol *symbol = &table->symbols.items[next - 1];
 		const struct symbol **best = symbol->unsized ? &found->label : &found->sized;
 
@@ -256,7 +269,7 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 		search_bucket(table, bucket, address, &found);
 		if (found.sized)
 			return found.sized;
-		if (!bucket || (found.nearest && searched >= table->longest))
+		if (!bucket || (found.nearest && searched >= table->buckets[bucket].reach))
 			break;
 	}
 	return found.label && found.label->address == found.nearest->address ? found.label : NULL;

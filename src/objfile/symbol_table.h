@@ -16,10 +16,9 @@ struct symbol {
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
 	bool of_variables; /* set before the first addition */
-	/* A bucket lists the symbols that begin in one span of addresses. Sorting costs far more.
-	 */
-	uint32_t *buckets;
-	uint64_t lowest, highest, longest;
+	/* Each lists the symbols that begin in one span of addresses. Sorting costs far more. */
+	struct symbol_bucket *buckets;
+	uint64_t lowest, highest;
 	unsigned shift;
 };
 
