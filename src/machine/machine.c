@@ -285,7 +285,10 @@ static struct error *on_mmap(struct machine *machine, const struct record *rec)
 		return error_no_memory();
 	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL || cpumode_is_guest(mmap.cpumode))
 		return address_space_insert(space, &mapping);
-	return add_user_mapping(container_of(space, struct process_state, space), &mapping);
+
+	struct process_state *process = container_of(space, struct process_state, space);
+	process->process.mappings_made++;
+	return add_user_mapping(process, &mapping);
 }
 
 static struct error *on_build_id(struct machine *machine, const struct record *rec)

@@ -6,7 +6,8 @@
 /* Valid until the machine's next record; keep the pid or the image instead. */
 struct process {
 	uint32_t pid;
-	uint64_t image;		    /* unique in the machine; new at each fork and exec */
+	uint64_t image; /* unique in the machine; new at each fork and exec */
+	uint64_t mappings_made;
 	const struct file *program; /* the first whose code it mapped */
 	bool marked;		    /* for the machine's owner to set; no fork inherits it */
 };

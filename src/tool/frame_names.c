@@ -26,7 +26,7 @@ struct frame_names {
 	struct table places;
 	uint64_t last_number;
 	struct buffer fields;
-	uint64_t epoch; /* changes whenever an address may need a new name */
+	uint64_t epoch; /* changes whenever any process's address may need a new name */
 	/* Most samples repeat a recent callchain, and cost one hash. */
 	uint64_t recent[RECENT_CHAINS];
 };
@@ -143,7 +143,8 @@ static struct error *on_sample(struct frame_names *self, const struct record *re
 	TRY(sample_parse(rec, &sample));
 
 	struct process *process = machine_find_process(self->machine, sample.who.pid);
-	const uint64_t context[] = { self->epoch, process ? process->image : 0, sample.ip };
+	const uint64_t context[] = { self->epoch, process ? process->image : 0,
+				     process ? process->mappings_made : 0, sample.ip };
 	uint64_t hash = XXH3_64bits(context, sizeof(context)) ^
 			XXH3_64bits(sample.callchain.data, sample.callchain.size);
 
@@ -172,7 +173,7 @@ static struct error *frame_names_record(struct tool *tool, const struct record *
 	if (rec->type == PERF_RECORD_SAMPLE && rec->event) {
 		TRY(on_sample(self, rec));
 	} else if (rec->type == PERF_RECORD_MMAP || rec->type == PERF_RECORD_MMAP2) {
-		self->epoch++;
+		self->epoch += record_cpumode(rec) != PERF_RECORD_MISC_USER;
 		TRY(symbolizer_update(self->symbolizer, rec));
 	} else if (rec->type == RECORD_FORGET) {
 		forget(self);
