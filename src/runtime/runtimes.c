@@ -37,12 +37,11 @@ void runtimes_free(struct runtimes *runtimes)
 	free(runtimes);
 }
 
-struct error *runtimes_update(struct runtimes *runtimes, const struct record *rec,
-			      struct tool *next)
+struct error *runtimes_update(struct runtimes *runtimes, const struct record *rec)
 {
 	for (size_t i = 0; i < COUNT_OF(all); i++)
 		if (all[i]->update)
-			TRY(all[i]->update(runtimes->states[i], rec, next));
+			TRY(all[i]->update(runtimes->states[i], rec));
 	return NULL;
 }
 

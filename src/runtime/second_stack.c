@@ -48,7 +48,7 @@ static void destroy(void *self)
 	free(copy);
 }
 
-static struct error *update(void *self, const struct record *rec, UNUSED struct tool *next)
+static struct error *update(void *self, const struct record *rec)
 {
 	struct latest_copy *copy = self;
 	struct wire_second_stack head;

@@ -276,7 +276,7 @@ static struct error *unwind_record(struct tool *self, const struct record *rec)
 	const struct event *converted;
 
 	if (rec->type == RECORD_CAPTURED && unwind->runtimes)
-		return runtimes_update(unwind->runtimes, rec, self->delegate);
+		return runtimes_update(unwind->runtimes, rec);
 	TRY(find_conversion(unwind, rec->event, &converted));
 	if (converted && rec->type == PERF_RECORD_SAMPLE)
 		return pass_sample(unwind, rec, converted);
@@ -288,7 +288,7 @@ static struct error *unwind_record(struct tool *self, const struct record *rec)
 		return NULL;
 	if (rec->type == RECORD_FORGET)
 		script_writer_forget(&unwind->script_writer);
-	return runtimes_update(unwind->runtimes, &changed, self->delegate);
+	return runtimes_update(unwind->runtimes, &changed);
 }
 
 static void unwind_destroy(struct tool *self)

@@ -138,7 +138,7 @@ static struct error *on_mmap(struct go *go, const struct record *rec)
 	return NULL;
 }
 
-static struct error *update(void *self, const struct record *rec, UNUSED struct tool *next)
+static struct error *update(void *self, const struct record *rec)
 {
 	struct go *go = self;
 

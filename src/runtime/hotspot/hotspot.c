@@ -177,7 +177,7 @@ static struct error *on_mmap(struct hotspot *hotspot, const struct record *rec)
 	return NULL;
 }
 
-static struct error *update(void *self, const struct record *rec, UNUSED struct tool *next)
+static struct error *update(void *self, const struct record *rec)
 {
 	struct hotspot *hotspot = self;
 

@@ -70,8 +70,8 @@ struct runtime {
 	/* While recording. `self` is what create gave. */
 	struct error *(*create)(const struct runtime_context *context, void **self);
 	void (*destroy)(void *self);
-	/* Sees every record that is no sample, after the machine and after `next`. */
-	struct error *(*update)(void *self, const struct record *rec, struct tool *next);
+	/* Sees every record that is no sample, after the machine and the tools behind. */
+	struct error *(*update)(void *self, const struct record *rec);
 	/* Before the native frames are known. May set input.jit. */
 	struct error *(*prepare)(void *self, struct runtime_sample *sample);
 	/* Adds script frames, and may change the native ones. Most samples are not its own. */

@@ -45,7 +45,7 @@ static void python_destroy(void *self)
 	free(python);
 }
 
-static struct error *python_update(void *self, const struct record *rec, UNUSED struct tool *next)
+static struct error *python_update(void *self, const struct record *rec)
 {
 	struct python *python = self;
 
