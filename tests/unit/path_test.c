@@ -288,7 +288,7 @@ static void preemptions_without_a_stack_leave_the_test_as_it_was(UNUSED void **s
 
 	story_must(estimator_start(&path, true, &estimator));
 	story_must(estimate_change(
-		&estimator, &(struct what_if){ .speedups = { &without_total, 1 } }, &estimate));
+		&estimator, &(struct what_if){ .speedups = { &without_total, 1, 1 } }, &estimate));
 	assert_in_range(estimate.wall_ns, 589 * NS_PER_US, 591 * NS_PER_US);
 }
 
