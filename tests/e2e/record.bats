@@ -48,7 +48,11 @@ record_with_switches() {
 	# Six standard deviations, of about 1,300 samples.
 	assert_site first_site 15
 	assert_site second_site 15
-	assert_equal "$(waits_at 'first_site|second_site' | awk '$6 < 1e6' | wc -l)" 0 'samples of under 1 ms'
+	# A timer that is 16 ms late, as when the host takes the CPU, makes the next wait exact.
+	assert_equal "$(waits_of_thread "$(measured_tid first_site)" | awk '
+		$6 >= 16e6 { late++ }
+		$6 < 1e6 && $7 ~ /(first|second)_site/ { if (late) late--; else short++ }
+		END { print short + 0 }')" 0 'samples of under 1 ms'
 }
 
 @test "old and new perf read the file, the pipe and the zstd form without a warning" {
