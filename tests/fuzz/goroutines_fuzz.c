@@ -9,8 +9,9 @@
 static struct image {
 	struct go_slice goroutine_slice, processor_slice;
 	uint64_t goroutine_items[GOROUTINES], goroutines[GOROUTINES][14], stacks[GOROUTINES][8];
-	uint64_t descriptor[6], processor_item, processor[8], heap[4], timers[2][12];
+	uint64_t descriptor[30], processor_item, processor[8], heap[4], timers[2][12];
 	uint64_t closure[2], context[6], channel[9], waiter[14];
+	uint64_t like_descriptor[6];
 } image;
 
 static void make_goroutine(size_t i)
@@ -23,6 +24,7 @@ static void make_goroutine(size_t i)
 	goroutine[7] = ADDRESS(stack + 1);
 	goroutine[8] = LANDMARK_PC(LANDMARK_PARK);
 	goroutine[13] = ADDRESS(stack + 2);
+	stack[0] = ADDRESS(image.like_descriptor);
 	stack[1] = ADDRESS(image.descriptor);
 	stack[2] = ADDRESS(stack + 5);
 	stack[3] = LANDMARK_PC(LANDMARK_AWAIT_POLL);
@@ -34,7 +36,9 @@ static void make_image(void)
 	image = (struct image){
 		.goroutine_slice = { ADDRESS(image.goroutine_items), GOROUTINES, GOROUTINES },
 		.processor_slice = { ADDRESS(&image.processor_item), 1, 1 },
-		.descriptor = { [3] = ADDRESS(image.goroutines[1]) },
+		.descriptor = { [3] = ADDRESS(image.goroutines[1]),
+				[29] = ADDRESS(image.descriptor) },
+		.like_descriptor = { [3] = ADDRESS(image.goroutines[1]) },
 		.processor_item = ADDRESS(image.processor),
 		.processor = { 0, 0, ADDRESS(image.heap), 2, 2, ADDRESS(image.processor + 8), 0,
 			       128 },

@@ -172,8 +172,11 @@ static const struct goroutine *find_cause(const struct runtime_sample *sample,
 
 	if (section_find(sample->sections, SECTION_CAPTURED_READY_DATA, &ready))
 		return goroutines_find_polled(&sleep->goroutines, cursor_u64(&ready));
-	if (wait->woken_ns ? sleep->timer.when_ns > wait->woken_ns + TIMER_SLACK_NS
-			   : any_awaits_descriptor(&sleep->goroutines))
+
+	/* A wait that has ended has no wake either, if the kernel skipped that hook. */
+	bool is_open = !wait->woken_ns && wait->flags & WAIT_CLIPPED_END;
+	if (is_open ? any_awaits_descriptor(&sleep->goroutines)
+		    : sleep->timer.when_ns > (wait->woken_ns ?: sample->who.time) + TIMER_SLACK_NS)
 		return NULL;
 	return goroutines_find(&sleep->goroutines, sleep->timer.goroutine);
 }

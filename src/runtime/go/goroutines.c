@@ -7,9 +7,12 @@
 #define GOROUTINE_MAX_FRAMES 256
 #define MAX_KEPT_FRAMES 65536
 #define MAX_STACK_WORDS 4096
-/* The frames that wait on a descriptor have it among these, and it has its waiters in its first. */
+/* The frames that wait on a descriptor have it among these. */
 #define WORDS_WITH_DESCRIPTOR 32
-#define DESCRIPTOR_WORDS 6
+/* Its second word is its number, its waiters come soon after, and its last is its own address. */
+#define DESCRIPTOR_FIRST_WAITER 3
+#define DESCRIPTOR_WAITER_WORDS 3
+#define DESCRIPTOR_MAX_WORDS 48
 
 /* How the runtime's `g` begins. */
 struct goroutine_head {
@@ -34,17 +37,26 @@ static bool holds_goroutines(struct go_process *process, struct go_slice slice)
 	return slice.count >= FEWEST_GOROUTINES;
 }
 
+static bool has_word(const uint64_t *words, size_t count, uint64_t word)
+{
+	for (size_t i = 0; i < count; i++)
+		if (words[i] == word)
+			return true;
+	return false;
+}
+
+/* A stack also holds stale pointers, to other things that name its goroutine. */
 static uint64_t find_poll_descriptor(struct go_process *process, uint64_t goroutine,
 				     const uint64_t *stack, size_t count)
 {
 	for (size_t i = 0; i < count && i < WORDS_WITH_DESCRIPTOR; i++) {
-		uint64_t words[DESCRIPTOR_WORDS] = { 0 };
+		uint64_t words[DESCRIPTOR_MAX_WORDS] = { 0 };
 
-		/* A pointer to the waiter's own word is there too, but has no descriptor at 1. */
 		target_read_now(&process->memory, stack[i], words, sizeof(words));
-		for (size_t at = 3; at < DESCRIPTOR_WORDS && words[1] <= INT32_MAX; at++)
-			if (words[at] == goroutine)
-				return stack[i];
+		if (words[1] <= INT32_MAX &&
+		    has_word(words + DESCRIPTOR_FIRST_WAITER, DESCRIPTOR_WAITER_WORDS, goroutine) &&
+		    has_word(words, DESCRIPTOR_MAX_WORDS, stack[i]))
+			return stack[i];
 	}
 	return 0;
 }
