@@ -10,6 +10,7 @@
 #include "record/stream/open_waits.h"
 #include "record/stream/scheduler_notes.h"
 #include "record/stream/translate.h"
+#include "record/stream/wait_objects.h"
 #include "runtime/python/remote.h"
 #include "tape.h"
 
@@ -373,6 +374,41 @@ static void no_name_from_another_pid_namespace_is_stored(UNUSED void **state)
 	}
 }
 
+static void a_timeout_is_named_though_its_wake_went_unseen(UNUSED void **state)
+{
+	static const struct {
+		uint64_t length_ms, woken_ms;
+		uint32_t flags;
+		const char *object;
+	} cases[] = {
+		{ 1801, 0, 0, "timer 1.80 s" }, { 900, 0, 0, "" },
+		{ 1801, 900, 0, "" },		{ 1801, 0, WIRE_CLIPPED_END, "" },
+		{ 1801, 0, WIRE_SIGNALED, "" },
+	};
+	struct wire_call call = { .kind = CALL_EPOLL, .args[3] = 1799, .began_ns = BEGIN_NS };
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct wire_record wire = wait_until(BEGIN_NS + cases[i].length_ms * NS_PER_MS);
+		AUTO_BUFFER struct buffer sections = { 0 }, whole = { 0 };
+		struct wait_payload wait = { .flags = cases[i].flags };
+		struct wait_objects objects = { 0 };
+		struct wait_object object;
+
+		if (cases[i].woken_ms)
+			wait.woken_ns = BEGIN_NS + cases[i].woken_ms * NS_PER_MS;
+		wire.regs_size = 0;
+		wire.sections_size = WIRE_SECTION_SPAN(sizeof(call));
+		buffer_put(&whole, &wire, sizeof(wire));
+		wire_append_section(&whole, WIRE_CALL, &call, sizeof(call));
+		expect_success(wait_objects_add(&objects, (void *)whole.data, &wait, REASON_POLL,
+						&sections));
+		wait.sections = (struct span){ sections.data, sections.size };
+		assert_string_equal(wait_object_parse(&wait, &object) ? object.name : "",
+				    cases[i].object);
+		wait_objects_release(&objects);
+	}
+}
+
 static void an_exit_keeps_its_status_and_its_last_wait(UNUSED void **state)
 {
 	struct wire_exit exit = { .last_wait = { 100, 150, 160, 7,
@@ -440,6 +476,7 @@ int main(void)
 		stream_test(a_process_that_cannot_be_read_costs_only_its_own_stacks),
 		stream_test(a_large_dump_is_joined_only_with_its_own_parts),
 		stream_test(no_name_from_another_pid_namespace_is_stored),
+		stream_test(a_timeout_is_named_though_its_wake_went_unseen),
 		stream_test(an_exit_keeps_its_status_and_its_last_wait),
 		stream_test(a_filtered_process_is_recorded_until_its_pid_is_used_again),
 	};

@@ -72,11 +72,21 @@ static void name_socket(struct naming *naming)
 		      host, socket->port);
 }
 
+/* The kernel may skip the hook at a wake. A call that has used up its timeout needs no witness. */
+static bool ran_out_unseen(const struct naming *naming)
+{
+	uint64_t began_ns = naming->call->began_ns, timeout_ns = naming->object.timer_ns;
+
+	return !naming->wait->woken_ns && !(naming->wait->flags & WAIT_CLIPPED_END) && began_ns &&
+	       timeout_ns && timeout_rounded(naming->wire->time_ns - began_ns) >= timeout_ns;
+}
+
 static bool timed_out(const struct naming *naming)
 {
 	const struct wait_payload *wait = naming->wait;
 
-	return wait->waker_kind == WAKER_TIMER && !(wait->flags & (WAIT_SIGNALED | WAIT_KILLED));
+	return (wait->waker_kind == WAKER_TIMER || ran_out_unseen(naming)) &&
+	       !(wait->flags & (WAIT_SIGNALED | WAIT_KILLED));
 }
 
 /* Stands in for a length that could not be read. */
