@@ -163,6 +163,11 @@ static bool any_awaits_descriptor(const struct goroutines *goroutines)
 	return false;
 }
 
+static uint64_t sleep_end_ns(const struct runtime_sample *sample)
+{
+	return sample->wait->woken_ns ?: sample->who.time;
+}
+
 /* The goroutine that the wait ended for, or that alone can end it; or NULL. */
 static const struct goroutine *find_cause(const struct runtime_sample *sample,
 					  const struct sleep *sleep)
@@ -176,7 +181,7 @@ static const struct goroutine *find_cause(const struct runtime_sample *sample,
 	/* A wait that has ended has no wake either, if the kernel skipped that hook. */
 	bool is_open = !wait->woken_ns && wait->flags & WAIT_CLIPPED_END;
 	if (is_open ? any_awaits_descriptor(&sleep->goroutines)
-		    : sleep->timer.when_ns > (wait->woken_ns ?: sample->who.time) + TIMER_SLACK_NS)
+		    : sleep->timer.when_ns > sleep_end_ns(sample) + TIMER_SLACK_NS)
 		return NULL;
 	return goroutines_find(&sleep->goroutines, sleep->timer.goroutine);
 }
@@ -195,7 +200,7 @@ static bool may_hang(const struct runtime_sample *sample, const struct sleep *sl
 		     const struct goroutine *cause)
 {
 	const struct wait_payload *wait = sample->wait;
-	uint64_t end_ns = wait->woken_ns ?: sample->who.time;
+	uint64_t end_ns = sleep_end_ns(sample);
 
 	if (sleep->goroutines.one_holds_thread || sleep->last_ns + UNSEEN_END_NS < end_ns)
 		return false;
@@ -248,7 +253,7 @@ static struct error *add_frames(void *self, struct runtime_sample *sample)
 		return NULL;
 	observed->begin_ns = sample->wait->begin_ns -
 			     (sample->wait->flags & WAIT_CLIPPED_BEGIN ? UNSEEN_END_NS : 0);
-	observed->end_ns = sample->wait->woken_ns ?: sample->who.time;
+	observed->end_ns = sleep_end_ns(sample);
 	if (!observer_run_here(observer, find_job))
 		return NULL;
 	tell_of_trouble(go, observed);
