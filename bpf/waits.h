@@ -107,9 +107,10 @@ static __noinline void wait_prepare(struct thread *thread, struct task_struct *t
 	if (signals)
 		wait->flags |= signals & KILL_SIGNAL ? WIRE_SIGNALED | WIRE_KILLED : WIRE_SIGNALED;
 	slot->task = task;
+	/* One in a system call is a part of what that call took. */
 	slot->spares_user_stack =
 		thread->state == WIRE_PREEMPTED && !(wait->flags & WIRE_FIRST_RUN) &&
-		settings.spares_preemptions &&
+		settings.spares_preemptions && syscall_number(user_regs_of(task)) < 0 &&
 		!preemption_wants_stack(&thread->preempted, user_reg(user_regs_of(task), REG_SP),
 					BPF_CORE_READ(task, se.sum_exec_runtime));
 }

@@ -613,6 +613,7 @@ static bool preemption_has_user_stack(uint64_t running_ns, size_t words)
 static void a_preemption_has_a_stack_in_a_loop_and_now_and_then(UNUSED void **state)
 {
 	settings.spares_preemptions = true;
+	user_regs_of(alice)->orig_ax = -1UL;
 	assert_false(preemption_has_user_stack(MS, 10));
 	assert_false(preemption_has_user_stack(MS, 100));
 	assert_true(preemption_has_user_stack(MS, 100));
@@ -624,6 +625,14 @@ static void a_preemption_has_a_stack_in_a_loop_and_now_and_then(UNUSED void **st
 	nap(2 * MS);
 	assert_true(last_of(WIRE_WAIT, alice)->record.regs_size);
 	settings.spares_preemptions = false;
+	assert_true(preemption_has_user_stack(MS, 100));
+}
+
+static void a_preemption_in_a_system_call_has_a_stack(UNUSED void **state)
+{
+	settings.spares_preemptions = true;
+	user_regs_of(alice)->orig_ax = 0; /* read */
+	assert_true(preemption_has_user_stack(MS, 10));
 	assert_true(preemption_has_user_stack(MS, 100));
 }
 
@@ -660,6 +669,7 @@ int main(void)
 		IN_BOTH_FORMS(an_idle_cpu_is_taken_by_nobody),
 		IN_BOTH_FORMS(an_outsider_is_not_taken_for_the_one_before),
 		IN_BOTH_FORMS(a_preemption_has_a_stack_in_a_loop_and_now_and_then),
+		IN_BOTH_FORMS(a_preemption_in_a_system_call_has_a_stack),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
