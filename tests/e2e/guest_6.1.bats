@@ -33,7 +33,7 @@ setup_file() {
 @test "6.1: with kptr_restrict=2 user frames resolve, and one warning names the setting" {
 	enter hidden_addresses
 	assert_equal "$(grep -c kptr_restrict messages)" 1 "the warnings in '$(<messages)'"
-	assert_measured "$(query '[at("last_site").ns] | add')" last_site
+	assert_sleep "$(query '[at("last_site") | select(.state == "sleep").ns] | add')" last_site 200
 	stack=$("$OFFCPU" report -f folded | grep 'main;last_site' | sort -k2,2n | tail -n 1)
 	[[ $stack == *do_nanosleep* || $stack != *[a-z]'_[k]'* ]] || fail "wrong kernel frames: $stack"
 }

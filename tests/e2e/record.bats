@@ -103,7 +103,7 @@ record_with_switches() {
 
 @test "two spinners on one CPU are preempted, all of it on the run queue, and woken by nobody" {
 	record --state preempted -- "$WORKLOADS/spinners" 2 1000 100000
-	assert_site spin
+	assert_measured "$(recorded_at spin)" spin # in a loop they have stacks
 	assert_equal "$(query '[at("spin").woken_by[]] | length')" 0
 	assert_equal "$(query '[.waits[].state] | unique[]')" preempted
 	assert_equal "$(query '[at("spin") | .runqueue_ns == .ns] | all')" true

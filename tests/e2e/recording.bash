@@ -160,8 +160,32 @@ measured() {
 		'$1 ~ site { sum += $column } END { printf "%.0f\n", sum }' truth
 }
 
+# recorded_in SITES: the waits there, from when the workload began to measure until it stopped.
+# A preemption outside a system call may have no user stack: it belongs where its thread then was.
+recorded_in() {
+	awk -v site="^($1)\$" -v frames="(^|;)($1)(;|\$)" '
+		FILENAME == "truth" && $1 ~ site && $7 {
+			if (!($2 in entered) || $6 < entered[$2]) entered[$2] = $6
+			if ($7 > left[$2]) left[$2] = $7
+			if (!first || $6 < first) first = $6
+			if ($7 > last) last = $7
+		}
+		FILENAME == "truth" || $1 != "offcpu-time" { next }
+		{ time = $5 * 1e9 }
+		$7 ~ frames && time >= first && time <= last { ns += $6 }
+		$7 ~ /^(asm_|el0t_64_)/ && $7 !~ /;el0_svc/ && $3 in entered &&
+			time >= entered[$3] && time <= left[$3] { ns += $6 }
+		END { printf "%.0f\n", ns }' truth FS='\t' samples
+}
+
 measured_tid() {
 	measured "$1" 2
+}
+
+# recorded_during SITE: all that its thread waited meanwhile. Needs no stack.
+recorded_during() {
+	waits_of_thread "$(measured_tid "$1")" | awk -F'\t' -v entered="$(measured "$1" 6)" \
+		-v left="$(measured "$1" 7)" '$5 * 1e9 >= entered && $5 * 1e9 <= left' | total_period
 }
 
 # assert_within RECORDED LEAST MOST PERCENT WHAT
@@ -188,16 +212,20 @@ assert_measured() {
 
 # assert_site SITES [PERCENT]
 assert_site() {
-	assert_measured "$(recorded_at "$1")" "$@"
+	assert_measured "$(recorded_in "$1")" "$@"
 }
 
-# assert_slept SITE COUNT MILLISECONDS_EACH: asked for <= recorded <= wall, for sleeps of over 1 ms.
-assert_slept() {
-	local asked=$(($2 * $3 * MS))
-	assert_equal "$(measured "$1" 3)" "$2" "sleeps at $1" || return
+# assert_sleep NANOSECONDS SITES MILLISECONDS: asked for <= recorded <= wall, for sleeps of over 1 ms.
+assert_sleep() {
 	# A sleep's timer starts a moment before its thread leaves the CPU.
-	assert_between "$(recorded_at "$1")" $((asked * 99 / 100 - SAMPLING_SLACK - $(stolen_in_test))) \
-		$(($(measured "$1" 5) + SAMPLING_SLACK)) "time at $1"
+	assert_between "$1" $(($3 * MS * 99 / 100 - SAMPLING_SLACK - $(stolen_in_test))) \
+		$(($(measured "$2" 5) + SAMPLING_SLACK)) "time at $2"
+}
+
+# assert_slept SITE COUNT MILLISECONDS_EACH
+assert_slept() {
+	assert_equal "$(measured "$1" 3)" "$2" "sleeps at $1" || return
+	assert_sleep "$(recorded_in "$1")" "$1" $(($2 * $3))
 }
 
 # assert_thread SITE [PERCENT]: for a thread that spends its life in SITE. Needs no stack.
@@ -286,9 +314,10 @@ judge_whole_stack() {
 
 # With frame pointers alone, programs built without them have kernel frames and little else.
 judge_without_unwinding() {
-	assert_measured "$(waits_of_thread "$(measured_tid last_site)" | grep do_nanosleep | total_period)" \
-		'first_site|last_site' 10
-	assert_measured "$(query '[.waits[] | select(.state == "stopped").ns] | add')" in_stop
+	assert_sleep "$(waits_of_thread "$(measured_tid last_site)" | grep do_nanosleep | total_period)" \
+		'first_site|last_site' 400
+	assert_measured "$(recorded_during in_stop)" in_stop
+	assert_equal "$(query '[at("do_signal_stop_[k]")] | max_by(.ns).state')" stopped
 }
 
 # judge_mixed_waits RUNG: of sleeps, states, a mutex and a ping-pong.

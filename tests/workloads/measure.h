@@ -1,6 +1,6 @@
 /*
  * Lets a workload measure its own waits, so that tests have a truth to compare with on a loaded
- * machine. A site prints as one line: NAME TID COUNT OFF_CPU_NS WALL_NS.
+ * machine. A site prints as one line: NAME TID COUNT OFF_CPU_NS WALL_NS ENTERED_NS LEFT_NS.
  */
 #pragma once
 
@@ -29,6 +29,7 @@
 
 struct site {
 	uint64_t count, wall_ns, cpu_ns;
+	uint64_t entered_ns, left_ns; /* first and last */
 };
 
 static inline uint64_t clock_ns(clockid_t clock)
@@ -47,14 +48,19 @@ __attribute__((constructor)) static void warm_clock(void)
 
 static inline void site_enter(struct site *site)
 {
-	site->wall_ns -= clock_ns(CLOCK_MONOTONIC);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!site->count)
+		site->entered_ns = now;
+	site->wall_ns -= now;
 	site->cpu_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static inline void site_leave(struct site *site)
 {
 	site->cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	site->wall_ns += clock_ns(CLOCK_MONOTONIC);
+	site->left_ns = clock_ns(CLOCK_MONOTONIC);
+	site->wall_ns += site->left_ns;
 	site->count++;
 }
 
@@ -63,8 +69,10 @@ static inline void site_print(const struct site *site, const char *name)
 {
 	uint64_t off_cpu_ns = site->wall_ns > site->cpu_ns ? site->wall_ns - site->cpu_ns : 0;
 	char line[160];
-	int size = snprintf(line, sizeof(line), "%s %d %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", name,
-			    gettid(), site->count, off_cpu_ns, site->wall_ns);
+	int size = snprintf(line, sizeof(line),
+			    "%s %d %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+			    name, gettid(), site->count, off_cpu_ns, site->wall_ns,
+			    site->entered_ns, site->left_ns);
 
 	MUST(write(STDOUT_FILENO, line, size) == size);
 }
