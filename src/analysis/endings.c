@@ -7,6 +7,10 @@
 #define MAX_ERRANDS 16
 /* So many sleeps in a row at one place are a loop that looks for something. */
 #define POLLS 3
+/* For a thread to end, once it has handed in its result. */
+#define LEAVING_NS 2000000
+/* Some tick that is shorter than this runs out near any thread's end. */
+#define SHORTEST_TICK_NS (10ULL * LEAVING_NS)
 
 /* Waits in a row at one place, each of which timed out. */
 struct vigil {
@@ -339,6 +343,60 @@ static struct error *find_poll_for_exit(struct wait_graph *graph,
 	return wait_graph_infer(graph, last, exit);
 }
 
+/* It was done before its parent could run again, so that one did not tell it to stop. */
+static bool finished_with_tick(const struct wait_graph *graph, const struct profile_thread *thread,
+			       const struct profile_span *tick)
+{
+	const struct lane *lane = lane_of(graph, thread);
+	const struct profile_span *last = lane_sleep_before(lane, lane->end);
+
+	if (thread->begin_ns > tick->begin_ns + span_blocked_ns(tick) / 2 ||
+	    thread->end_ns < tick->woken_ns || thread->end_ns > tick->end_ns + LEAVING_NS)
+		return false;
+	return thread->end_ns <= tick->end_ns || (last && last->woken_ns <= tick->end_ns &&
+						  last->woken_ns + LEAVING_NS >= tick->woken_ns);
+}
+
+/* One timer alone is no tick, unless threads have woken it there before. */
+static bool is_for_results(const struct lane *lane, struct vigil vigil)
+{
+	const struct profile_span *span = vigil.first;
+
+	for (int i = 0; i < MAX_ERRANDS && (span = lane_sleep_before(lane, span)); i++)
+		if (span->waker && spans_share_place(span, vigil.last))
+			return true;
+	return vigil.count > 1;
+}
+
+/* A result that comes just as a tick runs out wakes nobody: the waiter is already awake. */
+static struct error *find_tick_at_exit(struct wait_graph *graph,
+				       const struct profile_thread *worker)
+{
+	const struct lane *lane = lane_of(graph, worker->parent);
+	const struct profile_span *tick = lane_wait_at(lane, worker->end_ns);
+
+	if (!tick || !span_is_blocked(tick) || tick->woken_ns > worker->end_ns)
+		tick = lane_sleep_before(lane, lane_after(lane, worker->end_ns));
+	if (!tick || tick->wait->reason != REASON_FUTEX || !span_timed_out(tick) ||
+	    span_is_lock_wait(tick) || span_is_parked_by_runtime(tick) ||
+	    span_blocked_ns(tick) < SHORTEST_TICK_NS || wait_graph_inferred(graph, tick) ||
+	    !finished_with_tick(graph, worker, tick))
+		return NULL;
+
+	const struct profile_span *next = lane_sleep_after(lane, tick);
+	struct vigil vigil = vigil_ending_in(lane, tick);
+
+	/* Ticks that go on, and that nobody ever ends, set a pace of their own. */
+	if (next && (next->waker == worker ||
+		     (spans_share_place(next, tick) && !span_after_ticks(graph, next)->waker)))
+		return NULL;
+	if (!is_for_results(lane, vigil))
+		return NULL;
+	TRY(lead_vigil_to(graph, vigil, worker));
+	return wait_graph_infer(
+		graph, tick, (struct edge){ EDGE_EXIT, worker, tick->woken_ns, .guessed = true });
+}
+
 /* The waits that timed out at the same place just before were for the same. */
 static struct error *infer_with_vigil(struct wait_graph *graph, const struct profile_span *span)
 {
@@ -380,6 +438,13 @@ struct error *endings_add(struct wait_graph *graph)
 	exits_find(graph);
 	ARRAY_FOR_EACH(process, profile->processes)
 		TRY(add_ending(graph, *process));
+	ARRAY_FOR_EACH(entry, profile->threads) {
+		const struct profile_thread *thread = *entry;
+
+		if (thread->exited && thread->ending == ENDING_ALONE && thread->parent &&
+		    thread->parent->process == thread->process)
+			TRY(find_tick_at_exit(graph, thread));
+	}
 	ARRAY_FOR_EACH(span, profile->spans) {
 		/* An alarm that ends a long wait for a child is a test's time-out. */
 		bool gave_up = span_timed_out(span) && span_awaits_exit(span) &&

@@ -181,6 +181,7 @@ static void phrase_time_limit(struct buffer *out, const struct critical_path *pa
 		phrase_activity(out, &what);
 	} else if (last && last->thread->process == step->what.thread->process &&
 		   span_timed_out(last) && wait_graph_inferred(&path->graph, last) &&
+		   wait_graph_inferred(&path->graph, last)->kind == EDGE_AWAITED &&
 		   span_blocked_ns(last) > cause->ns / 2) {
 		buffer_printf(out, " until a time limit ran out");
 		phrase_source(out, last->wait->stack);

@@ -375,6 +375,37 @@ static void a_short_interval_may_be_a_millisecond_off(UNUSED void **state)
 	assert_int_equal(span_waiting_since(&scene.path.graph, &scene.spans[2]), 10 * NS_PER_MS);
 }
 
+/* The parent's ticks run out at 901 and it runs again at 903. Gives what is blamed. */
+static const char *explain_worker(int ticks, uint64_t done, uint64_t gone, bool ticks_on)
+{
+	release(NULL);
+	start_unkilled(2);
+	for (int i = 0; i < ticks; i++)
+		ADD(0, 1 + i * 900 / ticks, 1 + (i + 1) * 900 / ticks, "collect", REASON_FUTEX);
+	scene.spans[ticks - 1].end_ns += 2 * NS_PER_MS;
+	if (ticks_on)
+		ADD(0, 905, 995, "collect", REASON_FUTEX);
+	ADD(1, 2, done, "work", REASON_SLEEP);
+	threads[1].ending = ENDING_ALONE;
+	threads[1].end_ns = gone * NS_PER_MS;
+	return explain();
+}
+
+static void a_worker_that_ends_as_a_tick_runs_out_was_waited_for(UNUSED void **state)
+{
+	assert_string_equal(explain_worker(3, 900, 902, false), "work");
+	assert_string_equal(explain_worker(3, 902, 904, false), "work");
+	/* Had it been awaited, it would have woken its parent. */
+	assert_string_equal(explain_worker(3, 899, 900, false), "collect");
+	/* Its parent may have told it to stop. */
+	assert_string_equal(explain_worker(3, 904, 904, false), "collect");
+	assert_string_equal(explain_worker(3, 890, 904, false), "collect");
+	assert_string_equal(explain_worker(3, 902, 950, false), "collect");
+	assert_string_equal(explain_worker(3, 900, 902, true), "collect");
+	/* Two sleeps of one length, side by side. */
+	assert_string_equal(explain_worker(1, 900, 902, false), "collect");
+}
+
 static void a_runtimes_monitor_leads_to_the_thread_that_it_relieved(UNUSED void **state)
 {
 	start_unkilled(4);
@@ -404,6 +435,7 @@ int main(void)
 		TEST(a_timer_in_unknown_code_may_be_an_alarm_for_its_parent),
 		TEST(an_interval_is_not_blamed_for_a_wait_on_a_worker),
 		TEST(a_short_interval_may_be_a_millisecond_off),
+		TEST(a_worker_that_ends_as_a_tick_runs_out_was_waited_for),
 		TEST(a_runtimes_monitor_leads_to_the_thread_that_it_relieved),
 	};
 
