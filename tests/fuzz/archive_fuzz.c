@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	error_free(archive_read(fd, &archive, &recording));
 
-	AUTO_CLOSE int entry =
+	AUTO_CLOSE UNUSED int entry =
 		archive_open_entry(archive, &(struct build_id){ 1, { 0xab } }, "elf");
-	AUTO_CLOSE int map = archive_open_path(archive, "/tmp/perf-1.map");
+	AUTO_CLOSE UNUSED int map = archive_open_path(archive, "/tmp/perf-1.map");
 	return 0;
 }
