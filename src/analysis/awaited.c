@@ -111,7 +111,7 @@ static const struct profile_span *wait_around(const struct lane *lane, uint64_t 
 
 	if (span && span_is_blocked(span))
 		return span;
-	span = lane_sleep_before(lane, lane_after(lane, at_ns));
+	span = lane_last_sleep(lane, at_ns);
 	if (!span)
 		return NULL;
 

@@ -40,7 +40,7 @@ static struct vigil vigil_before(const struct wait_graph *graph,
 				 const struct profile_thread *thread, uint64_t at_ns)
 {
 	const struct lane *lane = lane_of(graph, thread);
-	const struct profile_span *span = lane_sleep_before(lane, lane_after(lane, at_ns));
+	const struct profile_span *span = lane_last_sleep(lane, at_ns);
 
 	for (int i = 0; span && i < MAX_ERRANDS; i++) {
 		if (span_timed_out(span)) {
@@ -107,7 +107,7 @@ static uint64_t time_on_timer(const struct wait_graph *graph, const struct profi
 			      uint64_t at_ns)
 {
 	const struct lane *lane = lane_of(graph, killer);
-	const struct profile_span *span = lane_sleep_before(lane, lane_after(lane, at_ns));
+	const struct profile_span *span = lane_last_sleep(lane, at_ns);
 	struct vigil vigil = vigil_before(graph, killer, at_ns);
 
 	for (int i = 0; span && !vigil.count && i < MAX_ERRANDS;
@@ -309,7 +309,7 @@ static const struct profile_span *last_poll(const struct lane *lane, uint64_t at
 	const struct profile_span *nap = lane_wait_at(lane, at_ns), *next;
 
 	if (!nap || nap->wait->state != WAIT_SLEEP)
-		nap = lane_sleep_before(lane, lane_after(lane, at_ns));
+		nap = lane_last_sleep(lane, at_ns);
 	if (!nap || nap->wait->reason != REASON_SLEEP || !span_timed_out(nap))
 		return NULL;
 	for (int more = 0; (next = next_poll(lane, nap)); nap = next)
@@ -376,7 +376,7 @@ static struct error *find_tick_at_exit(struct wait_graph *graph,
 	const struct profile_span *tick = lane_wait_at(lane, worker->end_ns);
 
 	if (!tick || !span_is_blocked(tick) || tick->woken_ns > worker->end_ns)
-		tick = lane_sleep_before(lane, lane_after(lane, worker->end_ns));
+		tick = lane_last_sleep(lane, worker->end_ns);
 	if (!tick || tick->wait->reason != REASON_FUTEX || !span_timed_out(tick) ||
 	    span_is_lock_wait(tick) || span_is_parked_by_runtime(tick) ||
 	    span_blocked_ns(tick) < SHORTEST_TICK_NS || wait_graph_inferred(graph, tick) ||

@@ -42,7 +42,7 @@ static bool had_not_finished(const struct wait_graph *graph, const struct profil
 	if (!thread_is_alive(thread, span->woken_ns) || !lane->first)
 		return false;
 	if (!last || !span_is_blocked(last))
-		last = lane_sleep_before(lane, lane_after(lane, span->woken_ns));
+		last = lane_last_sleep(lane, span->woken_ns);
 	return !last || last->end_ns < span->begin_ns + span_blocked_ns(span) / 4 ||
 	       (is_within_task(last) && !spans_share_place(last, span));
 }

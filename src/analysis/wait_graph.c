@@ -53,6 +53,11 @@ const struct profile_span *lane_sleep_before(const struct lane *lane,
 	return NULL;
 }
 
+const struct profile_span *lane_last_sleep(const struct lane *lane, uint64_t at_ns)
+{
+	return lane_sleep_before(lane, lane_after(lane, at_ns));
+}
+
 const struct profile_span *lane_sleep_after(const struct lane *lane,
 					    const struct profile_span *span)
 {

@@ -97,6 +97,8 @@ const struct profile_span *lane_wait_at(const struct lane *lane, uint64_t at_ns)
  */
 const struct profile_span *lane_sleep_before(const struct lane *lane,
 					     const struct profile_span *span);
+/* The last such sleep that was over by that moment, or NULL. */
+const struct profile_span *lane_last_sleep(const struct lane *lane, uint64_t at_ns);
 
 const struct profile_span *lane_sleep_after(const struct lane *lane,
 					    const struct profile_span *span);

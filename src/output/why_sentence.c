@@ -172,6 +172,7 @@ static void phrase_time_limit(struct buffer *out, const struct critical_path *pa
 {
 	const struct path_step *step = cause->step;
 	const struct profile_span *last = step->via_count ? step->via[step->via_count - 1] : NULL;
+	const struct edge *inferred = last ? wait_graph_inferred(&path->graph, last) : NULL;
 	const struct profile_span *stuck = cause_time_limit_suspect(path, cause);
 
 	if (stuck) {
@@ -179,9 +180,8 @@ static void phrase_time_limit(struct buffer *out, const struct critical_path *pa
 
 		buffer_printf(out, ", perhaps a time limit for a thread ");
 		phrase_activity(out, &what);
-	} else if (last && last->thread->process == step->what.thread->process &&
-		   span_timed_out(last) && wait_graph_inferred(&path->graph, last) &&
-		   wait_graph_inferred(&path->graph, last)->kind == EDGE_AWAITED &&
+	} else if (inferred && inferred->kind == EDGE_AWAITED &&
+		   last->thread->process == step->what.thread->process && span_timed_out(last) &&
 		   span_blocked_ns(last) > cause->ns / 2) {
 		buffer_printf(out, " until a time limit ran out");
 		phrase_source(out, last->wait->stack);
